@@ -1,0 +1,1 @@
+"""Analysis: arrays in, typed results out."""

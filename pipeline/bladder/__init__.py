@@ -1,0 +1,1 @@
+"""Bladder: growth patterns on a cytokeratin stain (DCEAC, García et al. 2021)."""

@@ -1,0 +1,28 @@
+"""The errors that are shown to users as they are: each message names its cause in plain words.
+
+Messages never hold a file name, which may identify a patient. The caller adds one if it wants to.
+"""
+
+
+class UroLensError(Exception):
+    """A problem that the user can understand and act on."""
+
+
+class UnreadableError(UroLensError):
+    """The file is empty, damaged, of an unknown kind or past a limit. Status `error`."""
+
+
+class RefusedError(UroLensError):
+    """The image opens but is not something we can assess. Status `refused`."""
+
+
+class NoScaleError(RefusedError):
+    """The file gives no plausible pixel size, and the user gave none."""
+
+
+class WrongStainError(RefusedError):
+    """The stain belongs to another organ's model."""
+
+    def __init__(self, message: str, suggested_organ: str) -> None:
+        super().__init__(message)
+        self.suggested_organ = suggested_organ

@@ -1,0 +1,1 @@
+"""What users bring: pictures, slides, label tables and regions."""

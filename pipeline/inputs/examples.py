@@ -1,0 +1,23 @@
+"""One input to training or evaluation."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Example:
+    """A patch or slide, with whatever its label table or folder says of it."""
+
+    path: Path
+    um_per_px: float | None = None
+    """None leaves the scale to the file."""
+    label: str | None = None
+    """A pattern key."""
+    group: str = ""
+    """The patient or slide. One group never lies on both sides of a split."""
+    source: str = ""
+    """The lab."""
+    split: str = ""
+    """`develop`, `report` or empty."""
+    regions: Path | None = None
+    """QuPath GeoJSON; only patches over 75% inside its regions are used."""

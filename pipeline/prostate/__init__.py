@@ -1,0 +1,1 @@
+"""Prostate: Gleason patterns on H&E (nuclei MST ensemble, Bhattacharjee et al.)."""

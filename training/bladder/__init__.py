@@ -1,0 +1,1 @@
+"""Training the bladder model, without labels."""

@@ -1,0 +1,1 @@
+"""The application: command line, server routes, cases, jobs and reports."""
