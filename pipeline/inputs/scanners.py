@@ -1,0 +1,92 @@
+"""The scanners' own formats, through OpenSlide."""
+
+import sys
+from contextlib import ExitStack
+from ctypes import POINTER, c_uint32
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+import openslide
+from openslide import lowlevel
+from PIL import ImageColor
+
+from pipeline.arrays import Rgb
+from pipeline.errors import UnreadableError
+from pipeline.inputs.colour import WHITE
+from pipeline.inputs.levels import Level, Pyramid
+from pipeline.inputs.scale import plausible_scale
+
+BOUNDS = [f"openslide.bounds-{name}" for name in ("x", "y", "width", "height")]
+assert sys.byteorder == "little", "OpenSlide's ARGB words are read as BGRA bytes."
+
+
+def vendor_of(path: Path) -> str | None:
+    """OpenSlide's name for the format, if it knows it."""
+    return openslide.OpenSlide.detect_format(path)
+
+
+def open_scan(path: Path, resources: ExitStack) -> Pyramid:
+    """The slide's levels, without its label and macro images."""
+    reader = _Reader(path)
+    resources.callback(reader.close)
+    slide, properties = reader.slide, reader.slide.properties
+    levels = [
+        Level(size_px, downsample, partial(reader.read, index, downsample))
+        for index, (size_px, downsample) in enumerate(
+            zip(slide.level_dimensions, slide.level_downsamples, strict=True)
+        )
+    ]
+    bounds = None
+    if all(name in properties for name in BOUNDS):
+        x, y, width, height = (int(properties[name]) for name in BOUNDS)
+        bounds = x, y, width, height
+    x_um, y_um = (float(properties.get(f"openslide.mpp-{axis}", 0)) for axis in "xy")
+    icc_profile = lowlevel.read_icc_profile(slide._osr)
+    return Pyramid(levels, plausible_scale(x_um, y_um), icc_profile, bounds=bounds)
+
+
+class _Reader:
+    """Reads into arrays, skipping Pillow, and outlives the errors that a handle never forgets."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.slide = self._open()
+        colour = self.slide.properties.get("openslide.background-color", "ffffff")
+        self._background = np.array(ImageColor.getrgb(f"#{colour}"), np.float32) / WHITE
+
+    def read(
+        self, level: int, downsample: float, left: int, top: int, right: int, bottom: int
+    ) -> Rgb:
+        width, height = right - left, bottom - top
+        bgra = np.empty((height, width, 4), np.uint8)
+        words = bgra.ctypes.data_as(POINTER(c_uint32))
+        region = words, round(left * downsample), round(top * downsample), level, width, height
+        slide = self.slide
+        try:
+            lowlevel._read_region(slide._osr, *region)
+        except openslide.OpenSlideError:
+            # The error may be another thread's, so try once more, on a handle that nobody shares.
+            # The spoilt one closes when its last user lets go of it.
+            self.slide = self._open()
+            with self._open() as private:
+                lowlevel._read_region(private._osr, *region)
+        rgb = np.asarray(cv2.cvtColor(bgra, cv2.COLOR_BGRA2RGB))
+        if bgra[..., 3].min() < WHITE:
+            # The colours are premultiplied, so the background only adds to them.
+            rgb += ((WHITE - bgra[..., 3:]) * self._background).astype(np.uint8)
+        return rgb
+
+    def close(self) -> None:
+        self.slide.close()
+
+    def _open(self) -> openslide.OpenSlide:
+        try:
+            return openslide.OpenSlide(self._path)
+        except openslide.OpenSlideError:
+            # OpenSlide's own message holds the file's name.
+            raise UnreadableError(
+                "This slide is damaged, cut short, lacks one of its files or is of a variant "
+                "that OpenSlide cannot read."
+            ) from None

@@ -1,0 +1,147 @@
+"""One reader for every input. A patch is the smallest slide.
+
+Coordinates named `level0` count full-resolution pixels from the top left corner of the scanned
+area. That is QuPath's origin too: it crops a slide to OpenSlide's bounds.
+"""
+
+import math
+from contextlib import ExitStack
+from itertools import product
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from pipeline.arrays import Mask, Rgb
+from pipeline.errors import UnreadableError
+from pipeline.inputs.colour import WHITE, colour_correction
+from pipeline.inputs.formats import decoding
+from pipeline.inputs.levels import Level, Pyramid, TileCache, completed
+from pipeline.inputs.limits import MAX_PICTURE_PIXELS, MAX_SLIDE_PIXELS, check_limit
+from pipeline.inputs.opening import open_pyramid
+from pipeline.inputs.resampling import SLACK, sample, scaled_size
+from pipeline.inputs.scale import choose_scale
+
+BLOCK_PX = 2048
+"""The side, on its level, of the blocks in which a whole slide is read."""
+DAMAGE_UM = 256
+"""How closely `survey` narrows down what is unreadable."""
+
+
+def open_slide(path: Path, um_per_px: float | None = None) -> "Slide":
+    """Open a picture, a slide, or a folder or zip archive that holds one.
+
+    `um_per_px` applies to a flat picture always, and to a slide that has no scale of its own.
+    Raises UnreadableError, or NoScaleError where nobody gives a scale.
+    """
+    with ExitStack() as resources:
+        cache = TileCache()
+        resources.callback(cache.clear)
+        slide = Slide(open_pyramid(Path(path), cache, resources), um_per_px, cache)
+        slide.resources = resources.pop_all()
+        return slide
+
+
+class Slide:
+    """Tissue pixels in sRGB and their scale, and nothing else of the file. Safe across threads."""
+
+    def __init__(self, pyramid: Pyramid, um_per_px: float | None, cache: TileCache) -> None:
+        x, y, width, height = pyramid.bounds or (0, 0, *pyramid.levels[0].size_px)
+        check_limit(width * height, MAX_SLIDE_PIXELS, "pixels in a slide")
+        self.size_px = width, height
+        self.is_flat = pyramid.is_flat
+        self.um_per_px, self.scale_origin = choose_scale(
+            pyramid.um_per_px, um_per_px, is_flat=pyramid.is_flat
+        )
+        self.resources = ExitStack()
+        self._origin_xy = x, y
+        self._levels = completed(pyramid.levels, cache)
+        self._correct_colour = colour_correction(pyramid.icc_profile)
+
+    def read(
+        self, level0_xy: tuple[float, float], size_px: tuple[int, int], um_per_px: float
+    ) -> Rgb:
+        """`size_px` (width, height) pixels at exactly `um_per_px`; white outside the slide.
+
+        Raises UnreadableError where the file is damaged. Other parts can still be read.
+        """
+        step = um_per_px / self.um_per_px
+        width, height = size_px
+        left, right = _within(level0_xy[0], width, step, self.size_px[0])
+        top, bottom = _within(level0_xy[1], height, step, self.size_px[1])
+        if (left, top, right, bottom) == (0, 0, width, height):
+            return self._read_inside(level0_xy, (width, height), step)
+        rgb = np.full((height, width, 3), WHITE, np.uint8)
+        if left < right and top < bottom:
+            corner = level0_xy[0] + left * step, level0_xy[1] + top * step
+            rgb[top:bottom, left:right] = self._read_inside(
+                corner, (right - left, bottom - top), step
+            )
+        return rgb
+
+    def whole(self, um_per_px: float) -> Rgb:
+        """All of the image at `um_per_px`. Raises UnreadableError if any of it is damaged."""
+        rgb, unreadable = self.survey(um_per_px)
+        if unreadable.any():
+            raise UnreadableError("Part of the image is damaged.")
+        return rgb
+
+    def survey(self, um_per_px: float) -> tuple[Rgb, Mask]:
+        """All of the image, white where it is damaged, and a mask (height, width) of those places.
+
+        Beyond its result this needs a fixed amount of memory, with or without a pyramid.
+        """
+        step = um_per_px / self.um_per_px
+        width, height = scaled_size(self.size_px, step)
+        check_limit(width * height, MAX_PICTURE_PIXELS, "pixels to hold at once")
+        rgb = np.full((height, width, 3), WHITE, np.uint8)
+        unreadable = np.zeros((height, width), bool)
+
+        def fill(left: int, top: int, side: int) -> None:
+            block = np.s_[top : top + side, left : left + side]
+            rows, columns = unreadable[block].shape
+            if not (rows and columns):
+                return
+            try:
+                rgb[block] = self._read_inside((left * step, top * step), (columns, rows), step)
+            except UnreadableError:
+                if side == 1 or side * um_per_px <= DAMAGE_UM:
+                    unreadable[block] = True
+                    return
+                for down, across in product((0, side // 2), repeat=2):
+                    fill(left + across, top + down, side // 2)
+
+        side = 2 ** max(0, round(math.log2(BLOCK_PX * self._level_for(step).downsample / step)))
+        for top, left in product(range(0, height, side), range(0, width, side)):
+            fill(left, top, side)
+        return rgb, unreadable
+
+    def close(self) -> None:
+        self.resources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _level_for(self, step: float) -> Level:
+        fine_enough = [level for level in self._levels if level.downsample <= step * SLACK]
+        return fine_enough[-1] if fine_enough else self._levels[0]
+
+    def _read_inside(
+        self, level0_xy: tuple[float, float], size_px: tuple[int, int], step: float
+    ) -> Rgb:
+        level = self._level_for(step)
+        x = (level0_xy[0] + self._origin_xy[0]) / level.downsample
+        y = (level0_xy[1] + self._origin_xy[1]) / level.downsample
+        with decoding("part of the image"):
+            rgb = sample(level.read, level.size_px, (x, y), size_px, step / level.downsample)
+        return self._correct_colour(rgb) if self._correct_colour else rgb
+
+
+def _within(start: float, count: int, step: float, limit: int) -> tuple[int, int]:
+    """The range of `count` pixels from `start` whose centres lie between 0 and `limit`."""
+    first = math.ceil(-start / step - 0.5)
+    last = math.floor((limit - start) / step - 0.5)
+    return max(first, 0), min(last + 1, count)

@@ -1,0 +1,103 @@
+"""Decode the tiles or strips of a TIFF page, JPEG ones straight to a reduced size."""
+
+import math
+from typing import Any
+
+import numpy as np
+import simplejpeg
+from numpy.typing import NDArray
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TiffFrame, TiffPage
+
+from pipeline.arrays import Rgb
+from pipeline.errors import UnreadableError
+from pipeline.inputs.colour import WHITE, to_rgb, white_level
+from pipeline.inputs.levels import Level, TileCache, stitched
+
+JPEG_REDUCTIONS = (1, 2, 4, 8)
+WHITE_LEVEL_TILES = 16
+# Scanners leave this marker out of tiles that are coded as RGB, and libjpeg would assume YCbCr.
+ADOBE_RGB_MARKER = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
+
+
+class TiledImage:
+    """One resolution of a TIFF: a single page, or one page for each of red, green and blue."""
+
+    def __init__(self, pages: list[TiffPage | TiffFrame], cache: TileCache) -> None:
+        self._page = page = pages[0].keyframe
+        self._cache = cache
+        self.size_px = page.imagewidth, page.imagelength
+        self.tile_px = page.tilewidth or page.imagewidth, page.tilelength or page.rowsperstrip
+        self._columns = math.ceil(self.size_px[0] / self.tile_px[0])
+        count = self._columns * math.ceil(self.size_px[1] / self.tile_px[1])
+        # Where each tile's bytes lie: (tiles, colour planes, offset and length).
+        places = np.array([(one.dataoffsets, one.databytecounts) for one in pages], np.int64)
+        self._places = places.transpose(0, 2, 1).reshape(-1, count, 2).swapaxes(0, 1)
+        if self._places.sum(axis=2).max() > page.parent.filehandle.size:
+            raise UnreadableError("This TIFF file is cut short: part of the image is missing.")
+        self._is_plain_jpeg = (
+            page.compression == COMPRESSION.JPEG
+            and (page.dtype, page.samplesperpixel) == (np.uint8, 3)
+            and page.planarconfig == PLANARCONFIG.CONTIG
+        )
+        self._white = WHITE if page.dtype == np.uint8 else self._measure_white()
+
+    def level(self, downsample: float, reduction: int = 1) -> Level:
+        """This image as a level, `reduction` being one of `reductions`."""
+
+        def tile_at(column: int, row: int) -> Rgb:
+            index = row * self._columns + column
+            # Keyed on place, because writers store a tile that repeats only once.
+            key = self._places[index].tobytes(), reduction
+            return self._cache.get(key, lambda: self._decode(index, reduction))
+
+        width, height = (math.ceil(side / reduction) for side in self.size_px)
+        tile_px = self.tile_px[0] // reduction, self.tile_px[1] // reduction
+        return Level((width, height), downsample * reduction, stitched(tile_px, tile_at))
+
+    @property
+    def reductions(self) -> tuple[int, ...]:
+        divides = self._page.is_tiled and math.gcd(*self.tile_px) % JPEG_REDUCTIONS[-1] == 0
+        return JPEG_REDUCTIONS if self._is_plain_jpeg and divides else (1,)
+
+    def _decode(self, index: int, reduction: int) -> Rgb:
+        width, height = (side // reduction for side in self.tile_px)
+        if not self._places[index].all():
+            return np.broadcast_to(np.uint8(WHITE), (height, width, 3))
+        if self._is_plain_jpeg:
+            return self._decode_jpeg(self._read(*self._places[index, 0]), width, height)
+        samples = self._samples(index)
+        if self._page.extrasamples[:1] == (EXTRASAMPLE.UNSPECIFIED,):
+            samples = samples[..., : -len(self._page.extrasamples)]
+        premultiplied = EXTRASAMPLE.ASSOCALPHA in self._page.extrasamples
+        return to_rgb(samples, self._white, premultiplied=premultiplied)
+
+    def _decode_jpeg(self, data: bytes, width: int, height: int) -> Rgb:
+        marker = ADOBE_RGB_MARKER if self._page.photometric == PHOTOMETRIC.RGB else b""
+        tables = (self._page.jpegtables or b"")[2:-2]
+        jpeg = b"".join((data[:2], marker, tables, data[2:]))
+        coded_height, coded_width, *_ = simplejpeg.decode_jpeg_header(jpeg)
+        if coded_width > self.tile_px[0] + 15 or coded_height > self.tile_px[1] + 15:
+            raise ValueError("The tile is larger than its page says.")
+        # `strict` makes corrupt data an error, where other decoders return made-up pixels.
+        return np.asarray(
+            simplejpeg.decode_jpeg(jpeg, min_width=width, min_height=height, strict=True)
+        )
+
+    def _samples(self, index: int) -> NDArray[Any]:
+        """(height, width, samples) as they are stored."""
+        planes = [
+            self._page.decode(self._read(*place), index, jpegtables=self._page.jpegtables)[0]
+            for place in self._places[index]
+        ]
+        return np.concatenate(planes, axis=-1)[0]
+
+    def _read(self, offset: int, length: int) -> bytes:
+        file = self._page.parent.filehandle
+        with file.lock:
+            file.seek(int(offset))
+            return file.read(int(length))
+
+    def _measure_white(self) -> float:
+        stored = np.flatnonzero(self._places.all(axis=(1, 2)))
+        spread = stored[:: max(1, len(stored) // WHITE_LEVEL_TILES)]
+        return max(white_level(self._samples(int(index))[..., :3]) for index in spread)
