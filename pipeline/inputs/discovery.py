@@ -27,7 +27,7 @@ def find_inputs(paths: Iterable[Path]) -> list[Path]:
     """One path for each patch, slide or archive, in a stable order.
 
     A file that is named is always an input, so that a bad one gets its message. Folders are walked,
-    leaving out hidden files and sidecars. A DICOM series that has a folder to itself is that folder.
+    leaving out hidden files and sidecars. A DICOM series alone in its folder is that folder.
     """
     series_in = cache(dicom_series)
     inputs: dict[Path, None] = {}

@@ -21,3 +21,5 @@ class Example:
     """`develop`, `report` or empty."""
     regions: Path | None = None
     """QuPath GeoJSON; only patches over 75% inside its regions are used."""
+    classes: tuple[str, ...] = ()
+    """The pattern keys that a region's class may name."""

@@ -23,7 +23,10 @@ UM_PER_TAG_UNIT = {
 }
 UM_PER_NAMED_UNIT = {
     **dict.fromkeys(("µm", "um", "micron", "microns", "\\u00B5m"), 1.0),
-    **{"nm": 1e-3, "mm": 1e3, "cm": 1e4, "m": 1e6},
+    "nm": 1e-3,
+    "mm": 1e3,
+    "cm": 1e4,
+    "m": 1e6,
 }
 
 

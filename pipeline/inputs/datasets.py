@@ -1,0 +1,108 @@
+"""A lab's own data: folders of slides or patches, class sub-folders and label tables."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from pipeline.errors import UnreadableError
+from pipeline.inputs.discovery import find_inputs
+from pipeline.inputs.examples import Example
+from pipeline.inputs.labels import pattern_named
+from pipeline.inputs.limits import MAX_TABLE_BYTES, check_limit
+from pipeline.inputs.tables import LabelRow, read_label_table
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls")
+FOLDER_TABLES = ("labels.csv", "labels.xlsx")
+
+
+def find_examples(
+    paths: Iterable[Path], classes: Sequence[str], um_per_px: float | None = None
+) -> list[Example]:
+    """The examples that files, folders and label tables hold, each file once.
+
+    A folder with a `labels.csv` or `labels.xlsx` stands for that table. `um_per_px` serves where
+    a table gives no scale.
+    """
+    examples: dict[Path, Example] = {}
+    for path in map(Path, paths):
+        if not path.exists():
+            raise UnreadableError("One of the files or folders that were named does not exist.")
+        table = next((path / name for name in FOLDER_TABLES if (path / name).is_file()), path)
+        if table.is_file() and table.suffix.lower() in TABLE_SUFFIXES:
+            examples |= {one.path.resolve(): one for one in _from_table(table, classes, um_per_px)}
+            continue
+        for file in find_inputs([path]):
+            label = _folder_label(file, path, classes)
+            examples.setdefault(file.resolve(), Example(file, um_per_px, label, str(file)))
+    if not examples:
+        raise UnreadableError("No slide or patch was found there.")
+    return [
+        replace(one, regions=_regions_beside(one.path), classes=tuple(classes))
+        for one in examples.values()
+    ]
+
+
+def _from_table(table: Path, classes: Sequence[str], um_per_px: float | None) -> list[Example]:
+    check_limit(table.stat().st_size, MAX_TABLE_BYTES, "bytes in a table")
+    examples = []
+    index = cache(_by_name)
+    for row in read_label_table(table.read_bytes(), classes):
+        file = table.parent / row.file
+        if not file.exists():
+            file = _only_match(row, index(table.parent))
+        group = str(file) if row.group == row.file else row.group
+        scale = row.um_per_px or um_per_px
+        examples.append(Example(file, scale, row.label, group, row.source, row.split))
+    return examples
+
+
+def _comparable(name: str) -> str:
+    """Windows and macOS find a file whatever its case and however its accents are encoded."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _by_name(folder: Path) -> dict[str, set[Path]]:
+    """The inputs under a folder, by path and by name, each with and without its extension."""
+    index = defaultdict(set)
+    for file in find_inputs([folder]):
+        for name in (file.relative_to(folder).as_posix(), file.name):
+            index[_comparable(name)].add(file)
+            index[_comparable(name.removesuffix(file.suffix))].add(file)
+    return index
+
+
+def _only_match(row: LabelRow, index: dict[str, set[Path]]) -> Path:
+    matches = index.get(_comparable(row.file), set())
+    if len(matches) != 1:
+        problem = f"could be any of {len(matches)} files" if matches else "was not found"
+        raise UnreadableError(
+            f"Line {row.line} of the label table: “{row.file}” {problem} in the table's folder."
+        )
+    return next(iter(matches))
+
+
+def _folder_label(file: Path, top: Path, classes: Sequence[str]) -> str | None:
+    """The pattern after which the nearest folder, up to `top`, is named."""
+    for folder in file.parents:
+        if not folder.is_relative_to(top):
+            break
+        label = pattern_named(folder.name, classes)
+        if label and (not folder.name.isdigit() or _all_patterns(folder.parent, classes)):
+            return label
+    return None
+
+
+def _all_patterns(folder: Path, classes: Sequence[str]) -> bool:
+    """Folders 3, 4 and 5 are patterns by themselves, but patients among 1, 2 and 6."""
+    names = next(os.walk(folder))[1]
+    return all(pattern_named(name, classes) for name in names if not name.startswith("."))
+
+
+def _regions_beside(file: Path) -> Path | None:
+    stems = file.stem, file.name, file.stem.removesuffix(".ome")
+    candidates = (file.parent / f"{stem}.geojson" for stem in stems)
+    return next((path for path in candidates if path.is_file()), None)

@@ -1,0 +1,31 @@
+"""The ways in which people spell the patterns."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+NO_TUMOUR = r"benign|normal|negative|nc|nt|(non?|not)(tumou?r(al|ous)?|cancer(ous)?)"
+GLEASON = r"(g|gp|gs|gleason)?(grade|pattern|score)?{0}(\+{0})?"
+SPELLINGS = {
+    "benign": NO_TUMOUR + r"|0\+0",
+    "G3": GLEASON.format(3),
+    "G4": GLEASON.format(4),
+    "G5": GLEASON.format(5),
+    "non-tumour": NO_TUMOUR,
+    "mild": r"mild|nodular|trabecular|nodular(or|and)?trabecular",
+    "infiltrative": r"infiltrat(ive|ing)",
+}
+
+
+def squeezed(text: str) -> str:
+    """Text without its case, spacing and punctuation, for comparing names."""
+    return re.sub(r"[^\w+]|_", "", unicodedata.normalize("NFKC", text).casefold())
+
+
+def pattern_named(text: str, classes: Sequence[str]) -> str | None:
+    """The one of `classes` that `text` spells, such as G3 for "Gleason 3", if any."""
+    name = squeezed(re.sub(r"(?<=\d)[.,]0+$", "", text.strip()))
+    for key in classes:
+        if name == squeezed(key) or (key in SPELLINGS and re.fullmatch(SPELLINGS[key], name)):
+            return key
+    return None

@@ -1,0 +1,158 @@
+"""Label tables, as people save them: a row a file, with whatever else is known of it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from pipeline.errors import UnreadableError
+from pipeline.inputs.labels import pattern_named, squeezed
+from pipeline.inputs.scale import plausible_scale
+from pipeline.inputs.sheets import Sheet, possible_sheets
+
+HEADINGS = {
+    "file": "file filename filepath path image imagename imagefile imagepath patch patchname tile "
+    "imageid slide slidename slideid name",
+    "label": "label labels class classname pattern gleasonpattern growthpattern gleason "
+    "gleasongrade grade gleasonscore diagnosis groundtruth category",
+    "group": "group groupid patient patientid subject subjectid case caseid slide slideid",
+    "source": "source lab laboratory centre center hospital institution dataprovider cohort",
+    "um_per_px": "umperpx umperpixel umpx umpixel mpp micronsperpixel pixelsize pixelsizeum "
+    "pixelsizeumpx scale scaleumpx resolution resolutionumpx",
+    "split": "split set subset partition",
+}
+"""The headings of each column, squeezed. Where a table has several, the first listed counts."""
+SPLITS = {
+    **dict.fromkeys(("develop", "development", "dev", "train", "training"), "develop"),
+    **dict.fromkeys(("val", "valid", "validation"), "develop"),
+    **dict.fromkeys(("report", "test", "testing", "holdout", "heldout"), "report"),
+}
+MISSING = frozenset({"", "na", "nan", "none", "null"})
+HEADER_SEARCH_ROWS = 50
+
+
+@dataclass(frozen=True)
+class LabelRow:
+    """One row. `file` has forward slashes; `group` is the file where the table gives none."""
+
+    line: int = field(compare=False)
+    file: str
+    label: str | None
+    group: str
+    source: str
+    um_per_px: float | None
+    split: str
+
+
+def read_label_table(content: bytes, classes: Sequence[str]) -> list[LabelRow]:
+    """The rows of a CSV or xlsx file. UnreadableError names the line and value of a bad one."""
+    (header_line, header), *body = _find_table(possible_sheets(content))
+    columns = _columns(header)
+    _check_headings(header, columns, header_line)
+    tick_columns = {} if "label" in columns else _tick_columns(header, classes)
+    rows: dict[str, LabelRow] = {}
+    spellings: dict[str, str] = {}
+    for line, cells in body:
+        if cells == header or (cells[0].startswith("#") and not any(cells[1:])):
+            continue
+        if any(cells[len(header) :]):
+            raise _bad(line, cells[-1], "has no heading above it. Put quotes around any comma")
+        cells = cells + [""] * len(header)
+        values = {name: cells[index] for name, index in columns.items()}
+        if tick_columns:
+            values["label"] = " and ".join(
+                key for index, key in tick_columns.items() if _is_ticked(cells[index], line)
+            )
+        # "P01" and "p01" are one patient, and must not end up on both sides of a split.
+        for name in values.keys() & {"group", "source"}:
+            values[name] = spellings.setdefault(name + values[name].casefold(), values[name])
+        row = _row(line, values, classes)
+        if rows.setdefault(row.file, row) != row:
+            raise _bad(line, row.file, f"is also on line {rows[row.file].line}, with other values")
+    if not rows:
+        raise UnreadableError("This table has headings but no rows.")
+    return list(rows.values())
+
+
+def _find_table(sheets: list[Sheet]) -> Sheet:
+    """The rows from the header on. The header is the row in which most columns are recognised."""
+    headers = [
+        (len(columns), number, start)
+        for number, sheet in enumerate(sheets)
+        for start, (_, cells) in enumerate(sheet[:HEADER_SEARCH_ROWS])
+        if "file" in (columns := _columns(cells))
+    ]
+    if not headers:
+        raise UnreadableError(
+            "This table has no column headed “file”. The columns that we read are "
+            f"{', '.join(HEADINGS)}."
+            if any(sheets)
+            else "This table is empty."
+        )
+    count, number, start = max(headers, key=lambda header: header[0])
+    if count > 1 and any(one[0] == count and one[1] != number for one in headers):
+        raise UnreadableError("Several sheets of this workbook hold a label table. Keep one.")
+    return sheets[number][start:]
+
+
+def _heading(cell: str) -> str:
+    return squeezed(cell).replace("μ", "u")
+
+
+def _columns(header: list[str]) -> dict[str, int]:
+    unused = {_heading(cell): index for index, cell in enumerate(header)}
+    columns = {}
+    for name, headings in HEADINGS.items():
+        if heading := next((one for one in headings.split() if one in unused), None):
+            columns[name] = unused.pop(heading)
+    return columns
+
+
+def _check_headings(header: list[str], columns: dict[str, int], line: int) -> None:
+    headings = [_heading(cell) for cell in header]
+    for index in columns.values():
+        if headings.count(headings[index]) > 1:
+            raise _bad(line, header[index], "heads two columns. Keep one")
+
+
+def _tick_columns(header: list[str], classes: Sequence[str]) -> dict[int, str]:
+    """A column for each pattern, holding 1 or 0, as in SICAPv2."""
+    named = {index: pattern_named(cell, classes) for index, cell in enumerate(header)}
+    return {index: key for index, key in named.items() if key}
+
+
+def _is_ticked(cell: str, line: int) -> bool:
+    if cell.casefold() in ("1", "1.0", "x", "yes", "true"):
+        return True
+    if cell.casefold() in ("", "0", "0.0", "no", "false"):
+        return False
+    raise _bad(line, cell, "is neither 1 nor 0")
+
+
+def _row(line: int, values: dict[str, str], classes: Sequence[str]) -> LabelRow:
+    if not values["file"]:
+        raise _bad(line, next(filter(None, values.values()), ""), "stands in a row with no file")
+    file = values["file"].replace("\\", "/")
+    given = {name: text for name, text in values.items() if squeezed(text) not in MISSING}
+    label = pattern_named(given.get("label", ""), classes)
+    if "label" in given and label is None:
+        raise _bad(line, given["label"], f"is not one pattern out of {', '.join(classes)}")
+    split = SPLITS.get(squeezed(given.get("split", "")), "")
+    if "split" in given and not split:
+        raise _bad(line, given["split"], "is not a split. Use develop or report")
+    um_per_px = _scale(given["um_per_px"], line) if "um_per_px" in given else None
+    return LabelRow(
+        line, file, label, given.get("group", file), given.get("source", ""), um_per_px, split
+    )
+
+
+def _scale(text: str, line: int) -> float:
+    """A comma is always decimal here, as no pixel is a thousand micrometres wide."""
+    match = re.fullmatch(r"\+?(\d*[.,]?\d+(?:e[-+]?\d+)?)\s*(?:[uμ]m.*|mpp)?", text.casefold())
+    number = float(match[1].replace(",", ".")) if match else 0.0
+    if plausible_scale(number, number) is None:
+        raise _bad(line, text, "is not a pixel size in µm, such as 0.5")
+    return number
+
+
+def _bad(line: int, value: str, problem: str) -> UnreadableError:
+    return UnreadableError(f"Line {line} of the label table: “{value[:120]}” {problem}.")
