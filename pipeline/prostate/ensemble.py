@@ -1,0 +1,100 @@
+"""The paper's reader: nuclei, their cluster features, and the stacked ensemble on ONNX."""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, PositiveFloat, ValidationError
+
+from pipeline.arrays import Floats, Rgb
+from pipeline.errors import UnreadableError
+from pipeline.evidence import Evidence, Measure, Nuclei
+from pipeline.inputs.resampling import SLACK, resample
+from pipeline.prostate.features import FEATURES, graph_features
+from pipeline.prostate.nuclei import UM_PER_PX, locate_nuclei, outline_nuclei, stage_pictures
+from pipeline.prostate.segmenter import Method, open_segmenter
+from pipeline.prostate.stains import StainProfile
+from pipeline.runtime import Network
+
+SETTINGS_FILE = "ensemble.json"
+NETWORK_FILE = "ensemble.onnx"
+
+DETAIL_UM_PER_PX = 1.0
+"""Finer detail is dropped before grading. A sharper scanner would show more, smaller nuclei,
+and the features would then tell labs apart in place of grades."""
+
+STACK = "stack"
+LEARNERS = {
+    "neighbours": "k-nearest neighbours",
+    "forest": "Random forest",
+    "boosting": "Gradient boosting",
+    "xgboost": "XGBoost",
+}
+"""The display name of each base learner, by the name of its output in the ONNX graph."""
+
+
+class EnsembleSettings(BaseModel):
+    """What the ONNX graph does not say of itself."""
+
+    format_version: Literal[1] = 1
+    segmenter: Method
+    cut_um: PositiveFloat
+    selected: list[str]
+    """The keys of the features that won the selectors' vote."""
+    quantiles: dict[str, dict[str, list[float]]]
+    """By feature key and then by class, as in `evidence.Measure`."""
+
+
+def for_grading(rgb: Rgb, um_per_px: float) -> Rgb:
+    """The image at the segmenters' scale, with the detail that every lab's scanner has."""
+    if um_per_px * SLACK < DETAIL_UM_PER_PX:
+        rgb, um_per_px = resample(rgb, um_per_px, DETAIL_UM_PER_PX), DETAIL_UM_PER_PX
+    return resample(rgb, um_per_px, UM_PER_PX)
+
+
+class Ensemble:
+    """The ensemble of a model folder. Safe to call from several threads at once."""
+
+    def __init__(self, folder: Path) -> None:
+        try:
+            self.settings = EnsembleSettings.model_validate_json(
+                (folder / SETTINGS_FILE).read_bytes()
+            )
+        except (OSError, ValidationError) as error:
+            raise UnreadableError(
+                f"The model's {SETTINGS_FILE} is missing, damaged or from a later release."
+            ) from error
+        self._segmenter = open_segmenter(self.settings.segmenter, folder)
+        self._stack = Network(folder / NETWORK_FILE, cpu_only=True)
+
+    def features(self, rgb: Rgb, um_per_px: float, profile: StainProfile) -> Floats:
+        """(26,) the features of one field, at the model's edge cut."""
+        centres_um, _ = locate_nuclei(self._segmenter(for_grading(rgb, um_per_px), profile))
+        return graph_features(centres_um, self.settings.cut_um)
+
+    def probabilities(self, features: Floats) -> Floats:
+        """(n, 26) features to the stack's (n, classes) probabilities, under equal priors."""
+        return self._stack(features.astype(np.float32), [STACK])[0]
+
+    def votes(self, features: Floats) -> dict[str, Floats]:
+        """(n, 26) features to each base learner's (n, classes) probabilities, by display name."""
+        votes = self._stack(features.astype(np.float32), list(LEARNERS))
+        return dict(zip(LEARNERS.values(), votes, strict=True))
+
+    def explain(self, rgb: Rgb, um_per_px: float, profile: StainProfile) -> Evidence:
+        """The nuclei, features and votes behind the ensemble's reading of one field."""
+        working = for_grading(rgb, um_per_px)
+        labels = self._segmenter(working, profile)
+        nuclei = Nuclei(*locate_nuclei(labels), self.settings.cut_um)
+        features = graph_features(nuclei.centres_um, nuclei.cut_um)
+        quantiles, selected = self.settings.quantiles, self.settings.selected
+        return Evidence(
+            stages=stage_pictures(working, profile, labels),
+            outlines=[outline_nuclei(labels)],
+            measures=[
+                Measure(name, value, unit, quantiles.get(key, {}), used_by_model=key in selected)
+                for (key, name, unit), value in zip(FEATURES, features.tolist(), strict=True)
+            ],
+            votes={name: vote[0] for name, vote in self.votes(features[None]).items()},
+            nuclei=nuclei,
+        )

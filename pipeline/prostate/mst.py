@@ -1,0 +1,108 @@
+"""Minimum spanning trees of nuclei, and the clusters left when their long edges are cut.
+
+After Bhattacharjee et al., section 3.2.3. A tree is built once and can be cut at any length.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from pipeline.arrays import Floats, Ints, Mask
+from pipeline.prostate import mst_kernels
+
+DELAUNAY_FROM_POINTS = 2000
+"""Below this, comparing all pairs is quicker than triangulating."""
+
+CLUSTER_MEASURES = (
+    "Nuclei",
+    "Area (µm²)",
+    "Tree length (µm)",
+    "Shortest edge (µm)",
+    "Longest edge (µm)",
+    "Sum of nucleus distances (µm)",
+    "Largest nucleus distance (µm)",
+)
+"""The columns of `Clusters.measures`. The area is that of the centres' convex hull."""
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A Euclidean minimum spanning tree."""
+
+    points_um: Floats
+    """(n, 2), x and y."""
+    edges: Ints
+    """(n − 1, 2) parent and child, growing outward from point 0: a parent is always reached."""
+    lengths_um: Floats
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """A tree cut into clusters. A lone nucleus is a cluster of one."""
+
+    tree: Tree
+    cut_um: float
+    kept: Mask
+    """Which of the tree's edges are no longer than the cut: the intra-cluster trees."""
+    of_nucleus: Ints
+    """(n,) each nucleus's cluster, from 0."""
+    centres_um: Floats
+    """(clusters, 2)."""
+
+    @property
+    def count(self) -> int:
+        return len(self.centres_um)
+
+    @cached_property
+    def between(self) -> Tree:
+        """The inter-cluster tree, which spans the clusters' centres."""
+        return spanning_tree(self.centres_um)
+
+    @cached_property
+    def measures(self) -> Floats:
+        """(clusters, len(CLUSTER_MEASURES)). A lone nucleus's lengths and area are 0."""
+        tree = self.tree
+        return mst_kernels.measure_clusters(
+            tree.points_um,
+            np.lexsort((tree.points_um[:, 1], tree.points_um[:, 0], self.of_nucleus)),
+            np.bincount(self.of_nucleus),
+            self.of_nucleus[tree.edges[self.kept, 0]],
+            tree.lengths_um[self.kept],
+        )
+
+    def hull_um(self, cluster: int) -> Floats:
+        """(vertices, 2), the convex hull of one cluster's nuclei."""
+        points = self.tree.points_um[self.of_nucleus == cluster]
+        return points[cv2.convexHull(points.astype(np.float32), returnPoints=False).ravel()]
+
+
+def spanning_tree(points_um: Floats) -> Tree:
+    """The minimum spanning tree of (n, 2) points, which may be none, in line or repeated."""
+    points = np.array(points_um, dtype=np.float64, order="C").reshape(-1, 2)
+    few = len(points) < DELAUNAY_FROM_POINTS
+    edges = mst_kernels.prim_edges(points) if few else _delaunay_edges(points)
+    steps = points[edges[:, 0]] - points[edges[:, 1]]
+    return Tree(points, edges, np.hypot(steps[:, 0], steps[:, 1]))
+
+
+def cut_tree(tree: Tree, cut_um: float) -> Clusters:
+    """Remove the edges longer than `cut_um`."""
+    kept = tree.lengths_um <= cut_um
+    of_nucleus, centres_um = mst_kernels.gather_clusters(tree.points_um, tree.edges, kept)
+    return Clusters(tree, cut_um, kept, of_nucleus, centres_um)
+
+
+def _delaunay_edges(points: Floats) -> Ints:
+    """The tree lies within the Delaunay graph, which has under three edges a point."""
+    from scipy.sparse import csgraph, csr_array
+    from scipy.spatial import Delaunay
+
+    # QJ jogs the input, so that repeated and collinear points are triangulated too.
+    starts, neighbours = Delaunay(points, qhull_options="QJ").vertex_neighbor_vertices
+    lengths = np.linalg.norm(points.repeat(np.diff(starts), axis=0) - points[neighbours], axis=1)
+    # SciPy reads a weight of 0 as no edge. Adding a constant leaves the tree the same.
+    tree = csgraph.minimum_spanning_tree(csr_array((lengths + 1, neighbours, starts)))
+    order, parents = csgraph.breadth_first_order(tree, 0, directed=False)
+    return np.column_stack([parents[order[1:]], order[1:]]).astype(np.int64)

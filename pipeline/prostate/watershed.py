@@ -1,0 +1,104 @@
+"""Nuclei by marker-controlled watershed (Bhattacharjee et al., section 3.2.2).
+
+Images are at `nuclei.UM_PER_PX`. Every constant was chosen on the development images.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.arrays import Floats, Ints, Rgb
+from pipeline.prostate import stains
+from pipeline.prostate.flooding import flood
+from pipeline.prostate.stains import StainProfile
+
+Grey = NDArray[np.uint8]
+
+MEAN_LEVEL, LEVELS_PER_DEVIATION = 50, 35
+"""The contrast adjustment. Glass clips to 0, so that tissue beside it does not seem dark."""
+SURROUND_PX, SURROUND_WEIGHT = 25, 0.7
+"""A pixel is judged against its surround: that finds pale nuclei and parts crowded ones."""
+OTSU_WEIGHT = 0.5
+MIN_DEVIATION = 0.08
+"""An image whose stain varies less than this is glass or an even wash, and has no nuclei."""
+MAX_HOLE_PX2 = 130
+MIN_RADIUS_PX = 2
+MARKER_SPACING_PX = 5
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The steps that exist in the paper's form and another. The defaults outline best."""
+
+    normalisation: stains.Normalisation = "standard"
+    matrix: stains.StainMatrix = "paper"
+    channel: Literal["density", "saturation"] = "density"
+
+
+DEFAULT_RECIPE = Recipe()
+
+
+def watershed_nuclei(rgb: Rgb, profile: StainProfile, recipe: Recipe = DEFAULT_RECIPE) -> Ints:
+    """A label image (height, width): 0 outside nuclei, and one id from 1 for each."""
+    depth = cv2.distanceTransform(nuclear_mask(rgb, profile, recipe), cv2.DIST_L2, 3)
+    smooth = cv2.GaussianBlur(depth, (5, 5), 1)
+    highest = cv2.dilate(smooth, np.ones((MARKER_SPACING_PX, MARKER_SPACING_PX), np.uint8))
+    peaks = (smooth >= highest) & (depth > MIN_RADIUS_PX)
+    _, markers = cv2.connectedComponents(peaks.view(np.uint8))
+    relief = cv2.convertScaleAbs(smooth, alpha=10) * (depth > 0)
+    return flood(relief, np.asarray(markers, np.int32))
+
+
+def nuclear_mask(rgb: Rgb, profile: StainProfile, recipe: Recipe = DEFAULT_RECIPE) -> Grey:
+    """1 where a pixel is nuclear, before touching nuclei are parted."""
+    levels, threshold = _nuclear_levels(profile, recipe)
+    stain = stains.look_up(levels, rgb)
+    surround = cv2.blur(stain, (SURROUND_PX, SURROUND_PX))
+    floor = cv2.convertScaleAbs(surround, alpha=SURROUND_WEIGHT, beta=threshold)
+    mask = (cv2.GaussianBlur(stain, (7, 7), 1.2) > floor).view(np.uint8)
+    mask = np.asarray(cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _disc(3)), np.uint8)
+
+    # Open chromatin leaves holes. Their outlines run the other way round: a positive area.
+    outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    holes = [one for one in outlines if 0 < cv2.contourArea(one, oriented=True) < MAX_HOLE_PX2]
+    cv2.fillPoly(mask, holes, 1)
+    return np.asarray(cv2.morphologyEx(mask, cv2.MORPH_OPEN, _disc(5)), np.uint8)
+
+
+@lru_cache(maxsize=8)
+def _nuclear_levels(profile: StainProfile, recipe: Recipe) -> tuple[Grey, float]:
+    """Each palette colour's level of nuclear stain, and how far above its surround a nucleus is.
+
+    Both come from the profile alone, so every tile of a slide is judged alike.
+    """
+    colours = stains.normalised_palette(profile, recipe.normalisation)
+    stain = np.maximum(stains.deconvolve(colours, recipe.matrix)[:, 0], 0)
+    if _mean_and_deviation(stain, profile.shares)[1] < MIN_DEVIATION:
+        return np.zeros(len(stain), np.uint8), 0
+    if recipe.channel == "saturation":
+        haematoxylin = stains.STAIN_VECTORS[recipe.matrix][0]
+        stain = stains.hsi_saturation(stains.stain_colours(stain, haematoxylin))
+    mean, deviation = _mean_and_deviation(stain, profile.shares)
+    levels = np.clip(MEAN_LEVEL + (stain - mean) * LEVELS_PER_DEVIATION / deviation, 0, 255)
+    table = levels.astype(np.uint8)
+    above_mean = _otsu(np.bincount(table, profile.shares)) - MEAN_LEVEL
+    return table, (1 - SURROUND_WEIGHT) * MEAN_LEVEL + OTSU_WEIGHT * max(above_mean, 0)
+
+
+def _mean_and_deviation(values: Floats, shares: Floats) -> tuple[float, float]:
+    mean = float(shares @ values)
+    return mean, float(np.sqrt(shares @ (values - mean) ** 2))
+
+
+def _otsu(shares: NDArray[np.number]) -> int:
+    """The level that best parts a histogram in two."""
+    below, moment = np.cumsum(shares), np.cumsum(shares * np.arange(len(shares)))
+    return int(np.argmax((moment[-1] * below - moment) ** 2 / (below * (1 - below) + 1e-4)))
+
+
+def _disc(side_px: int) -> Grey:
+    return np.asarray(cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side_px, side_px)), np.uint8)

@@ -1,0 +1,99 @@
+"""Endless training crops, restained, blurred and rescaled so that no one lab's look is learned."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pipeline.arrays import Floats, Ints, Rgb
+
+CROP_PX = 128
+_UNIT_STAINS = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]])
+"""Ruifrok and Johnston's three stains: a well-conditioned basis in which to vary colour."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """An outlined image at the network's scale."""
+
+    rgb: Rgb
+    maps: Floats
+    """(h, w, 3): the cover, and x and y of the direction to the nucleus's centre."""
+
+
+def target_maps(instances: Ints) -> Floats:
+    """What the network should answer for a label image. Directions fade out at the centre."""
+    inside = instances > 0
+    rows, columns = np.nonzero(inside)
+    ids = instances[inside]
+    areas = np.bincount(ids)[ids]
+    offsets = np.column_stack([np.bincount(ids, at)[ids] / areas - at for at in (columns, rows)])
+    maps = np.zeros((*instances.shape, 3), np.float32)
+    maps[inside, 0] = 1
+    maps[inside, 1:] = offsets / np.maximum(np.linalg.norm(offsets, axis=1, keepdims=True), 3)
+    return maps
+
+
+def batches(sources: Sequence[Source], *, size: int, seed: int) -> Iterator[tuple[Floats, Floats]]:
+    """Images (size, CROP_PX, CROP_PX, 3) and their targets at half that side."""
+    rng = np.random.default_rng(seed)
+    # Large, crowded images hold more to learn from, but must not drown out the other labs.
+    weights = np.array([source.maps[..., 0].sum() + 1 for source in sources]) ** 0.6
+    while True:
+        picks = rng.choice(len(sources), size, p=weights / weights.sum())
+        images, targets = zip(*(_crop(sources[pick], rng) for pick in picks), strict=True)
+        degraded = [_degrade(_restain(image, rng), rng) for image in images]
+        yield np.stack(degraded).astype(np.float32), np.stack(targets)
+
+
+def _crop(source: Source, rng: np.random.Generator) -> tuple[Rgb, Floats]:
+    angle = rng.uniform(0, 2 * np.pi)
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    turn[:, 0] *= rng.choice([-1, 1])
+    to_source = turn * np.exp(rng.uniform(-0.3, 0.25) + rng.uniform(-0.12, 0.12, (2, 1)))
+    size = np.array(source.rgb.shape[1::-1])
+    margin = np.minimum(0.3 * CROP_PX, size / 2)
+    origin = rng.uniform(margin, size - margin) - to_source.sum(axis=1) * CROP_PX / 2
+    matrix, shape = np.column_stack([to_source, origin]), (CROP_PX, CROP_PX)
+
+    # Beyond the edge lies glass: a mirror image would reverse the directions.
+    flags = cv2.WARP_INVERSE_MAP
+    rgb = cv2.warpAffine(
+        source.rgb, matrix, shape, flags=flags | cv2.INTER_CUBIC, borderValue=(240, 240, 240)
+    )
+    maps = cv2.warpAffine(source.maps, matrix, shape, flags=flags | cv2.INTER_LINEAR)
+    coarse = np.asarray(cv2.resize(maps, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+    coarse[..., 1:] = coarse[..., 1:] @ turn / np.maximum(coarse[..., :1], 0.05)
+    return np.asarray(rgb, np.uint8), coarse.astype(np.float32)
+
+
+def _restain(rgb: Rgb, rng: np.random.Generator) -> Rgb:
+    """Vary each stain's amount and hue in optical density, then the lamp and the camera's gamma."""
+    strength = rng.uniform(0.2, 1)
+    amounts = np.diag(np.exp(strength * (rng.normal(0, 0.22, 3) + rng.normal(0, 0.25))))
+    hues = _UNIT_STAINS + strength * rng.normal(0, 0.08, (3, 3))
+    mixing = (np.linalg.inv(_UNIT_STAINS) @ amounts @ hues).astype(np.float32)
+    density = -np.log((rgb.astype(np.float32) + 1) / 256)
+    density = np.maximum(density @ mixing, 1e-4) ** float(np.exp(strength * rng.normal(0, 0.15)))
+    density += (strength * (rng.normal(0, 0.03, 3) + rng.normal(0, 0.06))).astype(np.float32)
+    return np.asarray(np.clip(255 * np.exp(-density), 0, 255), np.uint8)
+
+
+def _degrade(rgb: Rgb, rng: np.random.Generator) -> Rgb:
+    """Imitate a coarser scanner, poor focus, sharpening and JPEG."""
+    image: cv2.typing.MatLike = rgb
+    draw = rng.random()
+    if draw < 0.2:
+        side = int(CROP_PX * rng.uniform(0.42, 0.7))
+        small = cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)
+        image = cv2.resize(small, (CROP_PX, CROP_PX), interpolation=cv2.INTER_LINEAR)
+    elif draw < 0.35:
+        image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.5))
+    elif draw < 0.55:
+        amount = rng.uniform(0.2, 1.2)
+        image = cv2.addWeighted(image, 1 + amount, cv2.GaussianBlur(image, (0, 0), 1), -amount, 0)
+    if rng.random() < 0.2:
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(40, 95))]
+        return np.asarray(cv2.imdecode(cv2.imencode(".jpg", image, quality)[1], cv2.IMREAD_COLOR))
+    return np.asarray(image, np.uint8)

@@ -1,0 +1,111 @@
+"""Write a fitted ensemble into a model folder, as joblib and as one ONNX graph."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+import onnx
+import onnxmltools
+import skl2onnx
+from onnx import compose, helper, numpy_helper
+from onnxmltools.convert.common.data_types import FloatTensorType
+from xgboost import XGBClassifier
+
+from pipeline.arrays import Floats
+from pipeline.prostate import segmenter
+from pipeline.prostate.ensemble import (
+    LEARNERS,
+    NETWORK_FILE,
+    SETTINGS_FILE,
+    STACK,
+    EnsembleSettings,
+)
+from pipeline.prostate.features import FEATURES
+from pipeline.runtime import Network
+from training.prostate.ensemble import GRADING_SEGMENTER, NUCLEI_MODEL, FittedEnsemble
+from training.prostate.rows import at_cut
+from training.prostate.selection import elected
+
+JOBLIB_FILE = "ensemble.joblib"
+OPSETS = {"": 15, "ai.onnx.ml": 1}
+"""The newest that both converters write."""
+
+
+def export_ensemble(
+    fitted: FittedEnsemble, folder: Path, *, method: segmenter.Method = GRADING_SEGMENTER
+) -> None:
+    """Write all that `pipeline.prostate.ensemble.Ensemble` needs, and the joblib beside it."""
+    selected = np.flatnonzero(elected(fitted.selector_votes))
+    settings = EnsembleSettings(
+        segmenter=method,
+        cut_um=fitted.cut_um,
+        selected=[FEATURES[index].key for index in selected],
+        quantiles=fitted.quantiles,
+    )
+    (folder / SETTINGS_FILE).write_text(settings.model_dump_json(), encoding="utf-8")
+    joblib.dump(vars(fitted), folder / JOBLIB_FILE, compress=3)
+    onnx.save(_whole_graph(fitted), folder / NETWORK_FILE)
+    if method == "learned":
+        # The stack holds for this segmenter only, so the folder keeps its own copy.
+        shutil.copyfile(NUCLEI_MODEL / segmenter.NETWORK_FILE, folder / segmenter.NETWORK_FILE)
+
+
+def parity(folder: Path, features: Floats) -> float:
+    """The largest gap between any ONNX and joblib probability, over (n, cuts, 26) features.
+
+    Loading a joblib runs code from it: use this on trusted folders only.
+    """
+    fitted = FittedEnsemble(**joblib.load(folder / JOBLIB_FILE))
+    inputs = at_cut(features, fitted.cut_um)
+    expected = fitted.outputs(inputs)
+    found = Network(folder / NETWORK_FILE, cpu_only=True)(inputs, list(expected))
+    return float(np.abs(np.array(found) - np.array(list(expected.values()))).max())
+
+
+def _whole_graph(fitted: FittedEnsemble) -> onnx.ModelProto:
+    """(n, 26) features in; scaling, selection, the learners and the judge; five outputs."""
+    constants = {
+        "mean": fitted.mean,
+        "deviation": fitted.deviation,
+        "selected": np.flatnonzero(elected(fitted.selector_votes)),
+        "to_classes": fitted.to_classes,
+    }
+    tensors = [numpy_helper.from_array(values, name) for name, values in constants.items()]
+    nodes = [
+        helper.make_node("Sub", ["features", "mean"], ["centred"]),
+        helper.make_node("Div", ["centred", "deviation"], ["scaled"]),
+        helper.make_node("Gather", ["scaled", "selected"], ["inputs"], axis=1),
+    ]
+
+    def add(name: str, estimator: Any, source: str) -> str:
+        graph = compose.add_prefix_graph(_convert(estimator).graph, f"{name}/")
+        probabilities: str = graph.output[1].name
+        tensors.extend(graph.initializer)
+        nodes.append(helper.make_node("Identity", [source], [graph.input[0].name]))
+        nodes.extend(graph.node)
+        nodes.append(helper.make_node("MatMul", [probabilities, "to_classes"], [name]))
+        return probabilities
+
+    votes = [add(name, learner, "inputs") for name, learner in fitted.learners.items()]
+    nodes.append(helper.make_node("Concat", votes, ["votes"], axis=1))
+    add(STACK, fitted.judge, "votes")
+
+    def table(name: str, columns: int) -> onnx.ValueInfoProto:
+        return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [None, columns])
+
+    outputs = [table(name, fitted.to_classes.shape[1]) for name in (STACK, *LEARNERS)]
+    graph = helper.make_graph(nodes, STACK, [table("features", len(FEATURES))], outputs, tensors)
+    opsets = [helper.make_opsetid(domain, version) for domain, version in OPSETS.items()]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=8)
+
+
+def _convert(estimator: Any) -> Any:
+    width = estimator.n_features_in_
+    if isinstance(estimator, XGBClassifier):
+        inputs = [("x", FloatTensorType([None, width]))]
+        return onnxmltools.convert_xgboost(estimator, initial_types=inputs, target_opset=OPSETS[""])
+    options = {"zipmap": False}
+    example = np.zeros((1, width), np.float32)
+    return skl2onnx.to_onnx(estimator, example, options=options, target_opset=OPSETS)
