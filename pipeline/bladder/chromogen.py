@@ -1,0 +1,163 @@
+"""From a cytokeratin stain in any lab's colours to one map of where the chromogen lies.
+
+Haematoxylin absorbs red light most; DAB absorbs blue most and a red chromogen green. The signal is
+the blue (or green) density that the counterstain's red density does not account for.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.arrays import Floats, Rgb
+
+Chromogen: TypeAlias = Literal["DAB", "red"]
+ChromogenMap: TypeAlias = NDArray[np.uint8]
+"""(height, width) or a stack of them: 0 is unstained, `STAINED` and above is stained."""
+
+UM_PER_PX = 2.0
+STAINED = 128
+
+DENSITY_OF_LEVEL = -np.log10(np.maximum(np.arange(256), 4) / 255).astype(np.float32)
+SMOOTHING_PX = 0.8
+MAX_SAMPLED_PX = 400_000
+
+MAX_WHITE_DENSITY = 0.15
+MAX_COLOUR_CAST = 0.04
+"""A field that is stained all over has no white in it, so only this much is put down to light."""
+COUNTERSTAIN_MARGIN = 0.08
+"""Dense nuclei look greyer than pale ones; this keeps them out of the signal."""
+GREEN_PER_RED, BLUE_PER_RED = (0.95, 1.35), (0.6, 0.8)
+"""The range of haematoxylin's colour, margin included."""
+GREY_REJECTION = 3.0
+"""The signal is at most this multiple of a pixel's warmth, so black ink and soot give none."""
+
+FLOOR_PER_COUNTERSTAIN = 0.33
+FLOORS: dict[Chromogen, tuple[float, float]] = {"DAB": (0.05, 0.11), "red": (0.12, 0.15)}
+"""The range of the least signal that counts. Red chromogens bleed into the stroma."""
+WIDESPREAD_PERCENTILE = 92
+THRESHOLD_PER_PEAK = 0.35
+MAX_THRESHOLD = 0.2
+MIN_PEAK_PX = 12
+FAINT_PEAKS = (0.13, 0.21)
+"""Below these peaks, staining is taken to be patchy: fully so, and just so."""
+POOLING_PX = 2.0
+POOLED_THRESHOLD = 0.55
+"""Patchy stain is averaged over about a cell, and held to this share of the threshold."""
+MIN_RED_SHARE = 0.15
+"""Low, because a second, brown marker in the nuclei can darken most of a red nest."""
+
+
+@dataclass(frozen=True)
+class StainProfile:
+    """The colours of one patch or slide, in optical density."""
+
+    chromogen: Chromogen
+    white: tuple[float, float, float]
+    green_per_red: float
+    blue_per_red: float
+    """The counterstain's colour."""
+    threshold: float
+    """The signal from which a pixel is stained."""
+    peak: float
+    """The signal of the well-stained pixels, or of the strongest few if there are none."""
+    patchiness: float
+    """From 0 to 1: how far the stain is faint and widespread, as on weakly stained membranes."""
+
+
+def measure_stain(samples: Sequence[Rgb]) -> StainProfile:
+    """Find the chromogen, the counterstain's colour and a threshold from images at `UM_PER_PX`.
+
+    The threshold follows the staining down to a floor and no further, so that an image with no
+    chromogen stays empty.
+    """
+    pixels = np.concatenate([_density(rgb).reshape(-1, 3) for rgb in samples])
+    pixels = pixels[:: len(pixels) // MAX_SAMPLED_PX + 1]
+    white = np.percentile(pixels, 1, axis=0).clip(max=MAX_WHITE_DENSITY)
+    white = white.clip(max=white.min() + MAX_COLOUR_CAST).astype(np.float32)
+    red, green, blue = (pixels - white).T
+
+    blueness = red - blue
+    nuclei = blueness >= np.percentile(blueness, 98)
+    counterstain = max(float(red[nuclei].mean()), 0.05)
+    green_per_red, blue_per_red = (
+        float(np.clip(channel[nuclei].mean() / counterstain + COUNTERSTAIN_MARGIN, *limits))
+        for channel, limits in ((green, GREEN_PER_RED), (blue, BLUE_PER_RED))
+    )
+
+    signal = _signal(red, green, blue, "red", green_per_red, blue_per_red)
+    strong = signal >= _peak(signal, FLOORS["DAB"][1]) / 2
+    is_red = green[strong] - green_per_red * red[strong] > blue[strong] - blue_per_red * red[strong]
+    chromogen: Chromogen = "red" if is_red.sum() > MIN_RED_SHARE * strong.sum() else "DAB"
+
+    signal = _signal(red, green, blue, chromogen, green_per_red, blue_per_red)
+    # Faint specks are pigment, but faint stain over much of the image is weakly stained tumour.
+    lowest, highest = FLOORS[chromogen]
+    spread = _spread(signal, lowest)
+    for_specks = np.clip(FLOOR_PER_COUNTERSTAIN * counterstain, lowest, highest)
+    floor = float(spread * lowest + (1 - spread) * for_specks)
+    peak = _peak(signal, floor)
+    faintness = float(np.interp(peak, FAINT_PEAKS, [1, 0])) if chromogen == "DAB" else 0.0
+    return StainProfile(
+        chromogen=chromogen,
+        white=(float(white[0]), float(white[1]), float(white[2])),
+        green_per_red=green_per_red,
+        blue_per_red=blue_per_red,
+        threshold=float(np.clip(THRESHOLD_PER_PEAK * peak, floor, MAX_THRESHOLD)),
+        peak=peak,
+        patchiness=spread * faintness,
+    )
+
+
+def chromogen_signal(rgb: Rgb, profile: StainProfile) -> Floats:
+    """The (height, width) optical density that is due to the chromogen."""
+    red, green, blue = (
+        channel - white
+        for channel, white in zip(cv2.split(_density(rgb)), profile.white, strict=True)
+    )
+    return _signal(red, green, blue, profile.chromogen, profile.green_per_red, profile.blue_per_red)
+
+
+def chromogen_map(rgb: Rgb, profile: StainProfile) -> ChromogenMap:
+    """The (height, width) map of one image: 0 at half the threshold, 255 at three times it."""
+    signal = chromogen_signal(rgb, profile)
+    if profile.patchiness:
+        pooled = cv2.GaussianBlur(signal.clip(0, profile.peak), (0, 0), POOLING_PX)
+        signal = signal + profile.patchiness * (pooled / POOLED_THRESHOLD - signal)
+    above = signal / profile.threshold - 1
+    levels: Floats = STAINED * (1 + np.minimum(2 * above, above / 2))
+    return levels.clip(0, 255).astype(np.uint8)
+
+
+def _density(rgb: Rgb) -> Floats:
+    return np.asarray(cv2.GaussianBlur(cv2.LUT(rgb, DENSITY_OF_LEVEL), (5, 5), SMOOTHING_PX))
+
+
+def _signal(
+    red: Floats,
+    green: Floats,
+    blue: Floats,
+    chromogen: Chromogen,
+    green_per_red: float,
+    blue_per_red: float,
+) -> Floats:
+    signal = blue - blue_per_red * red
+    if chromogen == "red":  # Brown still counts: in a double stain it marks the tumour's nuclei.
+        signal = np.maximum(signal, green - green_per_red * red)
+    return np.asarray(np.minimum(signal, GREY_REJECTION * (np.maximum(green, blue) - red)))
+
+
+def _spread(signal: Floats, floor: float) -> float:
+    """From 0 to 1: how surely a good part of the image stands out from its background."""
+    background, widespread = np.percentile(signal, [25, WIDESPREAD_PERCENTILE])
+    return float(np.interp(widespread - max(background, 0), [0.6 * floor, floor], [0, 1]))
+
+
+def _peak(signal: Floats, floor: float) -> float:
+    stained = signal[signal >= floor]
+    if len(stained) >= 10 * MIN_PEAK_PX:
+        return float(np.percentile(stained, 90))
+    return float(np.sort(signal)[-MIN_PEAK_PX:][0])

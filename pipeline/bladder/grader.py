@@ -1,0 +1,119 @@
+"""The growth pattern of a cytokeratin-stained field, from the DCEAC graph."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from pydantic import ValidationError
+
+from pipeline.arrays import Floats, Mask, Rgb
+from pipeline.bladder.chromogen import (
+    STAINED,
+    UM_PER_PX,
+    ChromogenMap,
+    StainProfile,
+    chromogen_map,
+    measure_stain,
+)
+from pipeline.bladder.findings import describe_tumour
+from pipeline.bladder.morphology import bud_centres_um, tumour_mask
+from pipeline.bladder.settings import (
+    FIELD_PX,
+    NETWORK_FILE,
+    OUTPUTS,
+    SETTINGS_FILE,
+    Settings,
+    calibrate,
+)
+from pipeline.conformal import prediction_set
+from pipeline.errors import UnreadableError
+from pipeline.evidence import Evidence, Placement
+from pipeline.grader import Reading
+from pipeline.models import Model
+from pipeline.runtime import Network
+
+CAM_KNEE = 10.0
+"""A lone bud carries a whole field's evidence. Above this a CAM is shown by its logarithm."""
+NEIGHBOURS = 5
+MAX_HAZE_SHARE = 0.02
+HALO = np.ones((5, 5), np.uint8)
+
+FAINT_STAIN = "The staining is faint, so the outline of the tumour is unreliable."
+UNFAMILIAR = "The staining pattern is unlike any that the model learned from."
+
+
+class BladderGrader:
+    """Implements `pipeline.grader.Grader`."""
+
+    um_per_px = UM_PER_PX
+    field_px = FIELD_PX
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        try:
+            self.settings = Settings.model_validate_json(
+                (model.folder / SETTINGS_FILE).read_bytes()
+            )
+        except (OSError, ValidationError) as error:
+            raise UnreadableError(
+                f"The model's {SETTINGS_FILE} is missing, damaged or from a later release."
+            ) from error
+        self._network = Network(model.folder / NETWORK_FILE)
+        self._prototypes = np.array(self.settings.prototypes, np.float32)
+
+    def profile(self, samples: Sequence[Rgb]) -> StainProfile:
+        return measure_stain(samples)
+
+    def read(self, fields: Rgb, profile: StainProfile) -> list[Reading]:
+        stains = np.stack([chromogen_map(rgb, profile) for rgb in fields])
+        assignments, embeddings, cams = self._run(fields, stains)
+        probabilities = calibrate(assignments, self.settings.temperature)
+        cams = np.arcsinh(cams / CAM_KNEE)
+        novelty = np.linalg.norm(embeddings[:, None] - self._prototypes, axis=-1).min(axis=1)
+        readings = []
+        for index, stain in enumerate(stains):
+            mask = tumour_mask(stain)
+            doubt = UNFAMILIAR if novelty[index] > self.settings.novelty_distance else ""
+            readings.append(
+                Reading(
+                    probabilities=probabilities[index],
+                    cams=cams[index],
+                    doubt=FAINT_STAIN if _is_faint(stain, mask, profile) else doubt,
+                    landmarks_um=bud_centres_um(mask),
+                )
+            )
+        return readings
+
+    def candidates(self, probabilities: Floats) -> list[int]:
+        return prediction_set(probabilities, self.settings.set_threshold)
+
+    def explain(self, rgb: Rgb, profile: StainProfile) -> Evidence:
+        stain = chromogen_map(rgb, profile)
+        evidence = describe_tumour(rgb, stain, profile, self.settings.quantiles)
+        if not self.settings.map_xy:
+            return evidence
+        _, (embedding,), _ = self._run(rgb[None], stain[None])
+        return replace(evidence, placement=self._place(embedding))
+
+    def _run(self, fields: Rgb, stains: ChromogenMap) -> list[Floats]:
+        return self._network(fields if self.settings.input == "rgb" else stains[..., None], OUTPUTS)
+
+    def _place(self, embedding: Floats) -> Placement:
+        """t-SNE cannot place a new point, so it goes beside the patches that are most like it."""
+        distances = np.linalg.norm(np.array(self.settings.map_embeddings) - embedding, axis=1)
+        nearest = np.argsort(distances, kind="stable")[:NEIGHBOURS]
+        weights = 1 / (distances[nearest] + 1e-3) ** 2
+        x, y = np.average(np.array(self.settings.map_xy)[nearest], axis=0, weights=weights)
+        return Placement((float(x), float(y)), nearest)
+
+
+def _is_faint(stain: ChromogenMap, mask: Mask, profile: StainProfile) -> bool:
+    """Whether the tumour is barely stained, or outweighed by stain that just misses counting."""
+    tumour_px = np.count_nonzero(mask)
+    if tumour_px and profile.patchiness > 0.5:
+        return True
+    haze_px = np.count_nonzero(
+        (stain > STAINED // 2) & (cv2.dilate(mask.view(np.uint8), HALO) == 0)
+    )
+    return bool(haze_px > max(tumour_px, MAX_HAZE_SHARE * stain.size))
