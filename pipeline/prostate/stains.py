@@ -25,7 +25,7 @@ STAIN_VECTORS: dict[StainMatrix, tuple[Triple, Triple]] = {
 """The optical densities of haematoxylin and eosin in red, green and blue."""
 
 GLASS_LIGHTNESS = 88.0
-MIN_SPREAD = (4.0, 2.0, 2.0)
+MIN_SPREAD = (4.0, 3.5, 3.5)
 """Stretching a nearly even colour to the reference's contrast would make nuclei out of noise."""
 REFERENCE_MEAN, REFERENCE_SPREAD = (60.0, 29.0, -11.0), (14.0, 7.0, 7.0)
 """The look that every image is given, in CIELAB: the median of MoNuSeg's development images."""
@@ -42,6 +42,11 @@ class StainProfile:
     spread: Floats
     """(3,) the standard deviation in CIELAB."""
 
+    @property
+    def is_even(self) -> bool:
+        """Whether this is glass or a wash of one colour, with nothing in it to outline."""
+        return bool((self.spread <= MIN_SPREAD).all())
+
 
 def measure_stain(samples: Sequence[Rgb]) -> StainProfile:
     """Measure the tissue, never the glass, of a whole patch or of tiles from all over a slide."""
@@ -51,7 +56,7 @@ def measure_stain(samples: Sequence[Rgb]) -> StainProfile:
         counts += cv2.calcHist([sample], [0, 1, 2], None, [32] * 3, [0, 256] * 3).ravel()
     counts *= lab[:, 0] < GLASS_LIGHTNESS
     if not counts.any():
-        return StainProfile(counts, np.array(REFERENCE_MEAN), np.array(REFERENCE_SPREAD))
+        return StainProfile(counts, np.array(REFERENCE_MEAN), np.array(MIN_SPREAD))
     shares = counts / counts.sum()
     mean = shares @ lab
     variance = shares @ lab**2 - mean**2

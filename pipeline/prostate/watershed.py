@@ -5,26 +5,25 @@ Images are at `nuclei.UM_PER_PX`. Every constant was chosen on the development i
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.arrays import Floats, Ints, Rgb
+from pipeline.arrays import Ints, Rgb
 from pipeline.prostate import stains
 from pipeline.prostate.flooding import flood
 from pipeline.prostate.stains import StainProfile
 
-Grey = NDArray[np.uint8]
+Grey: TypeAlias = NDArray[np.uint8]
+Channel: TypeAlias = Literal["density", "saturation"]
 
 MEAN_LEVEL, LEVELS_PER_DEVIATION = 50, 35
 """The contrast adjustment. Glass clips to 0, so that tissue beside it does not seem dark."""
 SURROUND_PX, SURROUND_WEIGHT = 25, 0.7
 """A pixel is judged against its surround: that finds pale nuclei and parts crowded ones."""
 OTSU_WEIGHT = 0.5
-MIN_DEVIATION = 0.08
-"""An image whose stain varies less than this is glass or an even wash, and has no nuclei."""
 MAX_HOLE_PX2 = 130
 MIN_RADIUS_PX = 2
 MARKER_SPACING_PX = 5
@@ -36,7 +35,7 @@ class Recipe:
 
     normalisation: stains.Normalisation = "standard"
     matrix: stains.StainMatrix = "paper"
-    channel: Literal["density", "saturation"] = "density"
+    channel: Channel = "density"
 
 
 DEFAULT_RECIPE = Recipe()
@@ -75,23 +74,19 @@ def _nuclear_levels(profile: StainProfile, recipe: Recipe) -> tuple[Grey, float]
 
     Both come from the profile alone, so every tile of a slide is judged alike.
     """
+    if profile.is_even:
+        return np.zeros(len(profile.shares), np.uint8), 0
     colours = stains.normalised_palette(profile, recipe.normalisation)
     stain = np.maximum(stains.deconvolve(colours, recipe.matrix)[:, 0], 0)
-    if _mean_and_deviation(stain, profile.shares)[1] < MIN_DEVIATION:
-        return np.zeros(len(stain), np.uint8), 0
     if recipe.channel == "saturation":
         haematoxylin = stains.STAIN_VECTORS[recipe.matrix][0]
         stain = stains.hsi_saturation(stains.stain_colours(stain, haematoxylin))
-    mean, deviation = _mean_and_deviation(stain, profile.shares)
-    levels = np.clip(MEAN_LEVEL + (stain - mean) * LEVELS_PER_DEVIATION / deviation, 0, 255)
+    centred = stain - profile.shares @ stain
+    deviation = np.sqrt(profile.shares @ centred**2 + 1e-6)
+    levels = np.clip(MEAN_LEVEL + centred * LEVELS_PER_DEVIATION / deviation, 0, 255)
     table = levels.astype(np.uint8)
     above_mean = _otsu(np.bincount(table, profile.shares)) - MEAN_LEVEL
     return table, (1 - SURROUND_WEIGHT) * MEAN_LEVEL + OTSU_WEIGHT * max(above_mean, 0)
-
-
-def _mean_and_deviation(values: Floats, shares: Floats) -> tuple[float, float]:
-    mean = float(shares @ values)
-    return mean, float(np.sqrt(shares @ (values - mean) ** 2))
 
 
 def _otsu(shares: NDArray[np.number]) -> int:

@@ -27,9 +27,7 @@ class ConvolutionMuon(keras.optimizers.Muon):  # type: ignore[misc]
         self.assign_sub(variable, ops.reshape(step, variable.shape))
 
 
-def fit_network(
-    sources: Sequence[Source], *, steps: int, seed: int, callbacks: Sequence[Any] = ()
-) -> Any:
+def fit_network(sources: Sequence[Source], *, steps: int, seed: int) -> Any:
     """Train in mixed precision, and return the float32 network."""
     keras.utils.set_random_seed(seed)
     policy = keras.config.dtype_policy()
@@ -48,7 +46,6 @@ def fit_network(
         steps_per_epoch=min(steps, STEPS_PER_REPORT),
         shuffle=False,
         verbose=2,
-        callbacks=list(callbacks),
     )
     network = build_network()
     network.set_weights(learner.get_weights())

@@ -62,9 +62,13 @@ class FittedEnsemble:
         """(n, cuts, 26) features to (n, classes) probabilities, under equal priors."""
         return self.outputs(at_cut(features, self.cut_um))[STACK]
 
+    def inputs(self, features: Floats) -> Floats:
+        """(n, 26) features to what the learners read: the selected ones, standardised."""
+        return ((features - self.mean) / self.deviation)[:, elected(self.selector_votes)]
+
     def outputs(self, features: Floats) -> dict[str, Floats]:
         """(n, 26) features to the stack's and each learner's probabilities, by ONNX name."""
-        inputs = ((features - self.mean) / self.deviation)[:, elected(self.selector_votes)]
+        inputs = self.inputs(features)
         votes = {name: learner.predict_proba(inputs) for name, learner in self.learners.items()}
         votes[STACK] = self.judge.predict_proba(np.hstack(list(votes.values())))
         return {name: vote @ self.to_classes for name, vote in votes.items()}

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from pipeline.errors import UnreadableError
+from pipeline.models import Model
+from pipeline.runtime import Network
+from tests.synthetic import draw_tissue
+from training.nuclei import fitting
+from training.nuclei.dataset import read_outlined
+from training.nuclei.evaluate import evaluate
+from training.nuclei.train import train
+from training.options import TrainingOptions
+
+
+@pytest.fixture
+def table(tmp_path):
+    rgb = draw_tissue((96, 80), 0.5)
+    Image.fromarray(rgb).save(tmp_path / "a.png")
+    Image.fromarray((rgb[..., 0] < 140).astype(np.uint16)).save(tmp_path / "a.ids.png")
+    path = tmp_path / "labels.csv"
+    rows = ["file,instances,um_per_px,split", "a.png,a.ids.png,0.5,", "a.png,a.ids.png,0.5,report"]
+    path.write_text("\n".join(rows))
+    return path
+
+
+def test_training_writes_a_model_that_agrees_with_keras(table, tmp_path, monkeypatch):
+    networks, build = [], fitting.build_network
+    monkeypatch.setattr(fitting, "build_network", lambda: networks.append(build()) or networks[-1])
+    train(table, tmp_path / "model", TrainingOptions("Tiny", "1", recipe="smoke"))
+
+    model, batch = Model.open(tmp_path / "model"), draw_tissue((112, 48), 0.5)[None]
+    (maps,) = Network(model.folder / "nuclei.onnx")(batch, ["maps"])
+    expected = networks[-1](batch.astype(np.float32)).numpy()
+    assert maps == pytest.approx(expected, abs=0.01 * np.abs(expected).max())
+    assert model.card.task == "nuclei"
+    assert evaluate(model, table).tables == model.evaluation.tables
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("file,label\na.png,G3", "instances"),
+        ("file,instances,um_per_px\na.png,a.png,0.5", "one channel"),
+        ("file,instances,um_per_px\na.png,absent.png,0.5", "line 2"),
+        ("file,instances,split\na.png,a.ids.png,test", "develop or report"),
+    ],
+)
+def test_a_bad_table_names_its_cause(table, text, cause):
+    table.write_text(text)
+    with pytest.raises(UnreadableError, match=cause):
+        read_outlined(table)

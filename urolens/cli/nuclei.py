@@ -1,0 +1,127 @@
+"""`urolens nuclei`: outline the nuclei of H&E images and measure their spanning trees."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pipeline.errors import RefusedError, UnreadableError, UroLensError
+
+if TYPE_CHECKING:
+    from pipeline.prostate.nuclei import Segmenter
+
+FEATURES_FILE = "features.csv"
+MAX_AREA_MM2 = 16
+MAX_NUCLEI = 2**16 - 1
+COARSEST_UM_PER_PX = 2.0
+"""A nucleus is then about three pixels wide."""
+
+
+class Method(StrEnum):
+    WATERSHED = "watershed"
+    LEARNED = "learned"
+
+
+def nuclei(
+    images: Annotated[list[Path], typer.Argument(help="H&E images, or folders of them.")],
+    out: Annotated[Path, typer.Option(help="The folder to write into.", file_okay=False)],
+    mpp: Annotated[float | None, typer.Option(help="µm per pixel, if the files lack it.")] = None,
+    method: Annotated[
+        Method, typer.Option(help="The learned segmenter outlines better; watershed is quicker.")
+    ] = Method.LEARNED,
+    cut_um: Annotated[
+        float, typer.Option(min=0, help="Longer edges part two clusters of nuclei.")
+    ] = 10.0,
+) -> None:
+    """Outline nuclei: a 16-bit PNG of ids for each image, and MST features in features.csv."""
+    from pipeline.inputs.discovery import find_inputs
+    from pipeline.models import SHIPPED_MODELS
+    from pipeline.prostate.features import FEATURES
+    from pipeline.prostate.segmenter import open_segmenter
+    from urolens.tables import write_csv
+
+    paths = find_inputs(images)
+    if not paths:
+        raise UroLensError("No image was found there.")
+    if any(path.parent.resolve() == out.resolve() for path in paths):
+        raise UroLensError("Choose an output folder of its own, so that no image is overwritten.")
+    segmenter = open_segmenter(method.value, SHIPPED_MODELS / "nuclei", thorough=True)
+    out.mkdir(parents=True, exist_ok=True)
+    columns = ["file", "status", "reason", "labels", "method", "um_per_px", "nuclei", "cut_um"]
+    blank: dict[str, object] = dict.fromkeys([*columns, *(one.key for one in FEATURES)], "")
+    rows = []
+    for path, name in zip(paths, _output_names(paths), strict=True):
+        row = blank | {"file": str(path), "method": method.value}
+        try:
+            row |= {"status": "measured", **_measure(path, mpp, segmenter, cut_um, out / name)}
+            typer.echo(f"{path}: {row['nuclei']} nuclei")
+        except UroLensError as error:
+            status = "refused" if isinstance(error, RefusedError) else "error"
+            row |= {"status": status, "reason": str(error)}
+            typer.echo(f"{path}: {error}", err=True)
+        rows.append(row)
+    write_csv(out / FEATURES_FILE, rows)
+    if any(row["reason"] for row in rows):
+        raise typer.Exit(1)
+
+
+def _measure(
+    path: Path, um_per_px: float | None, segmenter: "Segmenter", cut_um: float, target: Path
+) -> dict[str, object]:
+    """Write one image's ids, and return its columns of the table."""
+    from PIL import Image
+
+    from pipeline.inputs.slides import open_slide
+    from pipeline.prostate.features import FEATURES, graph_features
+    from pipeline.prostate.nuclei import label_image, locate_nuclei
+
+    with open_slide(path, um_per_px) as slide:
+        scale = slide.um_per_px
+        _check_extent(slide.size_px, scale)
+        labels = label_image(slide.whole(scale), scale, segmenter)
+    if labels.max() > MAX_NUCLEI:
+        raise UnreadableError(f"A PNG holds {MAX_NUCLEI:,} nuclei at most. Use a smaller region.")
+    try:
+        Image.fromarray(labels.astype("uint16")).save(target, "PNG")
+    except OSError as error:
+        raise UroLensError(f"The outlines cannot be written: {error.strerror}.") from error
+    centres_um, _ = locate_nuclei(labels, scale)
+    values = graph_features(centres_um, cut_um).round(3).tolist()
+    return {
+        "labels": target.name,
+        "um_per_px": scale,
+        "nuclei": len(centres_um),
+        "cut_um": cut_um,
+        **{feature.key: value for feature, value in zip(FEATURES, values, strict=True)},
+    }
+
+
+def _check_extent(size_px: tuple[int, int], um_per_px: float) -> None:
+    if um_per_px > COARSEST_UM_PER_PX:
+        raise RefusedError(
+            f"At {um_per_px:.3g} µm/px nuclei cannot be made out. "
+            f"The limit is {COARSEST_UM_PER_PX:g} µm/px."
+        )
+    area_mm2 = size_px[0] * size_px[1] * (um_per_px / 1000) ** 2
+    if area_mm2 > MAX_AREA_MM2:
+        raise UnreadableError(
+            f"This is too large: {area_mm2:.0f} mm², and the limit is {MAX_AREA_MM2}. "
+            "Export a region of it."
+        )
+
+
+def _output_names(paths: Sequence[Path]) -> list[str]:
+    """`<stem>.png`, or `<stem>-2.png` and so on for a repeat, even on a disk that ignores case."""
+    stems = {path.stem.casefold() for path in paths}
+    taken: set[str] = set()
+    names = []
+    for path in paths:
+        name, copy = path.stem, 1
+        while name.casefold() in taken or (copy > 1 and name.casefold() in stems):
+            copy += 1
+            name = f"{path.stem}-{copy}"
+        taken.add(name.casefold())
+        names.append(f"{name}.png")
+    return names
