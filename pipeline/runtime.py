@@ -1,6 +1,5 @@
 """ONNX Runtime sessions, on CUDA when it works and otherwise on the CPU."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,20 +7,24 @@ from typing import Any
 import onnxruntime
 from numpy.typing import NDArray
 
-from pipeline.errors import UroLensError
-
-DEVICE_VARIABLE = "UROLENS_DEVICE"
-CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+from pipeline.device import CPU_PROVIDER, CUDA_PROVIDER, find_device
+from pipeline.errors import UnreadableError
 
 
 class Network:
     """One ONNX graph with one input. A call uses one core; callers run calls side by side."""
 
     def __init__(self, path: Path, *, cpu_only: bool = False) -> None:
+        if not path.is_file():
+            raise UnreadableError(f"The model folder is incomplete: {path.name} is missing.")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(path, options, providers=[CPU])
+        on_cuda = not cpu_only and find_device().is_cuda
+        providers = [CUDA_PROVIDER, CPU_PROVIDER] if on_cuda else [CPU_PROVIDER]
+        self._session = onnxruntime.InferenceSession(path, options, providers=providers)
+        # Else a CUDA failure would move the work to the CPU while we still report the GPU.
+        self._session.disable_fallback()
         self._input_name = self._session.get_inputs()[0].name
 
     def __call__(self, batch: NDArray[Any], outputs: Sequence[str]) -> list[NDArray[Any]]:

@@ -1,0 +1,1 @@
+"""The dashboard. All Streamlit UI is here."""

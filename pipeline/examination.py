@@ -1,0 +1,139 @@
+"""Check that an image can be assessed, then read its fields. One path for patches and slides."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import cv2
+import numpy as np
+
+from pipeline.arrays import Floats, Rgb
+from pipeline.errors import RefusedError, UnreadableError
+from pipeline.evidence import Evidence
+from pipeline.fields import CAM_PX, Layout, Readings, State
+from pipeline.grader import Grader, Reading
+from pipeline.inputs.resampling import resample
+from pipeline.inputs.slides import Slide
+from pipeline.organs import Organ
+from pipeline.parallel import map_in_order
+from pipeline.quality import check_image, is_blurred
+from pipeline.tiling import kind_of, lay_out
+
+SAMPLE_FIELDS = 24
+CHECK_UM_PER_PX = 1.0
+BATCH_FIELDS = 16
+
+
+class Examination:
+    """An image that has passed the checks, with its fields laid out and its stain measured.
+
+    Raises RefusedError, with the cause, for an image that the organ's model cannot assess.
+    """
+
+    def __init__(
+        self, slide: Slide, organ: Organ, grader: Grader[Any], layout: Layout | None = None
+    ) -> None:
+        """Pass the `layout` of an earlier examination to carry on with it."""
+        if slide.um_per_px > organ.coarsest_um_per_px:
+            raise RefusedError(
+                f"At {slide.um_per_px:.3g} µm per pixel the image is too coarse to grade: "
+                f"{organ.coarsest_um_per_px:.2g} or finer is needed."
+            )
+        self.slide, self.organ, self.grader = slide, organ, grader
+        self._patch = slide.whole(grader.um_per_px) if kind_of(slide) == "patch" else None
+        if self._patch is not None:
+            # Before the layout, which would call a photograph or a dark field "too little tissue".
+            check_image([slide.whole(CHECK_UM_PER_PX)], CHECK_UM_PER_PX, organ.stain)
+        self.layout = layout or lay_out(slide, field_px=grader.field_px, um_per_px=grader.um_per_px)
+        self._profile = grader.profile(
+            self._check_samples(fresh=layout is None) if self._patch is None else [self._patch]
+        )
+
+    def pixels(self, index: int) -> Rgb:
+        """One field at the model's scale."""
+        box, um_per_px = self.layout.box(index), self.grader.um_per_px
+        if self._patch is None:
+            level0_xy = (
+                round(box.x_um / self.slide.um_per_px),
+                round(box.y_um / self.slide.um_per_px),
+            )
+            return self.slide.read(level0_xy, (self.grader.field_px,) * 2, um_per_px)
+        width, height = np.floor_divide(self._patch.shape[1::-1], self.layout.grid)
+        column, row = self.layout.cells[index]
+        return self._patch[row * height :, column * width :][:height, :width]
+
+    def read(self, indices: Sequence[int]) -> list[Reading | State]:
+        """Each field's reading, or why it has none."""
+        outcomes: dict[int, Reading | State] = {}
+        sharp: dict[int, Rgb] = {}
+        for index in indices:
+            try:
+                rgb = self.pixels(index)
+            except UnreadableError:
+                outcomes[index] = State.UNREADABLE
+                continue
+            # A patch of one field has just been checked as a whole.
+            if len(self.layout) > 1 and is_blurred(rgb, self.grader.um_per_px):
+                outcomes[index] = State.BLURRED
+            else:
+                sharp[index] = rgb
+        if sharp:
+            readings = self.grader.read(np.stack(list(sharp.values())), self._profile)
+            outcomes.update(zip(sharp, readings, strict=True))
+        return [outcomes[index] for index in indices]
+
+    def read_all(self, start: int = 0) -> Iterator[Readings]:
+        """Runs of fields from `start` on, in order. Reading and inference overlap across cores."""
+        every = range(len(self.layout))
+        batches = (every[first : first + BATCH_FIELDS] for first in every[start::BATCH_FIELDS])
+        return map_in_order(lambda batch: self.tabulate(batch, self.read(batch)), batches)
+
+    def tabulate(self, indices: Sequence[int], outcomes: Sequence[Reading | State]) -> Readings:
+        cam_px = CAM_PX[self.layout.kind]
+        table = Readings.blank(len(indices), len(self.organ.classes), cam_px, State.PENDING)
+        landmarks_um = [table.landmarks_um]
+        for row, (index, outcome) in enumerate(zip(indices, outcomes, strict=True)):
+            if isinstance(outcome, State):
+                table.states[row] = outcome
+                continue
+            table.states[row] = self._state_of(outcome)
+            table.probabilities[row] = outcome.probabilities
+            table.cams[row] = _resize_cams(outcome.cams, cam_px)
+            landmarks_um.append(outcome.landmarks_um + self.layout.box(index)[:2])
+        all_um = np.concatenate(landmarks_um, dtype=np.float32)
+        return Readings(table.states, table.probabilities, table.cams, all_um)
+
+    def explain(self, index: int | None = None) -> Evidence:
+        """The evidence in one field or, with no index, in the whole patch."""
+        rgb = self._patch if index is None else self.pixels(index)
+        assert rgb is not None, "a slide is explained a field at a time"
+        return self.grader.explain(rgb, self._profile)
+
+    def _state_of(self, reading: Reading) -> State:
+        if reading.doubt:
+            return State.UNFAMILIAR
+        settled = len(self.grader.candidates(reading.probabilities)) == 1
+        return State.GRADED if settled else State.UNCERTAIN
+
+    def _check_samples(self, *, fresh: bool) -> list[Rgb]:
+        """Well-filled fields from all over a slide, which stand for its stain and its quality."""
+        tissue_mm2 = self.layout.tissue_mm2
+        full = np.flatnonzero(tissue_mm2 >= 0.8 * np.median(tissue_mm2))
+        chosen = np.random.default_rng(0).permutation(full)[:SAMPLE_FIELDS]
+        samples = []
+        for index in np.sort(chosen):
+            with suppress(UnreadableError):  # `read` marks such a field as unassessed.
+                samples.append(self.pixels(index))
+        if not samples:
+            raise UnreadableError("The slide is damaged: none of the sampled fields can be read.")
+        if fresh:
+            scaled = [resample(rgb, self.grader.um_per_px, CHECK_UM_PER_PX) for rgb in samples]
+            check_image(scaled, CHECK_UM_PER_PX, self.organ.stain)
+        return samples
+
+
+def _resize_cams(cams: Floats, side_px: int) -> Floats:
+    method = cv2.INTER_AREA if cams.shape[1] > side_px else cv2.INTER_LINEAR
+    channels_last = np.ascontiguousarray(cams.transpose(1, 2, 0), np.float32)
+    resized = cv2.resize(channels_last, (side_px, side_px), interpolation=method)
+    return np.asarray(resized, np.float32).transpose(2, 0, 1)

@@ -1,0 +1,89 @@
+"""The opinion on a patch, or on one field of a slide: a pattern with its probabilities."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pipeline.arrays import Floats, Mask
+from pipeline.errors import RefusedError
+from pipeline.fields import UNASSESSED, Readings, State
+from pipeline.grader import Grader, Reading
+from pipeline.organs import Organ
+from pipeline.review import Reviewed
+from pipeline.summary import Summary
+from pipeline.support import FIRM_TUMOUR, coverage_doubts, not_assessed
+
+
+def give_opinion(
+    organ: Organ, grader: Grader[Any], readings: Sequence[Reading], tissue_mm2: Floats
+) -> Summary:
+    """Pool the readings of a patch's fields, and say what speaks against the result."""
+    by_field = np.array([reading.probabilities for reading in readings])
+    weights = tissue_mm2 * _deciding(by_field)
+    probabilities = np.average(by_field, axis=0, weights=weights)
+    best = int(probabilities.argmax())
+
+    reasons = []
+    doubted = np.array([bool(reading.doubt) for reading in readings])
+    if np.average(doubted, weights=weights) >= 0.5:
+        reasons.append(readings[int(np.argmax(doubted * weights))].doubt)
+    if rivals := [index for index in grader.candidates(probabilities) if index != best]:
+        names = [_lower_first(organ.patterns[index].name) for index in (best, *rivals)]
+        reasons.append(f"The model cannot decide between {_listed(names)}.")
+    if (worst := int(by_field.argmax(axis=1).max())) > max([best, *rivals]):
+        reasons.append(f"Part of the image looks like {_lower_first(organ.patterns[worst].name)}.")
+
+    def by_class(values: Floats) -> dict[str, float]:
+        return dict(zip(organ.classes, values.tolist(), strict=True))
+
+    return Summary(
+        status="uncertain" if reasons else "graded",
+        label=organ.classes[best],
+        headline=organ.patterns[best].name,
+        pattern=organ.classes[best],
+        reasons=reasons,
+        probabilities=by_class(probabilities),
+        readers={
+            name: by_class(np.average([r.readers[name] for r in readings], axis=0, weights=weights))
+            for name in readings[0].readers
+        },
+    )
+
+
+def stored_opinion(organ: Organ, readings: Readings, index: int) -> Summary:
+    """The opinion on one field from its stored reading alone, with no model at hand."""
+    state, probabilities = State(readings.states[index]), readings.probabilities[index]
+    if state in UNASSESSED:
+        return Summary.of_failure(RefusedError(f"This field is {UNASSESSED[state]}."))
+    pattern = organ.patterns[int(probabilities.argmax())]
+    return Summary(
+        status="graded" if state == State.GRADED else "uncertain",
+        label=pattern.key,
+        headline=pattern.name,
+        pattern=pattern.key,
+        reasons=[] if state == State.GRADED else ["The model was not sure of this field."],
+        probabilities=dict(zip(organ.classes, probabilities.tolist(), strict=True)),
+    )
+
+
+def note_gaps(opinion: Summary, reviewed: Reviewed) -> Summary:
+    """Add what could not be assessed in a patch of several fields."""
+    reasons = opinion.reasons or coverage_doubts(reviewed)
+    status = "uncertain" if reasons else "graded"
+    changes = {"status": status, "reasons": reasons, "not_assessed": not_assessed(reviewed)}
+    return opinion.model_copy(update=changes)
+
+
+def _deciding(by_field: Floats) -> Mask:
+    """Firm tumour decides a patch: the stroma around it must not average it away."""
+    firm: Mask = 1 - by_field[:, 0] >= FIRM_TUMOUR
+    return firm if firm.any() else np.ones_like(firm)
+
+
+def _listed(names: Sequence[str]) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def _lower_first(name: str) -> str:
+    return name if name.startswith("Gleason") else name.lower()

@@ -1,0 +1,38 @@
+"""Run work on every core, in order, without reading ahead more than the cores can use."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
+
+
+THREADS_VARIABLE = "UROLENS_THREADS"
+
+
+def core_count() -> int:
+    """The cores that this process may use, which the user, a container or a cluster may limit."""
+    if THREADS_VARIABLE in os.environ:
+        return int(os.environ[THREADS_VARIABLE])
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_in_order(
+    function: Callable[[Task], Outcome], tasks: Iterable[Task], *, threads: int | None = None
+) -> Iterator[Outcome]:
+    """Like `map`. Decoders, OpenCV and ONNX Runtime all release the GIL, so threads suffice."""
+    threads = threads or core_count()
+    running: deque[Future[Outcome]] = deque()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for task in tasks:
+            running.append(pool.submit(function, task))
+            if len(running) > 2 * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

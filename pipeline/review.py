@@ -1,0 +1,110 @@
+"""A clinician's corrections, and the fields as they stand once those are applied."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, Field
+from skimage.measure import points_in_poly
+
+from pipeline.arrays import Floats, Ints, Mask
+from pipeline.fields import FieldMap, State
+from pipeline.organs import Organ
+
+UNCOUNTED = -1
+
+
+class Region(BaseModel):
+    """An outline. With any `include` region, only fields inside one count; `exclude` wins."""
+
+    kind: Literal["include", "exclude"]
+    polygon_um: list[tuple[float, float]] = Field(min_length=3)
+
+
+class Core(BaseModel):
+    """Fragments that the clinician groups as one core."""
+
+    site: str
+    fragments: list[int]
+    repeat: bool = False
+    """Another level of a core that is already counted: scored, but not added to the totals."""
+
+
+class Review(BaseModel):
+    """All that the clinician has said that changes a summary. Fields are named by index."""
+
+    specimen: str = ""
+    """One of the organ's `specimens`; empty means the first."""
+    relabelled: dict[int, str] = {}
+    rejected: set[int] = set()
+    regions: list[Region] = []
+    cores: list[Core] = []
+    hot_spot_um: tuple[float, float] | None = None
+
+    def describe(self) -> list[str]:
+        """The corrections, a line for each kind."""
+        kinds = [region.kind for region in self.regions]
+        counts = {
+            "Fields relabelled": len(self.relabelled),
+            "Fields rejected": len(self.rejected),
+            "Regions included": kinds.count("include"),
+            "Regions excluded": kinds.count("exclude"),
+            "Cores grouped or named": len(self.cores),
+        }
+        lines = [f"{name}: {count}" for name, count in counts.items() if count]
+        return lines + (["Hot spot moved"] if self.hot_spot_um else [])
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    """A field map with corrections applied. The map itself is never changed."""
+
+    organ: Organ
+    fields: FieldMap
+    review: Review
+    labels: Ints
+    """(n,) class indices; UNCOUNTED where unassessed or left out."""
+    probabilities: Floats
+    """(n, classes); all on one class where the clinician relabelled."""
+    states: Ints
+    corrected: Mask
+    left_out: Mask
+
+    @property
+    def counted(self) -> Mask:
+        return self.labels > UNCOUNTED
+
+    def area_mm2(self, chosen: Mask) -> float:
+        return float(self.fields.layout.tissue_mm2[chosen].sum())
+
+    def areas_mm2(self, chosen: Mask) -> dict[str, float]:
+        """The area of each pattern among some fields."""
+        classes = enumerate(self.organ.classes)
+        return {key: self.area_mm2(chosen & (self.labels == index)) for index, key in classes}
+
+
+def apply_review(organ: Organ, fields: FieldMap, review: Review) -> Reviewed:
+    probabilities, states = fields.readings.probabilities.copy(), fields.readings.states.copy()
+    corrected = np.zeros(len(states), bool)
+    for index, key in review.relabelled.items():
+        probabilities[index] = np.equal(organ.classes, key)
+        states[index], corrected[index] = State.GRADED, True
+    left_out = ~in_regions(fields.layout.centres_um, review.regions)
+    left_out[list(review.rejected)] = True
+    counted = (states <= State.UNFAMILIAR) & ~left_out
+    labels = np.where(counted, probabilities.argmax(axis=1), UNCOUNTED)
+    return Reviewed(
+        organ, fields, review, labels, probabilities, states, corrected & counted, left_out
+    )
+
+
+def in_regions(points_um: Floats, regions: list[Region]) -> Mask:
+    """Which points (n, 2) the regions let count."""
+
+    def inside(kind: str) -> list[Mask]:
+        return [points_in_poly(points_um, r.polygon_um) for r in regions if r.kind == kind]
+
+    allowed: Mask = np.any(inside("include") or [np.ones(len(points_um), bool)], axis=0)
+    for excluded in inside("exclude"):
+        allowed &= ~excluded
+    return allowed

@@ -1,0 +1,67 @@
+"""An opinion in a clinician's words: the same type for either organ, a patch or a slide."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel
+
+from pipeline.errors import RefusedError, UroLensError, WrongStainError
+
+Status = Literal["graded", "uncertain", "refused", "error"]
+
+
+class DecidingField(BaseModel):
+    """A field to look at first."""
+
+    index: int
+    why: str
+
+
+class HotSpot(BaseModel):
+    """The circle in which objects are counted."""
+
+    centre_um: tuple[float, float]
+    radius_um: float
+    count: int
+
+
+class Summary(BaseModel):
+    """What pages, reports and `results.csv` say of one input."""
+
+    status: Status
+    label: str = ""
+    """A pattern key, or a Gleason score such as `4+3`."""
+    headline: str
+    pattern: str = ""
+    """The key of the most severe pattern in the result, for its colour."""
+    reasons: list[str] = []
+    """Why it is not `graded`."""
+    suggested_organ: str = ""
+    """For a refusal: the organ whose stain this seems to be."""
+    probabilities: dict[str, float] = {}
+    """For a patch."""
+    readers: dict[str, dict[str, float]] = {}
+    """For a patch: the probabilities of each reader that was fused."""
+    areas_mm2: dict[str, float] = {}
+    """For a slide: the area of each pattern."""
+    facts: dict[str, str] = {}
+    cores: list[dict[str, str]] = []
+    """The rows of the table of cores, by column heading."""
+    scored_mm2: dict[str, float] = {}
+    """The area of each pattern that entered a Gleason score, for the score of a whole specimen."""
+    not_assessed: list[str] = []
+    deciding: list[DecidingField] = []
+    hot_spot: HotSpot | None = None
+
+    @classmethod
+    def of_failure(cls, error: UroLensError) -> Self:
+        refused = isinstance(error, RefusedError)
+        return cls(
+            status="refused" if refused else "error",
+            headline="Not assessed" if refused else "Could not be read",
+            reasons=[str(error)],
+            suggested_organ=error.suggested_organ if isinstance(error, WrongStainError) else "",
+        )
+
+    @property
+    def has_opinion(self) -> bool:
+        return self.status in ("graded", "uncertain")

@@ -1,0 +1,117 @@
+"""Which patterns a slide supports, and which fields decide that: the rules for every organ.
+
+A model errs on some tiles of any slide, so a lone tile must not set the result. Nor may it be
+hidden: whatever would raise the result without being supported makes the result uncertain.
+"""
+
+import numpy as np
+from scipy import ndimage
+
+from pipeline.arrays import Mask
+from pipeline.errors import RefusedError
+from pipeline.fields import UNASSESSED, State
+from pipeline.review import Reviewed
+from pipeline.summary import DecidingField
+
+MIN_SUPPORT_MM2 = 0.1
+FIRM_TUMOUR = 0.75
+FIRM_PATTERN = 0.5
+DOUBTFUL_SHARE = 0.25
+DECIDING_PER_KIND = 4
+DECIDING_STRAYS = 12
+
+
+def tumour_foci(reviewed: Reviewed) -> Mask:
+    """Touching tumour fields whose firm part reaches MIN_SUPPORT_MM2, and the clinician's own."""
+    layout = reviewed.fields.layout
+    tumour = reviewed.labels > 0
+    numbered, _ = ndimage.label(layout.paint(tumour), structure=np.ones((3, 3)))
+    focus = numbered[layout.cells[:, 1], layout.cells[:, 0]]
+    firm = tumour & (1 - reviewed.probabilities[:, 0] >= FIRM_TUMOUR)
+    firm_mm2 = np.bincount(focus, weights=layout.tissue_mm2 * firm)
+    in_focus: Mask = tumour & ((firm_mm2[focus] >= MIN_SUPPORT_MM2) | reviewed.corrected)
+    return in_focus
+
+
+def supported_fields(reviewed: Reviewed, in_foci: Mask) -> Mask:
+    """Within the foci, the commonest pattern counts, and any other with enough firm area."""
+    firm = in_foci & (reviewed.probabilities.max(axis=1) >= FIRM_PATTERN)
+    areas_mm2 = list(reviewed.areas_mm2(in_foci).values())
+    enough = np.array(list(reviewed.areas_mm2(firm).values())) >= MIN_SUPPORT_MM2
+    enough[np.argmax(areas_mm2)] = True
+    supported: Mask = in_foci & (enough[reviewed.labels] | reviewed.corrected)
+    return supported
+
+
+def require_assessed(reviewed: Reviewed) -> None:
+    if not reviewed.counted.any():
+        raise RefusedError(" ".join(["No field could be assessed.", *not_assessed(reviewed)]))
+
+
+def not_assessed(reviewed: Reviewed) -> list[str]:
+    parts = {why: (reviewed.states == s) & ~reviewed.left_out for s, why in UNASSESSED.items()}
+    parts["left out by the clinician"] = reviewed.left_out
+    return [
+        f"{reviewed.area_mm2(chosen):.2f} mm² of tissue is {why}."
+        for why, chosen in parts.items()
+        if chosen.any()
+    ]
+
+
+def coverage_doubts(reviewed: Reviewed) -> list[str]:
+    """Doubts that come from how much was read, and how familiar it was, whatever the result."""
+    wanted = ~reviewed.left_out
+    unassessed = reviewed.area_mm2(wanted & ~reviewed.counted) / reviewed.area_mm2(wanted)
+    unfamiliar = _share(reviewed, reviewed.states == State.UNFAMILIAR, of=reviewed.counted)
+    doubts = []
+    if unassessed > DOUBTFUL_SHARE or (wanted & (reviewed.states == State.UNREADABLE)).any():
+        doubts.append(f"{max(unassessed, 0.01):.0%} of the tissue could not be assessed.")
+    if unfamiliar > DOUBTFUL_SHARE:
+        doubts.append(f"{unfamiliar:.0%} of the tissue is unlike what the model learned from.")
+    return doubts
+
+
+def slide_doubts(reviewed: Reviewed, supported: Mask, raising: Mask) -> list[str]:
+    """Why a slide's result needs review. `raising` marks the strays that would raise it."""
+    doubts = coverage_doubts(reviewed)
+    for key, area_mm2 in reviewed.areas_mm2(raising).items():
+        if area_mm2:
+            doubts.append(
+                f"{reviewed.organ.pattern(key).name} in {area_mm2:.2f} mm² is too scattered or too "
+                "doubtful to count, but would raise the result: review those fields."
+            )
+    basis = supported if supported.any() else reviewed.counted
+    if (unsure := _share(reviewed, reviewed.states == State.UNCERTAIN, of=basis)) > 0.5:
+        doubts.append(
+            f"The model cannot settle on one pattern in {unsure:.0%} of the deciding area."
+        )
+    return doubts
+
+
+def deciding_fields(reviewed: Reviewed, supported: Mask, raising: Mask) -> list[DecidingField]:
+    """The surest fields of each pattern in the result, worst first, then what could raise it."""
+
+    def surest(chosen: Mask, index: int, why: str, count: int) -> list[DecidingField]:
+        weight = reviewed.probabilities[:, index] * np.sqrt(reviewed.fields.layout.tissue_mm2)
+        ranked = np.flatnonzero(chosen)[np.argsort(-weight[chosen], kind="stable")]
+        return [DecidingField(index=field, why=why) for field in ranked[:count].tolist()]
+
+    supporting, strays = [], []
+    for index, pattern in list(enumerate(reviewed.organ.patterns))[:0:-1]:
+        of_pattern = reviewed.labels == index
+        supporting += surest(
+            supported & of_pattern, index, f"{pattern.name}, in the result", DECIDING_PER_KIND
+        )
+        strays += surest(
+            raising & of_pattern, index, f"{pattern.name}, would raise the result", DECIDING_STRAYS
+        )
+    suspicion = np.where(reviewed.counted, reviewed.probabilities[:, 0], np.inf)
+    least_clear = np.argsort(suspicion)[: min(DECIDING_PER_KIND, int(reviewed.counted.sum()))]
+    return supporting + strays or [
+        DecidingField(index=field, why="Least clearly free of tumour")
+        for field in least_clear.tolist()
+    ]
+
+
+def _share(reviewed: Reviewed, chosen: Mask, *, of: Mask) -> float:
+    return reviewed.area_mm2(chosen & of) / reviewed.area_mm2(of)

@@ -1,0 +1,1 @@
+"""Cases as they are kept in the data folder."""

@@ -1,0 +1,154 @@
+"""Bring files into a case: moved from an upload, or left where they are in the slide folder."""
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pydantic import BaseModel, field_validator
+
+from pipeline.errors import UnreadableError
+from pipeline.inputs.archives import unpack
+from pipeline.inputs.discovery import find_inputs, only_slide_in
+from pipeline.inputs.formats import format_of
+from pipeline.inputs.multifile import slide_files
+from pipeline.organs import ORGANS
+from pipeline.review import Review
+from urolens.cases.records import Case, Identifier, Item, Scale
+from urolens.cases.store import StorageError, Store
+
+
+class Order(BaseModel):
+    """What the clinician chose for a batch of files."""
+
+    organ: str
+    case_id: Identifier | None = None
+    """None starts a new case."""
+    alias: str = ""
+    model: str = ""
+    """The name of one of the lab's own model folders."""
+    specimen: str = ""
+    fallback_scale: Scale | None = None
+    held_back: bool = False
+
+    @field_validator("organ")
+    @classmethod
+    def _known_organ(cls, organ: str) -> str:
+        if organ not in ORGANS:
+            raise ValueError("unknown organ")
+        return organ
+
+
+@contextmanager
+def staging(store: Store) -> Iterator[Path]:
+    """A folder for files on their way in. Whatever is still in it at the end is removed."""
+    try:
+        with TemporaryDirectory(dir=store.incoming) as folder:
+            yield Path(folder)
+    except OSError as error:
+        raise StorageError(f"The files could not be saved: {error.strerror}.") from None
+
+
+def take_in(store: Store, folder: Path, order: Order) -> list[Item]:
+    """Move all inputs of a staging folder into a case: all of them, or none."""
+    for archive in [path for path in find_inputs([folder]) if _is_archive(path)]:
+        _unpack_in_place(archive)
+    parts_of = {main: _parts(main) for main in map(_main_file, find_inputs([folder]))}
+    taken = {part for parts in parts_of.values() for part in parts}
+    # A loose file was chosen by hand, so even a document gets its message.
+    loose = [path for path in sorted(folder.iterdir()) if path.is_file() and path not in taken]
+    parts_of |= {path: [path] for path in loose}
+    if not parts_of:
+        raise UnreadableError("There is no slide or picture among these files.")
+
+    case = _case_for(store, order)
+    items = [_item(case, order, main, source=main.name) for main in parts_of]
+    try:
+        for item, (main, parts) in zip(items, parts_of.items(), strict=True):
+            for part in parts:
+                move_durably(part, store.item_folder(item.id) / part.relative_to(main.parent))
+        return _record(store, case, items, is_new=order.case_id is None)
+    except BaseException:
+        for item in items:
+            shutil.rmtree(store.item_folder(item.id), ignore_errors=True)
+        raise
+
+
+def link_in(store: Store, paths: Sequence[Path], order: Order) -> list[Item]:
+    """Add files where they lie. Deleting the case leaves them alone."""
+    case = _case_for(store, order)
+    items = [_item(case, order, path, source=str(path.resolve())) for path in paths]
+    return _record(store, case, items, is_new=order.case_id is None)
+
+
+def move_durably(source: Path, target: Path) -> None:
+    """Move a file within the data folder, and have it on disk before a row names it."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    source.rename(target)
+    folders = [target.parent, target.parent.parent] if os.name == "posix" else []
+    for path, mode in [(target, os.O_RDWR), *((folder, os.O_RDONLY) for folder in folders)]:
+        descriptor = os.open(path, mode)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _case_for(store: Store, order: Order) -> Case:
+    return store.get(Case, order.case_id) if order.case_id else Case(alias=order.alias.strip())
+
+
+def _item(case: Case, order: Order, path: Path, *, source: str) -> Item:
+    return Item(
+        case_id=case.id,
+        title="",
+        original_name=path.name,
+        source=source,
+        organ_key=order.organ,
+        model_folder=order.model,
+        fallback_scale=order.fallback_scale,
+        review=Review(specimen=order.specimen),
+        held_back=order.held_back,
+    )
+
+
+def _record(store: Store, case: Case, items: list[Item], *, is_new: bool) -> list[Item]:
+    with store.transaction():
+        if is_new:
+            case.alias = case.alias or f"Case {case.id[:4].upper()}"
+            store.add(case)
+        with store.editing(Case, case.id) as stored:
+            for item in items:
+                stored.images_added += 1
+                item.title = f"Image {stored.images_added}"
+                store.add(item)
+    return items
+
+
+def _is_archive(path: Path) -> bool:
+    return path.is_file() and format_of(path) == "zip"
+
+
+def _unpack_in_place(archive: Path) -> None:
+    """An archive that is refused, or holds no image, stays an input and gets its message later."""
+    folder = archive.with_name(archive.name + ".unpacked")
+    with suppress(UnreadableError):
+        unpack(archive, folder)
+        if find_inputs([folder]):
+            archive.unlink()
+            return
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _main_file(path: Path) -> Path:
+    return only_slide_in(path) if path.is_dir() else path
+
+
+def _parts(main: Path) -> list[Path]:
+    """All files of a slide. One whose index is faulty comes alone, and gets its message later."""
+    try:
+        return [part for part in slide_files(main) if part.is_file()]
+    except UnreadableError:
+        return [main]

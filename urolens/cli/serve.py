@@ -1,0 +1,69 @@
+"""`urolens serve`: the dashboard."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+
+import typer
+from filelock import FileLock, Timeout
+
+from pipeline.errors import UroLensError
+from urolens.settings import PREFIX, Settings
+
+APP_FILE = Path(__file__).resolve().parents[2] / "app.py"
+
+
+def serve(
+    port: Annotated[int | None, typer.Option(help="8501, or the next free one.")] = None,
+    data_dir: Annotated[Path | None, typer.Option(help="Where cases are kept.")] = None,
+    slides: Annotated[
+        Path | None,
+        typer.Option(help="A folder of slides to browse in place.", exists=True, file_okay=False),
+    ] = None,
+    samples: Annotated[
+        Path | None,
+        typer.Option(help="A folder of your own samples for Home.", exists=True, file_okay=False),
+    ] = None,
+    address: Annotated[
+        str, typer.Option(help="Where to listen. Beyond this machine, access needs a token.")
+    ] = "127.0.0.1",
+    public_url: Annotated[
+        str, typer.Option(help="The address at which a proxy serves it, path prefix included.")
+    ] = "",
+    browser: Annotated[bool, typer.Option(help="Open the dashboard in the browser.")] = True,
+) -> None:
+    """Open the dashboard."""
+    folders = {"DATA_DIR": data_dir, "SLIDES": slides, "SAMPLES": samples}
+    os.environ.update(
+        {PREFIX + name: str(path.resolve()) for name, path in folders.items() if path}
+    )
+    if public_url:
+        os.environ[PREFIX + "PUBLIC_URL"] = public_url
+    if browser and sys.stdout.isatty():
+        os.environ[PREFIX + "OPEN_BROWSER"] = "1"
+    settings = Settings.from_environment()
+    _check_can_start(settings)
+
+    from streamlit.web.cli import main
+
+    flags = [f"--server.address={address}", "--browser.gatherUsageStats=false"]
+    flags += [f"--server.baseUrlPath={urlsplit(settings.public_url).path.strip('/')}"]
+    flags += [f"--server.port={port}"] if port is not None else []
+    main(["run", str(APP_FILE), *flags], prog_name="streamlit")
+
+
+def _check_can_start(settings: Settings) -> None:
+    """Say in a line what the server would say in a traceback."""
+    from pipeline.device import find_device
+    from urolens.cases.store import Store
+
+    find_device()
+    try:
+        with FileLock(Store(settings.data_dir).lock_file, timeout=0):
+            pass
+    except Timeout:
+        raise UroLensError(
+            "Another UroLens is using this data folder. Use that one, or pass --data-dir."
+        ) from None

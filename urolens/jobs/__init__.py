@@ -1,0 +1,1 @@
+"""Analyses that run outside the Streamlit script, and outlive it."""

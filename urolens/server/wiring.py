@@ -1,0 +1,96 @@
+"""What `app.py` hands to Streamlit."""
+
+import secrets
+import threading
+import webbrowser
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote
+
+import streamlit as st
+from filelock import FileLock
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from pipeline.errors import UroLensError
+from urolens import workspace
+from urolens.cases.store import NotFoundError, StorageError
+from urolens.server import pictures
+from urolens.server.access import AccessGuard, Policy
+from urolens.server.uploads import receive_upload
+from urolens.server.urls import api_url, prefix
+from urolens.settings import Settings
+
+STATIC_FOLDER = Path(__file__).resolve().parent.parent / "static"
+
+
+def routes() -> list[BaseRoute]:
+    item = api_url("items/{item_id}")
+    return [
+        Route(api_url("uploads"), receive_upload, methods=["POST"]),
+        Route(item + "/tiles/{level:int}/{column:int}_{row:int}.jpg", pictures.tile),
+        Route(item + "/overlays/{overlay}.png", pictures.overlay),
+        Route(item + "/thumbnail.jpg", pictures.thumbnail),
+        Mount(api_url("static"), StaticFiles(directory=STATIC_FOLDER)),
+    ]
+
+
+def middleware() -> list[Middleware]:
+    return [Middleware(AccessGuard, policy=_policy())]
+
+
+def explain_error(_request: Request, error: Exception) -> Response:
+    statuses: dict[type[Exception], int] = {NotFoundError: 404, StorageError: 507}
+    return JSONResponse({"error": str(error)}, statuses.get(type(error), 422))
+
+
+EXCEPTION_HANDLERS = {UroLensError: explain_error}
+
+
+@asynccontextmanager
+async def lifespan(_app: st.App) -> AsyncIterator[None]:
+    """Own the data folder, clear away what a crash left, and take up unfinished jobs."""
+    space = workspace.current()
+    with FileLock(space.store.lock_file, timeout=0):
+        space.store.sweep()
+        space.jobs.start()
+        print(
+            f"\n  UroLens is at {_link()}\n  Cases are kept in {space.store.folder}\n", flush=True
+        )
+        if space.settings.open_browser:
+            threading.Thread(target=webbrowser.open, args=[_link()], daemon=True).start()
+        try:
+            yield
+        finally:
+            space.jobs.stop()
+
+
+@cache
+def _policy() -> Policy:
+    settings = Settings.from_environment()
+    address = st.get_option("server.address") or ""
+    policy = Policy(address, prefix(), settings.public_url, settings.token)
+    if policy.needs_token and not policy.token:
+        return replace(policy, token=secrets.token_urlsafe(24))
+    return policy
+
+
+def _link() -> str:
+    policy = _policy()
+    everywhere = policy.address in ("", "0.0.0.0", "::")
+    host = (
+        "localhost"
+        if everywhere
+        else f"[{policy.address}]"
+        if ":" in policy.address
+        else policy.address
+    )
+    own = f"http://{host}:{st.get_option('server.port')}{policy.prefix}"
+    link = (policy.public_url.rstrip("/") or own) + "/"
+    return f"{link}?token={quote(policy.token)}" if policy.token else link

@@ -1,0 +1,31 @@
+"""Tables for spreadsheets, in which users' text stays text."""
+
+import csv
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+Row = Mapping[str, object]
+
+
+def csv_bytes(rows: Iterable[Row], columns: Sequence[str] | None = None) -> bytes:
+    """UTF-8 CSV. Without `columns`, they are the rows' keys in order of appearance."""
+    rows = list(rows)
+    text = io.StringIO()
+    writer = csv.DictWriter(text, columns or list({key: None for row in rows for key in row}))
+    writer.writerow({column: _inert(column) for column in writer.fieldnames})
+    writer.writerows({key: _inert(value) for key, value in row.items()} for row in rows)
+    return text.getvalue().encode(errors="backslashreplace")
+
+
+def write_csv(path: Path, rows: Iterable[Row], columns: Sequence[str] | None = None) -> None:
+    """Replace the file whole, so that an interrupted run never leaves half a table."""
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_bytes(csv_bytes(rows, columns))
+    partial.replace(path)
+
+
+def _inert(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
