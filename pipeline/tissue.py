@@ -1,9 +1,12 @@
 """Tell tissue from glass, pen ink, dirt and the black outside a scan."""
 
+from functools import reduce
+
 import cv2
 import numpy as np
 
 from pipeline.arrays import Floats, Mask, Rgb
+from pipeline.inputs.colour import WHITE, bands
 from pipeline.inputs.resampling import average_blocks
 
 WORKING_UM_PER_PX = 4.0
@@ -12,8 +15,14 @@ NEIGHBOURHOOD_UM = 28.0
 GRAIN_LEVELS = 2
 """A pixel this far from the median around it is grain. Glass, shadows and edges have none."""
 MIN_GRAIN_SHARE = 0.3
-MIN_STAIN_CHROMA = 0.12
+BLACK_LEVEL = 25
+
 OPTICAL_DENSITY = -np.log((np.arange(256, dtype=np.float32) + 1) / 256)
+# Densities against the glass. Chroma is the gap between the most and least absorbed colour.
+CLEAR_CHROMA = 0.12
+PALE_CHROMA = 0.015
+PALE_DENSITY = 0.03
+MIN_DENSITY = 0.012
 
 
 def tissue_mask(rgb: Rgb, um_per_px: float) -> Mask:
@@ -25,31 +34,47 @@ def tissue_mask(rgb: Rgb, um_per_px: float) -> Mask:
     block = max(1, round(WORKING_UM_PER_PX / um_per_px))
     small = np.ascontiguousarray(average_blocks(rgb, block))
     window = max(3, round(NEIGHBOURHOOD_UM / (block * um_per_px)) | 1)
-
     green = cv2.extractChannel(small, 1)
     grain = cv2.absdiff(green, cv2.medianBlur(green, 5))
-    is_grainy = _share(grain >= GRAIN_LEVELS, max(window, 5)) > MIN_GRAIN_SHARE
+    is_grainy = _locally(grain >= GRAIN_LEVELS, max(window, 5), over=MIN_GRAIN_SHARE)
     glass = _glass_colour(small, is_grainy)
-    densities = [
-        cv2.LUT(channel, OPTICAL_DENSITY - OPTICAL_DENSITY[level])
-        for channel, level in zip(cv2.split(small), glass, strict=True)
-    ]
-    darkest, lightest = np.maximum.reduce(densities), np.minimum.reduce(densities)
-    chroma = darkest - lightest
 
-    found = (chroma > MIN_STAIN_CHROMA) | (is_grainy & (darkest > 0.012))
-    is_grey = (lightest > 0.15) & (chroma < 0.12 * lightest)
-    is_black = np.maximum.reduce(cv2.split(small)) < 25
-    foreign = is_grey | is_black | _is_ink(*densities, is_grainy=is_grainy)
-    near_foreign = cv2.dilate(
-        (_share(foreign, window) > 0.5).view(np.uint8), np.ones((3, 3), np.uint8)
-    )
-    mask = _share(found & (near_foreign == 0), window) > 0.4
+    mask = np.empty(is_grainy.shape, bool)
+    for rows in bands(*mask.shape):
+        top = max(0, rows.start - 2 * window)
+        padded = slice(top, rows.stop + 2 * window)
+        found = _tissue(small[padded], is_grainy[padded], glass, window)
+        mask[rows] = found[rows.start - top : rows.stop - top]
+    if block == 1:
+        return mask
     return mask.repeat(block, axis=0).repeat(block, axis=1)[: rgb.shape[0], : rgb.shape[1]]
 
 
-def _share(mask: Mask, window: int) -> Floats:
-    return np.asarray(cv2.boxFilter(mask.view(np.uint8), cv2.CV_32F, (window, window)))
+def _tissue(rgb: Rgb, is_grainy: Mask, glass: list[int], window: int) -> Mask:
+    channels = cv2.split(rgb)
+    densities = [
+        np.asarray(cv2.LUT(channel, OPTICAL_DENSITY - OPTICAL_DENSITY[level]))
+        for channel, level in zip(channels, glass, strict=True)
+    ]
+    most, least = reduce(np.maximum, densities), reduce(np.minimum, densities)
+    chroma = most - least
+
+    # Dust on glass is grainy too, but faint and untinted; glass beside dark tissue is too light.
+    around = cv2.blur(most, (window + 2, window + 2))
+    is_stained = (cv2.blur(chroma, (window, window)) > PALE_CHROMA) | (around > PALE_DENSITY)
+    is_dense = most > np.maximum(MIN_DENSITY, 0.2 * around)
+    found = (chroma > CLEAR_CHROMA) | (is_grainy & is_stained & is_dense)
+
+    is_grey = (least > 0.15) & (chroma < 0.12 * least)
+    is_black = reduce(np.maximum, channels) < BLACK_LEVEL
+    foreign = _locally(is_grey | is_black | _is_ink(*densities[:2], is_grainy), window, over=0.5)
+    return _locally(found & ~_locally(foreign, 3, over=0), window, over=0.4)
+
+
+def _locally(mask: Mask, window: int, *, over: float) -> Mask:
+    """Where more than a share `over` of the square around a pixel is set."""
+    counts = cv2.boxFilter(mask.view(np.uint8), -1, (window, window), normalize=False)
+    return np.asarray(counts > int(over * window**2))
 
 
 def _glass_colour(rgb: Rgb, is_grainy: Mask) -> list[int]:
@@ -58,13 +83,13 @@ def _glass_colour(rgb: Rgb, is_grainy: Mask) -> list[int]:
     smooth = rgb[::stride, ::stride][~is_grainy[::stride, ::stride]]
     low, high = smooth.min(axis=1), smooth.max(axis=1)
     # Pure white is the scanner's filler for what it did not scan.
-    glass = smooth[(low > 140) & (low < 254) & (high - low < 45)]
+    glass = smooth[(low > 140) & (low < WHITE - 1) & (high - low < 45)]
     if len(glass) < 0.02 * is_grainy.size / stride**2:
-        return [255, 255, 255]
+        return [WHITE] * 3
     return [int(level) for level in np.median(glass, axis=0)]
 
 
-def _is_ink(red: Floats, green: Floats, blue: Floats, *, is_grainy: Mask) -> Mask:
+def _is_ink(red: Floats, green: Floats, is_grainy: Mask) -> Mask:
     """From optical densities. Every stain here absorbs green at least nearly as much as red."""
     is_green_or_blue = (red > 0.2) & (red > 1.45 * green)
     is_dense_and_smooth = (green > 0.5) & ~is_grainy

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageCms
 
-from pipeline.arrays import Rgb
+from pipeline.arrays import Floats, Rgb
 
 WHITE = 255
+BAND_PIXELS = 2**21
 BIT_DEPTHS = (8, 10, 12, 14, 16)
 
 
@@ -32,13 +33,25 @@ def to_rgb(samples: NDArray[Any], white: float = WHITE, *, premultiplied: bool =
     """Grey or RGB samples (height, width, 1 to 4), with any alpha last, composited on white."""
     if samples.dtype == np.uint8 and samples.shape[2] == 3:
         return samples
+    rgb = np.empty((*samples.shape[:2], 3), np.uint8)
+    for rows in bands(*samples.shape[:2]):
+        rgb[rows] = _composited(samples[rows], white, premultiplied)
+    return rgb
+
+
+def bands(height: int, width: int) -> list[slice]:
+    """Runs of rows to work through one at a time, so that temporary arrays stay small."""
+    rows = max(1, BAND_PIXELS // width)
+    return [slice(top, min(top + rows, height)) for top in range(0, height, rows)]
+
+
+def _composited(samples: NDArray[Any], white: float, premultiplied: bool) -> Floats:
     colour = samples[..., : 3 if samples.shape[2] > 2 else 1] * np.float32(WHITE / white)
     if samples.shape[2] in (2, 4):
         opaque = 1 if samples.dtype.kind == "f" else white
         alpha = np.minimum(samples[..., -1:] / np.float32(opaque), 1)
         colour = (colour if premultiplied else colour * alpha) + WHITE * (1 - alpha)
-    rounded = np.nan_to_num(colour).round().clip(0, WHITE).astype(np.uint8)
-    return rounded if rounded.shape[2] == 3 else rounded.repeat(3, axis=2)
+    return np.nan_to_num(colour).round().clip(0, WHITE)
 
 
 def srgb_transform(icc_profile: bytes | None, mode: str) -> ImageCms.ImageCmsTransform | None:

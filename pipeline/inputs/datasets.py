@@ -1,7 +1,6 @@
 """A lab's own data: folders of slides or patches, class sub-folders and label tables."""
 
 import os
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -11,11 +10,12 @@ from pathlib import Path
 from pipeline.errors import UnreadableError
 from pipeline.inputs.discovery import find_inputs
 from pipeline.inputs.examples import Example
-from pipeline.inputs.labels import pattern_named
+from pipeline.inputs.labels import folded, pattern_named
 from pipeline.inputs.limits import MAX_TABLE_BYTES, check_limit
 from pipeline.inputs.tables import LabelRow, read_label_table
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls")
+REGION_SUFFIXES = (".geojson", ".GEOJSON", ".GeoJSON")
 FOLDER_TABLES = ("labels.csv", "labels.xlsx")
 
 
@@ -60,23 +60,18 @@ def _from_table(table: Path, classes: Sequence[str], um_per_px: float | None) ->
     return examples
 
 
-def _comparable(name: str) -> str:
-    """Windows and macOS find a file whatever its case and however its accents are encoded."""
-    return unicodedata.normalize("NFC", name).casefold()
-
-
 def _by_name(folder: Path) -> dict[str, set[Path]]:
     """The inputs under a folder, by path and by name, each with and without its extension."""
     index = defaultdict(set)
     for file in find_inputs([folder]):
         for name in (file.relative_to(folder).as_posix(), file.name):
-            index[_comparable(name)].add(file)
-            index[_comparable(name.removesuffix(file.suffix))].add(file)
+            index[folded(name)].add(file)
+            index[folded(name.removesuffix(file.suffix))].add(file)
     return index
 
 
 def _only_match(row: LabelRow, index: dict[str, set[Path]]) -> Path:
-    matches = index.get(_comparable(row.file), set())
+    matches = index.get(folded(row.file), set())
     if len(matches) != 1:
         problem = f"could be any of {len(matches)} files" if matches else "was not found"
         raise UnreadableError(
@@ -104,5 +99,5 @@ def _all_patterns(folder: Path, classes: Sequence[str]) -> bool:
 
 def _regions_beside(file: Path) -> Path | None:
     stems = file.stem, file.name, file.stem.removesuffix(".ome")
-    candidates = (file.parent / f"{stem}.geojson" for stem in stems)
+    candidates = (file.parent / (stem + suffix) for stem in stems for suffix in REGION_SUFFIXES)
     return next((path for path in candidates if path.is_file()), None)

@@ -17,9 +17,14 @@ SPELLINGS = {
 }
 
 
+def folded(text: str) -> str:
+    """Text whatever its case and however its accents and widths are encoded."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 def squeezed(text: str) -> str:
     """Text without its case, spacing and punctuation, for comparing names."""
-    return re.sub(r"[^\w+]|_", "", unicodedata.normalize("NFKC", text).casefold())
+    return re.sub(r"[^\w+]|_", "", folded(text))
 
 
 def pattern_named(text: str, classes: Sequence[str]) -> str | None:

@@ -1,23 +1,26 @@
 """Flat pictures, decoded whole by Pillow."""
 
+import re
 from pathlib import Path
-from typing import Any
 
 import imagecodecs
 import numpy as np
-from numpy.typing import NDArray
+import simplejpeg
 from PIL import ExifTags, Image, ImageOps
 
 from pipeline.arrays import Rgb
 from pipeline.errors import UnreadableError
-from pipeline.inputs.colour import srgb_transform, to_rgb, white_level
+from pipeline.inputs.colour import bands, srgb_transform, to_rgb, white_level
 from pipeline.inputs.levels import Pyramid, array_level
 from pipeline.inputs.limits import MAX_PICTURE_PIXELS, check_limit
 from pipeline.inputs.scale import UM_PER_INCH, scale_from_resolution
 
 PICTURE_FORMATS = ("PNG", "JPEG", "WebP", "BMP")
 PNG_BIT_DEPTH_OFFSET = 24
-BAND_PIXELS = 2**22
+JPEG_DAMAGE = re.compile(
+    r"premature end|bad \w+ code|instead of RST|\d{2,} extraneous .* 0xd", re.I
+)
+"""Of libjpeg's complaints, those about the pixels. Some cameras leave a few stray bytes."""
 
 # Pillow's own guard would warn at a quarter of our limit.
 Image.MAX_IMAGE_PIXELS = MAX_PICTURE_PIXELS
@@ -33,13 +36,15 @@ def open_picture(path: Path, file_format: str) -> Pyramid:
         ) from error
     with image:
         check_limit(image.width * image.height, MAX_PICTURE_PIXELS, "pixels in a flat picture")
+        _check_integrity(path, file_format)
         dpi = image.info.get("dpi", (0, 0))
         um_per_px = scale_from_resolution(float(dpi[0]), float(dpi[1]), per_um=UM_PER_INCH)
         icc_profile = image.info.get("icc_profile")
         if file_format == "PNG" and _bit_depth(path) == 16:
             # Pillow keeps the upper byte only, which leaves a 12-bit camera's picture black.
             samples = np.atleast_3d(imagecodecs.png_decode(path.read_bytes()))
-            rgb = upright(_deep_to_rgb(samples), image.getexif().get(ExifTags.Base.Orientation, 1))
+            rgb = to_rgb(samples, white_level(samples[..., :3]))
+            rgb = upright(rgb, image.getexif().get(ExifTags.Base.Orientation, 1))
         else:
             ImageOps.exif_transpose(image, in_place=True)
             rgb = _image_to_rgb(image)
@@ -60,25 +65,26 @@ def _bit_depth(png: Path) -> int:
         return file.read(PNG_BIT_DEPTH_OFFSET + 1)[-1]
 
 
-def _bands(width: int, height: int) -> list[tuple[int, int]]:
-    """Top and bottom rows of bands, which are converted one at a time to bound memory."""
-    rows = max(1, BAND_PIXELS // width)
-    return [(top, min(top + rows, height)) for top in range(0, height, rows)]
-
-
-def _deep_to_rgb(samples: NDArray[Any]) -> Rgb:
-    white = white_level(samples[..., :3])
-    bands = _bands(samples.shape[1], samples.shape[0])
-    return np.concatenate([to_rgb(samples[top:bottom], white) for top, bottom in bands])
+def _check_integrity(path: Path, file_format: str) -> None:
+    """Pillow fills a damaged stretch with made-up pixels, and says nothing."""
+    if file_format == "PNG":
+        with Image.open(path) as image:
+            image.verify()
+    elif file_format == "JPEG":
+        try:
+            simplejpeg.decode_jpeg(path.read_bytes(), "GRAY", min_height=1, min_width=1)
+        except ValueError as complaint:
+            if JPEG_DAMAGE.search(str(complaint)):
+                raise
 
 
 def _image_to_rgb(image: Image.Image) -> Rgb:
     from_inks = srgb_transform(image.info.get("icc_profile"), "CMYK")
     rgb = np.empty((image.height, image.width, 3), np.uint8)
-    for top, bottom in _bands(*image.size):
-        band = image.crop((0, top, image.width, bottom))
+    for rows in bands(image.height, image.width):
+        band = image.crop((0, rows.start, image.width, rows.stop))
         if from_inks and band.mode == "CMYK":
             band = from_inks.apply(band)
         mode = "RGBA" if band.has_transparency_data else "RGB"
-        rgb[top:bottom] = to_rgb(np.asarray(band.convert(mode)))
+        rgb[rows] = to_rgb(np.asarray(band.convert(mode)))
     return rgb

@@ -1,5 +1,7 @@
 """The scanners' own formats, through OpenSlide."""
 
+import os
+import subprocess
 import sys
 from contextlib import ExitStack
 from ctypes import POINTER, c_uint32
@@ -19,7 +21,13 @@ from pipeline.inputs.levels import Level, Pyramid
 from pipeline.inputs.scale import plausible_scale
 
 BOUNDS = [f"openslide.bounds-{name}" for name in ("x", "y", "width", "height")]
-assert sys.byteorder == "little", "OpenSlide's ARGB words are read as BGRA bytes."
+TRIAL_OPENING = (
+    "import ctypes, sys; ctypes.CDLL(sys.argv[1]).openslide_open(sys.stdin.buffer.read())"
+)
+CANNOT_OPEN = (
+    "This slide is damaged, cut short, lacks one of its files or is of a variant that OpenSlide "
+    "cannot read."
+)
 
 
 def vendor_of(path: Path) -> str | None:
@@ -29,6 +37,7 @@ def vendor_of(path: Path) -> str | None:
 
 def open_scan(path: Path, resources: ExitStack) -> Pyramid:
     """The slide's levels, without its label and macro images."""
+    _try_opening_apart(path)
     reader = _Reader(path)
     resources.callback(reader.close)
     slide, properties = reader.slide, reader.slide.properties
@@ -45,6 +54,13 @@ def open_scan(path: Path, resources: ExitStack) -> Pyramid:
     x_um, y_um = (float(properties.get(f"openslide.mpp-{axis}", 0)) for axis in "xy")
     icc_profile = lowlevel.read_icc_profile(slide._osr)
     return Pyramid(levels, plausible_scale(x_um, y_um), icc_profile, bounds=bounds)
+
+
+def _try_opening_apart(path: Path) -> None:
+    """Some damaged headers crash OpenSlide, so a bare process of its own meets them first."""
+    command = [sys.executable, "-I", "-S", "-c", TRIAL_OPENING, lowlevel._lib._name]
+    if subprocess.run(command, input=os.fsencode(path), capture_output=True).returncode:
+        raise UnreadableError(CANNOT_OPEN)
 
 
 class _Reader:
@@ -86,7 +102,4 @@ class _Reader:
             return openslide.OpenSlide(self._path)
         except openslide.OpenSlideError:
             # OpenSlide's own message holds the file's name.
-            raise UnreadableError(
-                "This slide is damaged, cut short, lacks one of its files or is of a variant "
-                "that OpenSlide cannot read."
-            ) from None
+            raise UnreadableError(CANNOT_OPEN) from None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pipeline.errors import UnreadableError
-from pipeline.inputs.labels import pattern_named, squeezed
+from pipeline.inputs.labels import folded, pattern_named, squeezed
 from pipeline.inputs.scale import plausible_scale
 from pipeline.inputs.sheets import Sheet, possible_sheets
 
@@ -52,7 +52,7 @@ def read_label_table(content: bytes, classes: Sequence[str]) -> list[LabelRow]:
     rows: dict[str, LabelRow] = {}
     spellings: dict[str, str] = {}
     for line, cells in body:
-        if cells == header or (cells[0].startswith("#") and not any(cells[1:])):
+        if cells == header or _is_remark(cells):
             continue
         if any(cells[len(header) :]):
             raise _bad(line, cells[-1], "has no heading above it. Put quotes around any comma")
@@ -63,8 +63,9 @@ def read_label_table(content: bytes, classes: Sequence[str]) -> list[LabelRow]:
                 key for index, key in tick_columns.items() if _is_ticked(cells[index], line)
             )
         # "P01" and "p01" are one patient, and must not end up on both sides of a split.
-        for name in values.keys() & {"group", "source"}:
-            values[name] = spellings.setdefault(name + values[name].casefold(), values[name])
+        for name, key in (("group", folded), ("source", squeezed)):
+            if name in values:
+                values[name] = spellings.setdefault(name + key(values[name]), values[name])
         row = _row(line, values, classes)
         if rows.setdefault(row.file, row) != row:
             raise _bad(line, row.file, f"is also on line {rows[row.file].line}, with other values")
@@ -92,6 +93,16 @@ def _find_table(sheets: list[Sheet]) -> Sheet:
     if count > 1 and any(one[0] == count and one[1] != number for one in headers):
         raise UnreadableError("Several sheets of this workbook hold a label table. Keep one.")
     return sheets[number][start:]
+
+
+def _is_remark(cells: list[str]) -> bool:
+    """A comment, a rule, or a row of totals or of units."""
+    first, *others = filter(None, cells)
+    return (
+        (first.startswith("#") and not others)
+        or squeezed(first) in ("total", "totals", "grandtotal", "sum")
+        or all(_heading(cell) in ("", "um", "umpx") for cell in cells)
+    )
 
 
 def _heading(cell: str) -> str:
@@ -147,7 +158,7 @@ def _row(line: int, values: dict[str, str], classes: Sequence[str]) -> LabelRow:
 
 def _scale(text: str, line: int) -> float:
     """A comma is always decimal here, as no pixel is a thousand micrometres wide."""
-    match = re.fullmatch(r"\+?(\d*[.,]?\d+(?:e[-+]?\d+)?)\s*(?:[uμ]m.*|mpp)?", text.casefold())
+    match = re.fullmatch(r"\+?(\d*[.,]?\d+(?:e[-+]?\d+)?)\s*(?:[uμ]m.*|mpp)?", folded(text))
     number = float(match[1].replace(",", ".")) if match else 0.0
     if plausible_scale(number, number) is None:
         raise _bad(line, text, "is not a pixel size in µm, such as 0.5")

@@ -10,7 +10,12 @@ from tifffile import COMPRESSION, PHOTOMETRIC, RESUNIT, TiffFile, TiffPage, Tiff
 
 from pipeline.errors import RefusedError, UnreadableError
 from pipeline.inputs.levels import Level, Pyramid, TileCache, array_level
-from pipeline.inputs.limits import MAX_PICTURE_PIXELS, MAX_TILE_PIXELS, check_limit
+from pipeline.inputs.limits import (
+    MAX_PICTURE_PIXELS,
+    MAX_SLIDE_PIXELS,
+    MAX_TILE_PIXELS,
+    check_limit,
+)
 from pipeline.inputs.pictures import open_picture, upright
 from pipeline.inputs.scale import UM_PER_INCH, plausible_scale, scale_from_resolution
 from pipeline.inputs.tiff_tiles import TiledImage
@@ -44,6 +49,7 @@ def open_tiff(path: Path, cache: TileCache, resources: ExitStack) -> Pyramid:
         return replace(open_picture(path, "TIFF"), um_per_px=um_per_px)
 
     pixels = page.imagewidth * page.imagelength
+    check_limit(pixels, MAX_SLIDE_PIXELS, "pixels in a slide")
     is_flat = not page.is_tiled and not tiff.is_svs
     if is_flat and pixels <= MAX_PICTURE_PIXELS:
         level = _image(series, cache).level(1)

@@ -1,0 +1,122 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from pipeline.errors import UnreadableError
+from pipeline.inputs.datasets import find_examples
+from pipeline.inputs.examples import Example
+from pipeline.inputs.regions import rasterise, read_regions
+from tests.synthetic import GLASS, write_slide
+from training.patches import cut_patches
+
+
+def box(left, top, right, bottom):
+    return [[left, top], [right, top], [right, bottom], [left, bottom], [left, top]]
+
+
+def feature(coordinates, name=None, kind="Polygon", **properties):
+    if name:
+        properties["classification"] = {"name": name}
+    geometry = {"type": kind, "coordinates": coordinates}
+    return {"type": "Feature", "geometry": geometry, "properties": properties}
+
+
+def mask_of(document):
+    return rasterise(read_regions(json.dumps(document).encode()), (100, 100), 10) >= 0
+
+
+@pytest.fixture
+def cut(tissue, tmp_path):
+    """Cuts fields of 256 px from a slide of five by three, whose last column is glass."""
+    rgb = np.tile(tissue[:, :256], (3, 5, 1))
+    rgb[:, 1024:] = GLASS
+    write_slide(tmp_path / "a.tif", rgb, 0.5)
+
+    def cut(*features, stride_px=None):
+        if features:
+            collection = {"type": "FeatureCollection", "features": features}
+            (tmp_path / "a.geojson").write_text(json.dumps(collection))
+        (example,) = find_examples([tmp_path], ("benign", "G3", "G4", "G5"))
+        patches = list(cut_patches(example, 128, 1.0, stride_px))
+        assert all(patch.rgb.shape == (128, 128, 3) for patch in patches)
+        return {patch.level0_xy: patch.example.label for patch in patches}
+
+    return cut
+
+
+def test_holes_and_multipolygons():
+    parts = [[box(0, 0, 500, 500), box(100, 100, 400, 400)], [box(700, 700, 1500, 1500)]]
+    mask = mask_of(feature(parts, kind="MultiPolygon"))
+    assert [mask[at, at] for at in (5, 25, 60, 99)] == [True, False, False, True]
+    assert mask.sum() == pytest.approx(50**2 - 30**2 + 30**2, rel=0.05)
+
+
+def test_an_outline_that_crosses_itself_and_is_left_open():
+    mask = mask_of([feature([[[0, 0], [1000, 1000], [1000, 0], [0, 1000]]])])
+    assert [mask[50, 10], mask[50, 90], mask[10, 50]] == [True, True, False]
+
+
+def test_cells_points_and_lines_beside_the_annotations_are_left_out():
+    others = [
+        feature([box(600, 600, 900, 900)], "Negative", objectType="cell"),
+        feature([5, 5], kind="Point"),
+        {"type": "Feature", "geometry": None, "properties": None},
+    ]
+    annotation = feature([box(0, 0, 500, 500)])
+    np.testing.assert_array_equal(mask_of([annotation, *others]), mask_of(annotation["geometry"]))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b'{"features":\n[', "line 2"),
+        (b"\x89PNG", "not valid"),
+        (b"7", "no list"),
+        (b"[]", "no outlined area"),
+        (json.dumps([feature([[[0, None], [1, 1], [2, 0]]])]).encode(), "Region 1"),
+        (json.dumps([feature([1, 2])]).encode(), "Region 1"),
+    ],
+)
+def test_bad_regions_name_the_cause(content, cause):
+    with pytest.raises(UnreadableError, match=cause):
+        read_regions(content)
+
+
+def test_qupaths_own_file(real_data):
+    regions = read_regions((real_data / "files/qupath-0.5.geojson").read_bytes())
+    assert [region.name for region in regions] == ["UT", "I", "I"]
+
+
+def test_a_slide_yields_its_tissue(cut):
+    assert set(cut()) == {(256 * x, 256 * y) for x in range(4) for y in range(3)}
+    assert {(128, 128), (768, 512)} <= set(cut(stride_px=64))
+
+
+def test_patches_are_over_three_quarters_inside_their_region(cut):
+    mostly, partly = box(0, 0, 256 + 215, 256), box(0, 512, 256 + 165, 768)
+    assert cut(feature([mostly], "Gleason 3"), feature([partly], "Tumor")) == {
+        (0, 0): "G3",
+        (256, 0): "G3",
+        (0, 512): None,
+    }
+
+
+def test_a_focus_inside_a_region_wins_and_an_ignored_area_is_left_out(cut):
+    assert cut(
+        feature([box(256, 0, 640, 256)], "Tumor: G5"),
+        feature([box(768, -500, 2000, 900)], "Ignore*"),
+        feature([box(0, 0, 1024, 256)], "G3"),
+    ) == {(0, 0): "G3", (256, 0): "G5", (512, 0): None}
+
+
+def test_regions_of_another_slide(cut):
+    with pytest.raises(UnreadableError, match="No region lies on the slide"):
+        cut(feature([box(9000, 9000, 9500, 9500)]))
+
+
+def test_a_small_image_is_its_own_patch(tissue, tmp_path):
+    Image.fromarray(tissue).save(tmp_path / "a.png")
+    (patch,) = cut_patches(Example(tmp_path / "a.png", 0.5, "G4"), 100, 1.0)
+    assert (patch.rgb.shape, patch.example.label) == ((128, 160, 3), "G4")
