@@ -6,6 +6,8 @@ from pydantic import BaseModel
 
 from pipeline.errors import RefusedError, UroLensError, WrongStainError
 
+RESEARCH_NOTICE = "For research use only. Not a medical device, and not for diagnosis."
+
 Status = Literal["graded", "uncertain", "refused", "error"]
 
 

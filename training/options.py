@@ -1,7 +1,12 @@
 """What the command line tells an organ's training code."""
 
-from dataclasses import dataclass, field
+import tomllib
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
+from pydantic import BaseModel, ValidationError
+
+from pipeline.errors import UnreadableError
 from pipeline.models import DataCredit
 
 
@@ -18,5 +23,25 @@ class TrainingOptions:
     """Credit and terms of the training data, for the card."""
     learned_from: str = ""
     """The card's one line on the training data; left empty, it is written from the counts."""
+    labelled_by: str = ""
+    """Who made the labels, as a phrase."""
+    limits: list[str] = field(default_factory=list)
+    """What the data cannot show, for the card."""
     command: str = ""
     """The command that repeats this run, for the evaluation file."""
+
+
+class _About(BaseModel, extra="forbid"):
+    learned_from: str = ""
+    labelled_by: str = ""
+    limits: list[str] = []
+    data: list[DataCredit] = []
+
+
+def with_provenance(options: TrainingOptions, about: Path) -> TrainingOptions:
+    """Add what only a person can say of the data, from a TOML file."""
+    try:
+        stated = _About.model_validate(tomllib.loads(about.read_text(encoding="utf-8-sig")))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, ValidationError) as error:
+        raise UnreadableError(f"The file about the data is not valid: {error}") from None
+    return replace(options, **dict(stated))

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from skimage.morphology import disk
 
 from pipeline.arrays import Floats
-from pipeline.bladder.morphology import MAX_BUD_UM2, MIN_BUD_UM2
+from pipeline.bladder.morphology import LARGEST_BUD_UM2, SMALLEST_BUD_UM2
 from pipeline.organs import BLADDER
 from pipeline.review import Reviewed, in_regions
 from pipeline.summary import DecidingField, HotSpot, Summary
@@ -47,7 +47,7 @@ def summarise_slide(reviewed: Reviewed) -> Summary:
     where = "chosen" if reviewed.review.hot_spot_um else "hottest"
     summary.facts = {
         f"Candidate buds in the {where} {HOT_SPOT_MM2:.3f} mm²": f"{count}, on cytokeratin",
-        "A candidate bud": f"A stained island of {MIN_BUD_UM2:g} to {MAX_BUD_UM2:g} µm²",
+        "A candidate bud": f"A stained island of {SMALLEST_BUD_UM2:g} to {LARGEST_BUD_UM2:g} µm²",
     }
     if summary.hot_spot and count:
         (index,) = reviewed.fields.layout.fields_at(np.array([summary.hot_spot.centre_um])).tolist()

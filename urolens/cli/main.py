@@ -5,7 +5,11 @@ import sys
 import typer
 
 from pipeline.errors import UroLensError
+from urolens.cli.analyse import analyse
+from urolens.cli.doctor import doctor
+from urolens.cli.nuclei import nuclei
 from urolens.cli.serve import serve
+from urolens.cli.train import evaluate, train
 
 app = typer.Typer(
     help="An inspectable second opinion on bladder and prostate histology. For research use.",
@@ -13,9 +17,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (serve, serve):
+for command in (serve, analyse, nuclei, train, evaluate, doctor):
     app.command()(command)
-app.callback()(lambda: None)
 
 
 def main() -> None:

@@ -1,6 +1,11 @@
 """Where our routes are. Streamlit leaves custom routes outside its base path, so we add it."""
 
+from pathlib import Path
+
 import streamlit as st
+
+STATIC_FOLDER = Path(__file__).resolve().parent.parent / "static"
+VIEWER_SCRIPT = STATIC_FOLDER / "openseadragon" / "openseadragon.min.js"
 
 
 def prefix() -> str:

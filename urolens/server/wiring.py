@@ -7,7 +7,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 from urllib.parse import quote
 
 import streamlit as st
@@ -24,10 +23,8 @@ from urolens.cases.store import NotFoundError, StorageError
 from urolens.server import pictures
 from urolens.server.access import AccessGuard, Policy
 from urolens.server.uploads import receive_upload
-from urolens.server.urls import api_url, prefix
+from urolens.server.urls import STATIC_FOLDER, api_url, prefix
 from urolens.settings import Settings
-
-STATIC_FOLDER = Path(__file__).resolve().parent.parent / "static"
 
 
 def routes() -> list[BaseRoute]:

@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint bench requirements
+
+run: .venv/installed  ## Open the dashboard; pass options as ARGS="--port 8600"
+	$(BIN)/urolens $(ARGS)
+
+test: .venv/installed-dev  ## Browser tests need Chromium; real-data tests need UROLENS_TEST_DATA
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-dev .venv-peers/installed  ## Needs UROLENS_TEST_DATA
+	$(BIN)/python -m benchmarks $(ARGS)
+
+requirements: $(BIN)/uv  ## Pin the dashboard's dependencies for every platform
+	$(BIN)/uv pip compile pyproject.toml --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file requirements.txt
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+INSTALL := $(BIN)/uv pip install --compile-bytecode
+
+.venv/installed: pyproject.toml requirements.txt | $(BIN)/uv
+	$(INSTALL) --python .venv --constraints requirements.txt --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml requirements.txt | $(BIN)/uv
+	$(INSTALL) --python .venv --constraints requirements.txt --editable ".[train,cluster,dev]"
+	touch $@ .venv/installed
+
+.venv-peers/installed: benchmarks/peers/requirements.txt benchmarks/peers/without-dependencies.txt | $(BIN)/uv
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --requirement benchmarks/peers/requirements.txt
+	.venv-peers/bin/pip install --quiet --no-deps --requirement benchmarks/peers/without-dependencies.txt
+	touch $@

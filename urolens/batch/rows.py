@@ -1,0 +1,44 @@
+"""The rows of `results.csv` and of a slide's table of tiles."""
+
+from collections.abc import Iterator
+
+from pipeline.fields import State
+from pipeline.organs import Organ
+from pipeline.review import Reviewed
+from pipeline.summary import Summary
+
+
+def result_columns(organ: Organ) -> list[str]:
+    probabilities = [f"p_{key}" for key in organ.classes]
+    return ["file", "status", "label", *probabilities, "reason", "opinion"]
+
+
+def result_row(organ: Organ, name: str, summary: Summary) -> dict[str, object]:
+    probabilities = [
+        round(summary.probabilities[key], 5) if summary.probabilities else ""
+        for key in organ.classes
+    ]
+    reason = " ".join(summary.reasons)
+    values = [name, summary.status, summary.label, *probabilities, reason, summary.headline]
+    return dict(zip(result_columns(organ), values, strict=True))
+
+
+def tile_rows(reviewed: Reviewed, um_per_px: float) -> Iterator[dict[str, object]]:
+    """Positions are full-resolution pixels from the corner of the scanned area."""
+    layout, classes = reviewed.fields.layout, reviewed.organ.classes
+    for index, label in enumerate(reviewed.labels.tolist()):
+        x, y, side, _ = (round(value_um / um_per_px) for value_um in layout.box(index))
+        probabilities = reviewed.probabilities[index].tolist()
+        yield {
+            "x_px": x,
+            "y_px": y,
+            "side_px": side,
+            "fragment": int(layout.fragments[index]),
+            "tissue_mm2": round(float(layout.tissue_mm2[index]), 5),
+            "status": State(reviewed.states[index]).name.lower(),
+            "label": classes[label] if label >= 0 else "",
+            **{
+                f"p_{key}": round(probability, 5) if label >= 0 else ""
+                for key, probability in zip(classes, probabilities, strict=True)
+            },
+        }

@@ -1,0 +1,56 @@
+"""Analyse one file. The same code runs in a local worker and on a cluster."""
+
+import json
+from pathlib import Path
+
+from pipeline.analysis import Result, analyse
+from pipeline.arrays import encode_png
+from pipeline.device import find_device
+from pipeline.errors import UroLensError
+from pipeline.inputs.slides import Slide, open_slide
+from pipeline.models import Model
+from pipeline.organs import ORGANS, Organ
+from pipeline.review import Review, apply_review
+from pipeline.summary import RESEARCH_NOTICE, Summary
+from urolens.batch.qupath import to_geojson
+from urolens.batch.rows import tile_rows
+from urolens.batch.task import Answer, Request
+from urolens.isolation import Report
+from urolens.tables import csv_bytes
+
+OVERVIEW_PX = 1600
+
+
+def analyse_file(path: Path, request: Request, report: Report) -> Answer:
+    """`report(done, total)` follows a slide's fields."""
+    organ = ORGANS[request.organ_key]
+    try:
+        grader = organ.load_grader(request.model_folder)
+        if grader.model.fingerprint != request.model_fingerprint:
+            raise UroLensError("This worker has another version of the model.")
+        with open_slide(path, request.um_per_px) as slide:
+            result = analyse(slide, organ, grader, specimen=request.specimen, on_progress=report)
+            is_slide = result.fields.layout.kind == "slide"
+            files = _slide_files(slide, organ, grader.model, result) if is_slide else {}
+            return Answer(result.summary, slide.um_per_px, find_device().name, files)
+    except UroLensError as error:
+        return Answer(Summary.of_failure(error))
+
+
+def _slide_files(slide: Slide, organ: Organ, model: Model, result: Result) -> dict[str, bytes]:
+    from urolens.figures.overview import draw_overview
+
+    reviewed = apply_review(organ, result.fields, Review())
+    summary = {
+        **result.summary.model_dump(),
+        "um_per_px": slide.um_per_px,
+        "model": model.title,
+        "learned_from": model.card.learned_from,
+        "notice": RESEARCH_NOTICE,
+    }
+    return {
+        "summary.json": json.dumps(summary, indent=2, ensure_ascii=False).encode(),
+        "tiles.csv": csv_bytes(tile_rows(reviewed, slide.um_per_px)),
+        "tiles.geojson": to_geojson(reviewed, result.summary.hot_spot, slide.um_per_px),
+        "overview.png": encode_png(draw_overview(slide, reviewed, result.summary, OVERVIEW_PX)),
+    }

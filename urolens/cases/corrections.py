@@ -1,0 +1,45 @@
+"""The clinician's labels as training data: a zip of patches and the table that names them."""
+
+import io
+import zipfile
+from collections.abc import Iterator, Sequence
+
+from pipeline.arrays import encode_png
+from pipeline.fields import Box
+from urolens.cases.library import Library
+from urolens.cases.records import Item
+from urolens.tables import csv_bytes
+
+COLUMNS = ["file", "label", "group", "um_per_px"]
+FINEST_UM_PER_PX = 0.5
+
+
+def labelled_boxes(library: Library, item: Item) -> Iterator[tuple[str, Box, str]]:
+    """The name, place and label of each relabelled field, or of a patch with an own opinion."""
+    if item.geometry is None:
+        return
+    if item.geometry.kind == "patch" and item.own_opinion in item.organ.classes:
+        yield item.id, item.geometry.extent, item.own_opinion
+    if item.review.relabelled and (reviewed := library.reviewed(item)):
+        for index, label in item.review.relabelled.items():
+            if reviewed.corrected[index]:
+                yield f"{item.id}-{index}", reviewed.fields.layout.box(index), label
+
+
+def export_corrections(library: Library, items: Sequence[Item]) -> bytes:
+    """A folder an organ, each with a `labels.csv` that `urolens train` reads. A case is a group."""
+    rows: dict[str, list[dict[str, object]]] = {}
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for item in items:
+            for name, box, label in labelled_boxes(library, item):
+                longest_um = max(box.width_um, box.height_um)
+                side_px = round(longest_um / max(library.slide(item).um_per_px, FINEST_UM_PER_PX))
+                file = f"patches/{name}.png"
+                png = encode_png(library.picture(item, box, side_px))
+                archive.writestr(f"{item.organ_key}/{file}", png)
+                values = [file, label, f"case-{item.case_id}", f"{longest_um / side_px:.5f}"]
+                rows.setdefault(item.organ_key, []).append(dict(zip(COLUMNS, values, strict=True)))
+        for organ_key, table in rows.items():
+            archive.writestr(f"{organ_key}/labels.csv", csv_bytes(table))
+    return buffer.getvalue()

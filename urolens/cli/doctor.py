@@ -1,0 +1,95 @@
+"""`urolens doctor`: what works on this machine, and how to mend what does not."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pipeline.errors import UroLensError
+from pipeline.models import SHIPPED_MODELS, Model
+from pipeline.organs import ORGANS
+from urolens.settings import Settings
+
+
+def doctor(data_dir: Annotated[Path | None, typer.Option(help="The data folder.")] = None) -> None:
+    """Report the device, slide formats, models and data folder."""
+    settings = Settings(data_dir=data_dir) if data_dir else Settings.from_environment()
+    checks: dict[str, Callable[[], Iterator[str]]] = {
+        "Device": _device,
+        "Slide formats": _formats,
+        "Models": lambda: _models(settings),
+        "Data folder": lambda: _data_folder(settings),
+        "Installed": _installed,
+    }
+    healthy = True
+    for title, check in checks.items():
+        typer.secho(title, bold=True)
+        try:
+            for line in check():
+                typer.echo(f"  {line}")
+        except (UroLensError, OSError) as error:
+            typer.secho(f"  Fault: {error}", fg="red")
+            healthy = False
+    raise typer.Exit(0 if healthy else 1)
+
+
+def _device() -> Iterator[str]:
+    from pipeline.device import find_device
+    from pipeline.parallel import core_count
+
+    device = find_device()
+    yield f"{device.name}, with {core_count()} cores"
+    if not device.is_cuda:
+        yield f"CUDA is not in use. {device.why_not_cuda}"
+
+
+def _formats() -> Iterator[str]:
+    import openslide
+
+    yield (
+        f"OpenSlide {openslide.__library_version__}: Aperio, DICOM, Hamamatsu, Leica, MIRAX, "
+        "Philips, Sakura, Trestle, Ventana, Zeiss and tiled TIFF"
+    )
+    yield f"tifffile {version('tifffile')}: OME-TIFF"
+    yield f"Pillow {version('pillow')}: PNG, JPEG, TIFF, WebP and BMP"
+
+
+def _models(settings: Settings) -> Iterator[str]:
+    for folder in sorted(SHIPPED_MODELS.glob("*/")):
+        yield _describe(folder)
+    for folder in sorted(settings.models_dir.glob("*/")):
+        try:
+            yield f"{_describe(folder)}, your own"
+        except UroLensError as error:
+            yield f"{folder.name} is not offered: {error}"
+
+
+def _describe(folder: Path) -> str:
+    model = Model.open(folder)
+    if model.card.task in ORGANS:
+        ORGANS[model.card.task].load_grader(folder)
+    return f"{model.card.task}: {model.title}"
+
+
+def _data_folder(settings: Settings) -> Iterator[str]:
+    from urolens.cases.records import Case
+    from urolens.cases.store import FORMAT_VERSION, Store
+
+    yield str(settings.data_dir)
+    store = Store(settings.data_dir)
+    free_gb = shutil.disk_usage(store.folder).free / 1e9
+    yield f"{store.count(Case)} cases in format {FORMAT_VERSION}; {free_gb:.1f} GB free"
+
+
+def _installed() -> Iterator[str]:
+    from urolens.server.urls import VIEWER_SCRIPT
+
+    yield f"UroLens {version('urolens')}"
+    for extra, module in {"train": "tensorflow", "cluster": "distributed"}.items():
+        yield f"The {extra} extra: {'yes' if find_spec(module) else 'no'}"
+    if not VIEWER_SCRIPT.exists():
+        raise UroLensError("The slide viewer is missing. Install UroLens again to fetch it.")

@@ -1,0 +1,123 @@
+"""`urolens train` and `urolens evaluate`. They need the `train` extra."""
+
+import shlex
+import sys
+from collections.abc import Callable
+from enum import StrEnum
+from importlib.util import find_spec
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Annotated, Any
+
+import typer
+
+from pipeline.errors import UroLensError
+from pipeline.evaluation import Evaluation
+from pipeline.models import CARD_FILE, SHIPPED_MODELS, Model
+from pipeline.organs import ORGANS, Organ
+from urolens.cli.options import ModelFolder, Mpp
+from urolens.cli.progress import progress_bars
+from urolens.settings import Settings
+
+Task = StrEnum("Task", [*ORGANS, "nuclei", "quality"])  # type: ignore[misc]
+Paths = Annotated[
+    list[Path],
+    typer.Argument(help="Folders of slides or patches, class folders, or tables.", exists=True),
+]
+
+
+def train(
+    task: Task,
+    paths: Paths,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="The model folder. By default, one that the dashboard lists."),
+    ] = None,
+    name: Annotated[str, typer.Option(help="The model's name on its card.")] = "",
+    version: Annotated[str, typer.Option()] = "1",
+    recipe: Annotated[str, typer.Option(help="See docs/training.md.")] = "default",
+    seed: int = 0,
+    about: Annotated[
+        Path | None, typer.Option(help="A TOML file of credit and terms.", exists=True)
+    ] = None,
+    mpp: Mpp = None,
+    replace: Annotated[bool, typer.Option(help="Overwrite a finished model.")] = False,
+) -> None:
+    """Train a model into a folder. Run it again to carry on where it stopped."""
+    from pipeline.inputs.datasets import find_examples
+    from training.options import TrainingOptions, with_provenance
+
+    name = name or f"own-{task}"
+    out = out or Settings.from_environment().models_dir / Path(f"{name}-{version}").name
+    if (out / CARD_FILE).exists() and not replace:
+        raise UroLensError(f"{out} holds a finished model. Give a new --version, or --replace.")
+    options = TrainingOptions(name, version, seed, recipe, command=_command())
+    options = with_provenance(options, about) if about else options
+    data = find_examples(paths, ORGANS[task].classes, mpp) if task in ORGANS else _only(paths)
+    _training(f"{task}.train:train")(data, out, options)
+    model = Model.open(out)
+    typer.echo(f"{model.title} is in {out}.\n{model.card.performance}")
+
+
+def evaluate(
+    task: Task,
+    paths: Paths,
+    model: ModelFolder = None,
+    split: Annotated[str, typer.Option(help="Score only the rows of this split.")] = "",
+    mpp: Mpp = None,
+    out: Annotated[Path | None, typer.Option(help="Also write the results as JSON.")] = None,
+) -> None:
+    """Score a model on labelled data."""
+    from urolens.cli.printing import print_evaluation
+
+    if task in ORGANS:
+        evaluation = _evaluate_organ(ORGANS[task], paths, model, split=split, mpp=mpp)
+    else:
+        opened = Model.open(model or SHIPPED_MODELS / task)
+        evaluation = _training(f"{task}.evaluate:evaluate")(opened, _only(paths))
+    print_evaluation(evaluation)
+    if out:
+        out.write_text(evaluation.model_dump_json(indent=2), encoding="utf-8")
+
+
+def _evaluate_organ(
+    organ: Organ, paths: list[Path], folder: Path | None, *, split: str, mpp: float | None
+) -> Evaluation:
+    from pipeline.inputs.datasets import find_examples
+    from urolens.validation import validate
+
+    own_checks = _training(f"{organ.key}.evaluate:evaluate")
+    examples = [one for one in find_examples(paths, organ.classes, mpp) if split in ("", one.split)]
+    grader = organ.load_grader(folder)
+    with progress_bars() as bars:
+        bar = bars.add_task("Patches")
+        validation = validate(
+            organ,
+            grader,
+            examples,
+            lambda done, total: bars.update(bar, completed=done, total=total),
+        )
+    if validation.scores is None:
+        raise UroLensError(f"No patch could be graded. {validation.outcomes[0].summary.reasons[0]}")
+    usable = [one.example for one in validation.outcomes if one.summary.has_opinion]
+    tables = [validation.statuses, *own_checks(grader.model, usable)]
+    return Evaluation(command=_command(), scores=[validation.scores], tables=tables)
+
+
+def _training(function: str) -> Callable[..., Any]:
+    if not find_spec("tensorflow"):
+        raise UroLensError('This command needs the training libraries: pip install ".[train]".')
+    found: Callable[..., Any] = resolve_name(f"training.{function}")
+    return found
+
+
+def _only(paths: list[Path]) -> Path:
+    if len(paths) > 1:
+        raise typer.BadParameter("this model takes one path")
+    return paths[0]
+
+
+def _command() -> str:
+    """As typed, without the folders above absolute paths: a model folder is made to be shared."""
+    words = [f"DATA/{Path(w).name}" if Path(w).is_absolute() else w for w in sys.argv[1:]]
+    return shlex.join(["urolens", *words])
