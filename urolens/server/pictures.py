@@ -1,23 +1,44 @@
-"""The pictures that the viewer and the galleries fetch: tiles, overlays and thumbnails."""
+"""What the viewer and the galleries fetch of an item: tiles, overlays, points and thumbnails."""
 
 import math
 
 import numpy as np
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 
-from pipeline.arrays import encode_jpeg, encode_png
+from pipeline.arrays import Floats, encode_jpeg, encode_png
 from pipeline.errors import UnreadableError
-from pipeline.overlays import OVERLAY_NAMES, draw_overlay
+from pipeline.overlays import OVERLAY_NAMES, colour_cams, draw_overlay
+from pipeline.review import Reviewed
 from urolens import workspace
 from urolens.cases.records import Item
 from urolens.cases.results import load_thumbnail
+from urolens.server.urls import api_url
 
 TILE_PX = 256
 UNREADABLE_GREY = 200
 NOT_KEPT = {"Cache-Control": "no-store"}
 """So that deleting a case leaves none of its tissue in the browser's cache."""
+
+
+class _Query(BaseModel):
+    cam_class: str = Field("", alias="class")
+    field: NonNegativeInt | None = None
+    cut_um: PositiveFloat | None = None
+
+
+def routes() -> list[Route]:
+    item = api_url("items/{item_id}")
+    return [
+        Route(item + "/tiles/{level:int}/{column:int}_{row:int}.jpg", tile),
+        Route(item + "/overlays/{overlay}.png", overlay),
+        Route(item + "/trees.json", trees),
+        Route(item + "/landmarks.json", landmarks),
+        Route(item + "/thumbnail.jpg", thumbnail),
+    ]
 
 
 def tile(request: Request) -> Response:
@@ -43,14 +64,44 @@ def tile(request: Request) -> Response:
 
 
 def overlay(request: Request) -> Response:
-    """It spans the layout's extent. `?class=` picks the heat map's pattern."""
-    item, name = _item(request), request.path_params["overlay"]
-    cam_class = request.query_params.get("class", item.organ.classes[-1])
-    reviewed = workspace.current().library.reviewed(item)
-    if not reviewed or name not in OVERLAY_NAMES or cam_class not in item.organ.classes:
+    """It spans the layout's extent. A heat map takes `?class=`, and `&field=` for one field's."""
+    item, reviewed, query = _analysed(request)
+    name, classes = request.path_params["overlay"], item.organ.classes
+    cam_class = query.cam_class or classes[-1]
+    if name not in OVERLAY_NAMES or cam_class not in classes:
         raise HTTPException(404)
-    rgba = draw_overlay(reviewed, name, cam_class=cam_class)
+    if name == "cam" and query.field is not None:
+        close_up = workspace.current().library.close_up(item, query.field)
+        rgba = colour_cams(close_up.cams, classes.index(cam_class))
+    else:
+        rgba = draw_overlay(reviewed, name, cam_class=cam_class)
     return Response(encode_png(rgba), media_type="image/png", headers=NOT_KEPT)
+
+
+def trees(request: Request) -> Response:
+    """The spanning trees of a patch or a `?field=`, as the ends of their edges on the image."""
+    from pipeline.prostate.mst import cut_tree, spanning_tree  # It loads the compiled kernels.
+
+    item, _, query = _analysed(request)
+    close_up = workspace.current().library.close_up(item, query.field)
+    nuclei = close_up.evidence.nuclei
+    if nuclei is None or not len(nuclei.centres_um):
+        raise HTTPException(404)
+    tree = spanning_tree(nuclei.centres_um + close_up.box[:2])
+    clusters = cut_tree(tree, query.cut_um or nuclei.cut_um)
+    content = {
+        "cut_um": clusters.cut_um,
+        "nuclei_um": _listed(tree.points_um),
+        "intra_um": _listed(tree.points_um[tree.edges[clusters.kept]]),
+        "inter_um": _listed(clusters.centres_um[clusters.between.edges]),
+    }
+    return JSONResponse(content, headers=NOT_KEPT)
+
+
+def landmarks(request: Request) -> Response:
+    """The objects that a hot spot counts, as [x, y] in µm."""
+    _, reviewed, _ = _analysed(request)
+    return JSONResponse(_listed(reviewed.landmarks_um), headers=NOT_KEPT)
 
 
 def thumbnail(request: Request) -> Response:
@@ -62,3 +113,19 @@ def thumbnail(request: Request) -> Response:
 
 def _item(request: Request) -> Item:
     return workspace.current().store.get(Item, request.path_params["item_id"])
+
+
+def _analysed(request: Request) -> tuple[Item, Reviewed, _Query]:
+    item = _item(request)
+    try:
+        query = _Query.model_validate(dict(request.query_params))
+    except ValidationError:
+        raise HTTPException(422) from None
+    reviewed = workspace.current().library.reviewed(item)
+    if reviewed is None or (query.field or 0) >= len(reviewed.fields.layout):
+        raise HTTPException(404)
+    return item, reviewed, query
+
+
+def _listed(points_um: Floats) -> object:
+    return points_um.astype(float).round(2).tolist()
