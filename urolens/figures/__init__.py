@@ -1,0 +1,1 @@
+"""Figures that the dashboard and the exports share. Free of Streamlit."""

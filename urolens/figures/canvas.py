@@ -1,0 +1,79 @@
+"""Part of an image, to be drawn on in µm."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from PIL import ImageColor
+
+from pipeline.arrays import Floats, Rgba
+from pipeline.fields import Box
+from pipeline.inputs.slides import Slide
+from pipeline.overlays import blend
+from urolens.figures.legend import Key
+
+SUBPIXEL_BITS = 4
+STROKES_ACROSS = 450
+UNREADABLE = Key("Unreadable in the file", "#C8C8C8")
+EDGING = "#FFFFFF"
+
+
+class Canvas:
+    """Whatever is drawn adds its entry to `keys`, so that nothing goes unexplained."""
+
+    def __init__(self, slide: Slide, box: Box, longest_px: int) -> None:
+        self.box = box
+        self.um_per_px = max(box.width_um, box.height_um) / longest_px
+        width, height = (max(1, round(side_um / self.um_per_px)) for side_um in box[2:])
+        corner = box.x_um / slide.um_per_px, box.y_um / slide.um_per_px
+        self.rgb, unreadable = slide.survey(self.um_per_px, corner, (width, height))
+        self.rgb[unreadable] = ImageColor.getrgb(UNREADABLE.colour)
+        self.keys = [UNREADABLE] if unreadable.any() else []
+        self._stroke_px = max(1, round(longest_px / STROKES_ACROSS))
+
+    def lay(
+        self, overlay: Rgba, extent: Box, keys: Sequence[Key], *, opacity: float, smooth: bool
+    ) -> None:
+        """Blend in an overlay that spans `extent`."""
+        step = np.divide(extent[2:], overlay.shape[1::-1]) / self.um_per_px
+        # OpenCV's coordinates name the centres of pixels; ours name their corners.
+        shift = self._to_px(np.array(extent[:2])) + step / 2
+        fitted = cv2.warpAffine(
+            overlay,
+            np.column_stack([np.diag(step), shift]),
+            self.rgb.shape[1::-1],
+            flags=cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST,
+            borderMode=cv2.BORDER_REPLICATE if extent == self.box else cv2.BORDER_CONSTANT,
+        )
+        self.rgb = blend(self.rgb, np.asarray(fitted, np.uint8), opacity)
+        self.keys += keys
+
+    def fade(self, opacity: float) -> None:
+        """Lighten the tissue, so that thin lines stand out."""
+        self.rgb = (255 - opacity * (255 - self.rgb.astype(np.float32))).astype(np.uint8)
+
+    def lines(self, paths_um: Sequence[Floats] | Floats, key: Key, *, closed: bool = False) -> None:
+        """Paths (vertices, 2), edged in white so that they show on any stain."""
+        paths = [self._fixed_point(path) for path in paths_um if self._touches(path)]
+        for colour, width in ((EDGING, 2 * self._stroke_px), (key.colour, self._stroke_px)):
+            rgb = ImageColor.getrgb(colour)
+            cv2.polylines(self.rgb, paths, closed, rgb, width, cv2.LINE_AA, SUBPIXEL_BITS)
+        self.keys += [key._replace(mark="line")] if paths else []
+
+    def dots(self, points_um: Floats, key: Key) -> None:
+        points = [self._fixed_point(p).tolist() for p in points_um if self._touches(p[None])]
+        for colour, strokes in ((EDGING, 1.9), (key.colour, 1.3)):
+            rgb, radius = ImageColor.getrgb(colour), strokes * self._stroke_px * 2**SUBPIXEL_BITS
+            for point in points:
+                cv2.circle(self.rgb, point, round(radius), rgb, -1, cv2.LINE_AA, SUBPIXEL_BITS)
+        self.keys += [key._replace(mark="dot")] if points else []
+
+    def _touches(self, path_um: Floats) -> bool:
+        corner, size = np.array(self.box[:2]), np.array(self.box[2:])
+        return bool((path_um.max(0) >= corner).all() and (path_um.min(0) <= corner + size).all())
+
+    def _to_px(self, points_um: Floats) -> Floats:
+        return (points_um - self.box[:2]) / self.um_per_px - 0.5
+
+    def _fixed_point(self, points_um: Floats) -> np.ndarray:
+        return np.rint(self._to_px(points_um) * 2**SUBPIXEL_BITS).astype(np.int32)

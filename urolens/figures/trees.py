@@ -1,0 +1,45 @@
+"""A view's minimum spanning trees: drawn on a picture, or interactive for a web page."""
+
+from pipeline.evidence import Nuclei
+from pipeline.fields import Box
+from pipeline.prostate.mst import Clusters, cut_tree, spanning_tree
+from urolens.cases.library import Library
+from urolens.cases.records import Item, View
+from urolens.figures.canvas import Canvas
+from urolens.figures.legend import Key
+from urolens.figures.mst import INTER_COLOUR, INTRA_COLOUR, TISSUE_OPACITY, mst_figure
+
+
+def draw_trees(canvas: Canvas, nuclei: Nuclei, box: Box, view: View) -> None:
+    """`box` is where the nuclei's patch or field lies."""
+    clusters = _clusters(nuclei, view)
+    tree, between, corner_um = clusters.tree, clusters.between, box[:2]
+    canvas.fade(TISSUE_OPACITY)
+    if view.trees in ("inter", "both"):
+        key = Key("Between clusters", INTER_COLOUR)
+        canvas.lines(between.points_um[between.edges] + corner_um, key)
+    if view.trees in ("intra", "both"):
+        key = Key(f"Within clusters (up to {clusters.cut_um:g} µm)", INTRA_COLOUR)
+        canvas.lines(tree.points_um[tree.edges[clusters.kept]] + corner_um, key)
+    canvas.dots(tree.points_um + corner_um, Key("Nucleus", INTRA_COLOUR))
+
+
+def interactive_trees(library: Library, item: Item, view: View) -> str:
+    """A Plotly figure as JSON, or nothing where no nuclei were measured."""
+    close_up = library.close_up(item, view.field)
+    if not (nuclei := close_up.evidence.nuclei):
+        return ""
+    figure = mst_figure(
+        close_up.rgb,
+        (close_up.box.width_um, close_up.box.height_um),
+        _clusters(nuclei, view),
+        nuclei.areas_um2,
+        trees=view.trees,
+        assumed_scale=item.geometry is not None and item.geometry.scale.origin == "assumed",
+    )
+    return str(figure.to_json())
+
+
+def _clusters(nuclei: Nuclei, view: View) -> Clusters:
+    cut_um = nuclei.cut_um if view.cut_um is None else view.cut_um
+    return cut_tree(spanning_tree(nuclei.centres_um), cut_um)

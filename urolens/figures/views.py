@@ -1,0 +1,121 @@
+"""Any view as a picture, with what is laid over it, a scale bar and a legend."""
+
+import numpy as np
+
+from pipeline.arrays import Rgb
+from pipeline.evidence import Nuclei
+from pipeline.fields import Box
+from pipeline.inputs.slides import Slide
+from pipeline.organs import Organ
+from pipeline.overlays import Overlay, colour_cams, draw_overlay, legend
+from pipeline.review import Reviewed
+from pipeline.summary import HotSpot
+from pipeline.tiling import size_um
+from urolens.cases.library import CloseUp, Library
+from urolens.cases.records import Item, Scale, View
+from urolens.cases.views import without_opinion
+from urolens.figures.canvas import Canvas
+from urolens.figures.legend import Key, with_legend
+
+REGIONS = {
+    "include": Key("Region included", "#009E73"),
+    "exclude": Key("Region excluded", "#000000"),
+}
+RELABELLED = Key("Relabelled by the clinician", "#E6007E")
+HOT_SPOT_COLOUR = "#0050FF"
+UNIT_SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+
+
+def draw_view(library: Library, item: Item, view: View, longest_px: int) -> Rgb:
+    """The tissue's longer side is `longest_px`. An opinion that is held back stays out."""
+    view = without_opinion(view) if item.held_back else view
+    slide, reviewed = library.slide(item), library.reviewed(item)
+    in_field = reviewed and view.field is not None
+    whole = reviewed.fields.layout.box(view.field or 0) if reviewed and in_field else _whole(slide)
+    canvas = Canvas(slide, view.box or whole, longest_px)
+    if reviewed:
+        is_close = in_field or reviewed.fields.layout.kind == "patch"
+        cam_class = view.cam_class or item.organ.classes[-1]
+        if is_close and view.overlay == "cam":
+            _lay_cam(
+                canvas, item.organ, library.close_up(item, view.field), cam_class, view.opacity
+            )
+        else:
+            _lay_overlay(canvas, reviewed, view.overlay, cam_class, view.opacity)
+        if is_close and view.trees != "none":
+            close_up = library.close_up(item, view.field)
+            _draw_trees(canvas, close_up.evidence.nuclei, close_up.box, view)
+        _draw_corrections(canvas, reviewed)
+        if item.summary and not (item.held_back or is_close):
+            _draw_hot_spot(canvas, item.summary.hot_spot)
+    return _finish(canvas, item.geometry.scale if item.geometry else None)
+
+
+def draw_overview(
+    slide: Slide,
+    reviewed: Reviewed,
+    scale: Scale,
+    *,
+    hot_spot: HotSpot | None = None,
+    longest_px: int = 2000,
+) -> Rgb:
+    """All of a slide under its map of patterns, with no store."""
+    canvas = Canvas(slide, _whole(slide), longest_px)
+    _lay_overlay(canvas, reviewed, "classes", "", 0.5)
+    _draw_corrections(canvas, reviewed)
+    _draw_hot_spot(canvas, hot_spot)
+    return _finish(canvas, scale)
+
+
+def _whole(slide: Slide) -> Box:
+    return Box(0, 0, *size_um(slide))
+
+
+def _finish(canvas: Canvas, scale: Scale | None) -> Rgb:
+    return with_legend(canvas.rgb, canvas.um_per_px, scale, canvas.keys)
+
+
+def _keys(organ: Organ, overlay: Overlay, cam_class: str) -> list[Key]:
+    return [Key(*entry) for entry in legend(organ, overlay, cam_class=cam_class)]
+
+
+def _lay_overlay(
+    canvas: Canvas, reviewed: Reviewed, overlay: Overlay, cam_class: str, opacity: float
+) -> None:
+    if overlay != "none":
+        rgba = draw_overlay(reviewed, overlay, cam_class=cam_class)
+        keys, extent = _keys(reviewed.organ, overlay, cam_class), reviewed.fields.layout.extent
+        canvas.lay(rgba, extent, keys, opacity=opacity, smooth=overlay == "cam")
+
+
+def _lay_cam(
+    canvas: Canvas, organ: Organ, close_up: CloseUp, cam_class: str, opacity: float
+) -> None:
+    rgba = colour_cams(close_up.cams, organ.classes.index(cam_class))
+    canvas.lay(rgba, close_up.box, _keys(organ, "cam", cam_class), opacity=opacity, smooth=True)
+
+
+def _draw_trees(canvas: Canvas, nuclei: Nuclei | None, box: Box, view: View) -> None:
+    if nuclei is None:
+        canvas.keys.append(Key("No trees: the nuclei could not be measured here", "#FFFFFF"))
+        return
+    from urolens.figures.trees import draw_trees  # Numba is slow to import.
+
+    draw_trees(canvas, nuclei, box, view)
+
+
+def _draw_corrections(canvas: Canvas, reviewed: Reviewed) -> None:
+    layout = reviewed.fields.layout
+    squares_um = (layout.cells[reviewed.corrected, None] + UNIT_SQUARE) * layout.field_um
+    canvas.lines(squares_um, RELABELLED, closed=True)
+    for kind, key in REGIONS.items():
+        regions = [np.array(r.polygon_um) for r in reviewed.review.regions if r.kind == kind]
+        canvas.lines(regions, key, closed=True)
+
+
+def _draw_hot_spot(canvas: Canvas, spot: HotSpot | None) -> None:
+    if spot:
+        angles = np.linspace(0, 2 * np.pi, 120)
+        circle_um = np.column_stack([np.cos(angles), np.sin(angles)]) * spot.radius_um
+        key = Key(f"Hot spot, {spot.count} counted", HOT_SPOT_COLOUR)
+        canvas.lines([circle_um + spot.centre_um], key)
