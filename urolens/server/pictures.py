@@ -14,11 +14,12 @@ from pipeline.errors import UnreadableError
 from pipeline.overlays import OVERLAY_NAMES, colour_cams, draw_overlay
 from pipeline.review import Reviewed
 from urolens import workspace
-from urolens.cases.records import Item
+from urolens.cases.records import Item, View
 from urolens.cases.results import load_thumbnail
 from urolens.server.urls import api_url
 
 TILE_PX = 256
+VIEW_PX = 480
 UNREADABLE_GREY = 200
 NOT_KEPT = {"Cache-Control": "no-store"}
 """So that deleting a case leaves none of its tissue in the browser's cache."""
@@ -37,6 +38,7 @@ def routes() -> list[Route]:
         Route(item + "/overlays/{overlay}.png", overlay),
         Route(item + "/trees.json", trees),
         Route(item + "/landmarks.json", landmarks),
+        Route(item + "/view.jpg", view),
         Route(item + "/thumbnail.jpg", thumbnail),
     ]
 
@@ -102,6 +104,21 @@ def landmarks(request: Request) -> Response:
     """The objects that a hot spot counts, as [x, y] in µm."""
     _, reviewed, _ = _analysed(request)
     return JSONResponse(_listed(reviewed.landmarks_um), headers=NOT_KEPT)
+
+
+def view(request: Request) -> Response:
+    """A small picture of the `?view=`, given as JSON."""
+    from urolens.figures.views import draw_view  # The first page needs none of its libraries.
+
+    try:
+        wanted = View.model_validate_json(request.query_params.get("view", ""))
+    except ValidationError:
+        raise HTTPException(422) from None
+    item = _item(request)
+    if (wanted.field or 0) >= max(item.progress.total, 1):
+        raise HTTPException(404)
+    rgb = draw_view(workspace.current().library, item, wanted, VIEW_PX)
+    return Response(encode_jpeg(rgb), media_type="image/jpeg", headers=NOT_KEPT)
 
 
 def thumbnail(request: Request) -> Response:

@@ -1,0 +1,1 @@
+"""Saved views, meetings and presenter mode."""

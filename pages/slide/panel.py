@@ -1,0 +1,109 @@
+"""All that the case page shows of one slide."""
+
+from collections.abc import Callable
+
+import numpy as np
+import streamlit as st
+
+from pages.slide import actions
+from pages.slide.cores import show_cores
+from pages.slide.progress import show_progress
+from pages.slide.workbench import show_workbench
+from pages.widgets.close_up import show_close_up
+from pages.widgets.errors import errors_as_messages
+from pages.widgets.summary import STATUS_NAMES, show_provenance, show_summary
+from pages.widgets.text import facts, heading, small
+from pipeline.review import Reviewed
+from urolens import workspace
+from urolens.cases.records import Item
+
+FIELD_SECTION = "chosen-field"
+"""The viewer's field card scrolls to the container with this key."""
+
+
+def show_slide(item: Item) -> None:
+    reviewed = None if item.held_back else workspace.current().library.reviewed(item)
+    field = _chosen_field(item, reviewed) if reviewed else None
+    viewer, side = st.columns([7, 3], gap="medium")
+    with viewer:
+        show_workbench(item, reviewed, field)
+    with side:
+        _show_side(item)
+    # The container stays when it is empty, so that what follows keeps its place and state.
+    with st.container(key=FIELD_SECTION), errors_as_messages():
+        if field is not None:
+            _show_field(item, field)
+    if reviewed and item.summary and item.summary.cores:
+        show_cores(item, reviewed, item.summary.cores)
+
+
+def _chosen_field(item: Item, reviewed: Reviewed) -> int | None:
+    if point_um := actions.chosen_point(item):
+        (index,) = reviewed.fields.layout.fields_at(np.array([point_um])).tolist()
+        return int(index) if index >= 0 else None
+    return None
+
+
+def _show_side(item: Item) -> None:
+    if item.stage != "done":
+        show_progress(item)
+    elif item.held_back:
+        st.info("The model’s opinion is held back.", icon=":material/visibility_off:")
+    elif item.summary:
+        show_summary(item.organ, item.summary)
+    if item.review.describe() and not item.held_back:
+        _show_corrections(item)
+    if item.organ.specimens:
+        _offer_specimens(item)
+    show_provenance(item)
+
+
+def _show_corrections(item: Item) -> None:
+    with st.container(border=True, gap="xsmall"):
+        heading("Your corrections", 3)
+        small(" · ".join(item.review.describe()))
+        if original := item.original:
+            verdict = f"{original.headline} ({STATUS_NAMES[original.status].lower()})"
+            facts({"The model alone": verdict})
+            with st.expander("Its full summary", type="compact"):
+                show_summary(item.organ, original)
+        with st.popover("Undo all corrections", icon=":material/undo:", type="tertiary"):
+            small("Labels, rejections, regions, cores and the hot spot go back to the model’s.")
+            if st.button("Undo them all", type="primary"):
+                actions.undo_all(item)
+                st.rerun()
+
+
+def _offer_specimens(item: Item) -> None:
+    kinds = item.organ.specimens
+    stored = item.review.specimen or kinds[0]
+    # The stored kind is in the key, so that this window cannot put back what another changed.
+    chosen = st.selectbox("Specimen", kinds, kinds.index(stored), key=f"kind-{item.id}-{stored}")
+    if chosen != stored:
+        with workspace.current().correcting(item.id) as review:
+            review.specimen = chosen
+        st.rerun()
+
+
+def _show_field(item: Item, field: int) -> None:
+    heading("The chosen field", 2)
+    review = item.review
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        st.caption("Your reading", width="content")
+        for pattern in item.organ.patterns:
+            chosen = review.relabelled.get(field) == pattern.key
+            _offer(pattern.name, chosen, actions.relabel, item, field, pattern.key)
+        _offer("Reject", field in review.rejected, actions.reject, item, field)
+        if field in review.rejected or field in review.relabelled:
+            _offer("Restore the model’s", False, actions.restore, item, field)
+    show_close_up(item, field)
+
+
+def _offer(label: str, chosen: bool, action: Callable[..., None], *arguments: object) -> None:
+    st.button(
+        label,
+        type="primary" if chosen else "secondary",
+        key=f"correct-{label}",
+        on_click=errors_as_messages()(action),
+        args=arguments,
+    )

@@ -1,0 +1,78 @@
+"""The viewer of a slide's case page, with all that can be seen and corrected on it."""
+
+import numpy as np
+
+from pages.meeting.saving import MAX_CAPTION_LENGTH
+from pages.slide.actions import actions_on
+from pages.viewer import scene
+from pages.viewer.component import mount
+from pages.viewer.scene import Json
+from pages.widgets.summary import percent
+from pipeline.opinion import stored_opinion
+from pipeline.review import Reviewed
+from urolens.cases.records import Item
+
+
+def show_workbench(item: Item, reviewed: Reviewed | None, field: int | None) -> None:
+    """Without `reviewed`, the tissue alone: nothing of the model's reaches the browser."""
+    key = f"slide-{item.id}-{item.run}"
+    content = {
+        "key": key,
+        "max_caption_length": MAX_CAPTION_LENGTH,
+        "image": scene.describe_image(item),
+        "result": reviewed and _describe_result(item, reviewed, field),
+    }
+    mount("slide/workbench", content, key=key, actions=actions_on(item))
+
+
+def _describe_field(reviewed: Reviewed, index: int) -> Json:
+    """What the model read in one field, and what the clinician has made of it."""
+    review = reviewed.review
+    opinion = stored_opinion(reviewed.organ, reviewed.fields.readings, index)
+    reading = opinion.reasons[0] if not opinion.has_opinion else opinion.headline
+    if opinion.has_opinion:
+        reading += f", {percent(opinion.probabilities[opinion.pattern])}"
+        reading += ", uncertain" if opinion.status == "uncertain" else ""
+    return {
+        "index": index,
+        "box": reviewed.fields.layout.box(index),
+        "reading": reading,
+        "relabelled": review.relabelled.get(index),
+        "rejected": index in review.rejected,
+        "outside_regions": bool(reviewed.left_out[index]) and index not in review.rejected,
+    }
+
+
+def _describe_result(item: Item, reviewed: Reviewed, field: int | None) -> Json:
+    layout, summary = reviewed.fields.layout, item.summary
+    deciding = summary.deciding if summary else []
+    return {
+        "filling_in": item.is_busy,
+        "patterns": [vars(pattern) for pattern in item.organ.patterns],
+        "overlays": scene.describe_overlays(item, layout),
+        "corrections": scene.describe_corrections(reviewed),
+        "hot_spot": scene.describe_hot_spot(item),
+        "fragments": _describe_fragments(reviewed) if summary and summary.cores else [],
+        "field": None if field is None else _describe_field(reviewed, field),
+        "deciding": [
+            {
+                "index": one.index,
+                "why": one.why,
+                "box": layout.box(one.index),
+                "colour": item.organ.patterns[max(reviewed.labels[one.index], 0)].colour,
+            }
+            for one in deciding
+        ],
+    }
+
+
+def _describe_fragments(reviewed: Reviewed) -> list[Json]:
+    """Each one's number and site, at the top of its first field, where it hides no tissue."""
+    layout = reviewed.fields.layout
+    sites = {number: core.site for core in reviewed.review.cores for number in core.fragments}
+    numbers, first_fields = np.unique(layout.fragments, return_index=True)
+    tops_um = (layout.cells[first_fields] + (0.5, 0)) * layout.field_um
+    return [
+        {"number": number, "site": sites.get(number, ""), "point_um": top_um}
+        for number, top_um in zip(numbers.tolist(), tops_um.tolist(), strict=True)
+    ]

@@ -1,0 +1,70 @@
+// The chosen field: its outline on the slide, and a card to relabel, reject or restore it.
+
+import { button, element, swatch } from "../viewer/dom.js";
+import { INK, outline, screenBox } from "../viewer/drawing.js";
+
+const EVIDENCE_SECTION = ".st-key-chosen-field";
+
+export class FieldCard {
+  field = null;
+  #patterns = [];
+  #card = element("div.field-card.card", { hidden: true, role: "group", ariaLabel: "Chosen field" });
+
+  constructor(stage, send) {
+    Object.assign(this, { stage, send });
+    stage.element.append(this.#card);
+    stage.layers.push(this);
+  }
+
+  show(field, patterns = this.#patterns) {
+    this.field = field;
+    this.#patterns = patterns;
+    this.#card.hidden = !field;
+    if (field) this.#card.replaceChildren(this.#heading(), this.#choices());
+    this.stage.redraw();
+  }
+
+  click(point_um) {
+    if (this.#patterns.length) this.send("choose", { point_um });
+  }
+
+  draw(context) {
+    if (!this.field) return;
+    const [x, y, width, height] = screenBox(this.stage, this.field.box);
+    context.beginPath();
+    context.rect(x - 2, y - 2, width + 4, height + 4);
+    outline(context, INK, { widthPx: 2.5 });
+  }
+
+  #heading() {
+    const { reading, outside_regions } = this.field;
+    return element(
+      "div.group",
+      {},
+      element("span.muted", {}, "Model"),
+      element("strong", {}, reading + (outside_regions ? " (left out by a region)" : "")),
+      button("Evidence", showEvidence, { icon: "down", labelled: true }),
+      button("Close", () => this.click(null), { icon: "close" }),
+    );
+  }
+
+  #choices() {
+    const { index: field, relabelled, rejected } = this.field;
+    const choice = (label, pressed, action, details) => {
+      const made = button(label, () => this.send(action, { field, ...details }));
+      return Object.assign(made, { ariaPressed: pressed });
+    };
+    const patterns = this.#patterns.map(({ key, name, colour }) => {
+      const made = choice(name, key === relabelled, "relabel", { pattern: key });
+      made.prepend(swatch(colour));
+      return made;
+    });
+    const restore = (relabelled || rejected) && choice("Restore", null, "restore");
+    return element("div.group.choices", {}, ...patterns, choice("Reject", rejected, "reject"), restore);
+  }
+}
+
+async function showEvidence() {
+  if (document.fullscreenElement) await document.exitFullscreen();
+  document.querySelector(EVIDENCE_SECTION).scrollIntoView({ behavior: "smooth", block: "center" });
+}

@@ -1,0 +1,53 @@
+// The clinician's regions and relabelled fields, outlined on the tissue.
+
+import { button, element } from "./dom.js";
+import { INK, outline, screenBox, trace } from "./drawing.js";
+import { Legend } from "./overlay.js";
+
+const REGION_NAMES = { include: "Included", exclude: "Excluded" };
+
+export class CorrectionsLayer {
+  #corrections = null;
+  #labels = [];
+
+  /** With `onRemove(region)`, each region has a label that can remove it. */
+  constructor(stage, onRemove = null) {
+    Object.assign(this, { stage, onRemove, legend: new Legend(stage) });
+    stage.layers.push(this);
+  }
+
+  show(corrections) {
+    this.#corrections = corrections;
+    const { regions = [], relabelled = [], keys } = corrections ?? {};
+    for (const label of this.#labels) label.remove();
+    this.#labels = regions.map((region) => this.#label(region));
+    this.stage.pins.append(...this.#labels);
+    this.legend.show(relabelled.length ? [keys.relabelled] : []);
+    this.stage.redraw();
+  }
+
+  draw(context) {
+    if (!this.#corrections) return;
+    const { regions, relabelled, keys } = this.#corrections;
+    context.beginPath();
+    for (const box of relabelled) context.rect(...screenBox(this.stage, box));
+    outline(context, keys.relabelled[1], { widthPx: 1.5, halo: INK });
+    for (const [index, region] of regions.entries()) {
+      drawRegion(context, this.stage, region, keys);
+      const top = region.polygon_um.reduce((best, point) => (point[1] < best[1] ? point : best));
+      this.stage.place(this.#labels[index], top);
+    }
+  }
+
+  #label(region) {
+    const remove = this.onRemove && button("Remove region", () => this.onRemove(region), { icon: "close" });
+    return element("div.pin.above", {}, REGION_NAMES[region.kind], remove);
+  }
+}
+
+export function drawRegion(context, stage, { kind, polygon_um }, keys) {
+  context.beginPath();
+  trace(context, stage, polygon_um);
+  context.closePath();
+  outline(context, keys[kind][1], { dashes: kind === "exclude" ? [7, 5] : [] });
+}

@@ -1,0 +1,79 @@
+// The circle in which objects are counted, with those objects ringed.
+
+import { button, element } from "./dom.js";
+import { INK, distance, dots, outline } from "./drawing.js";
+import { Legend, fetchOrNull } from "./overlay.js";
+
+const RIM_PX = 10;
+const GRABBED_ANYWHERE_BELOW_PX = 70;
+const LANDMARK_RADIUS_UM = 16;
+
+export class HotSpot {
+  cursor = "move";
+  #spot = null;
+  #landmarks = [];
+  #offset = null;
+  #count = element("span");
+  #label = element("div.pin.above.hot-spot", { hidden: true }, this.#count);
+
+  /** With `onMove(centre)` it can be dragged; a null centre puts it back. */
+  constructor(stage, onMove = null) {
+    Object.assign(this, { stage, onMove, legend: new Legend(stage) });
+    this.reset = button("Back to the hottest spot", () => onMove(null), { icon: "undo" });
+    this.#label.append(this.reset);
+    stage.pins.append(this.#label);
+    stage.layers.push(this);
+  }
+
+  async show(spot) {
+    const stale = spot && spot.landmarks_url !== this.#spot?.landmarks_url;
+    this.#spot = spot && { ...spot };
+    this.reset.hidden = !(this.onMove && spot?.moved);
+    this.legend.show(spot ? [spot.key] : []);
+    this.stage.redraw();
+    if (!stale) return;
+    this.#landmarks = (await (await fetchOrNull(spot.landmarks_url))?.json()) ?? [];
+    this.stage.redraw();
+  }
+
+  grabs(point) {
+    if (!this.onMove || !this.#spot) return false;
+    const radiusPx = this.#spot.radius_um * this.stage.pxPerUm;
+    const pastRimPx = distance(point, this.#spot.centre_um) * this.stage.pxPerUm - radiusPx;
+    return pastRimPx < RIM_PX && (pastRimPx > -RIM_PX || radiusPx < GRABBED_ANYWHERE_BELOW_PX);
+  }
+
+  grab(point) {
+    this.#offset = this.#spot.centre_um.map((um, axis) => um - point[axis]);
+  }
+
+  drag(point) {
+    const within = (um, axis) => Math.min(Math.max(um, 0), this.stage.extent[2 + axis]);
+    this.#spot.centre_um = point.map((um, axis) => within(um + this.#offset[axis], axis));
+    this.#spot.count = this.#inside().length;
+  }
+
+  drop() {
+    this.onMove(this.#spot.centre_um);
+  }
+
+  draw(context) {
+    this.#label.hidden = !this.#spot;
+    if (!this.#spot) return;
+    const { centre_um: centre, radius_um: radius, count, key: [name, colour] } = this.#spot;
+    const { stage } = this;
+    context.beginPath();
+    dots(context, stage, this.#inside(), Math.max(LANDMARK_RADIUS_UM * stage.pxPerUm, 0.5));
+    outline(context, colour, { widthPx: 1.5, halo: stage.pxPerUm > 0.2 ? INK : "transparent" });
+    context.beginPath();
+    dots(context, stage, [centre], radius * stage.pxPerUm);
+    outline(context, colour, { widthPx: 2.5, halo: INK });
+    this.#count.textContent = `${name}: ${count}`;
+    stage.place(this.#label, [centre[0], centre[1] - radius]);
+  }
+
+  #inside() {
+    const { centre_um: centre, radius_um: radius } = this.#spot;
+    return this.#landmarks.filter((point) => distance(point, centre) <= radius);
+  }
+}

@@ -1,0 +1,195 @@
+// One image under deep zoom, with layers drawn over it. Everything outside this file works in µm:
+// a point is [x, y] and a box is [x, y, width, height].
+
+import { button, element } from "./dom.js";
+import { scaleBar } from "./lengths.js";
+
+const NAVIGATOR_PX = 132;
+const ZOOM_STEP = 2;
+const WHOLE_SHARE = 0.999;
+const OPTIONS = {
+  drawer: "canvas", // Browsers allow few WebGL contexts, and a meeting keeps several stages open.
+  showNavigationControl: false,
+  keyboardNavEnabled: false,
+  gestureSettingsMouse: { clickToZoom: false },
+  animationTime: 0.45,
+  zoomPerScroll: 1.4,
+  maxZoomPixelRatio: 8,
+  minZoomImageRatio: 0.7,
+  minPixelRatio: 0.75,
+  maxTilesPerFrame: 12,
+  maxImageCacheCount: 400,
+  imageLoaderLimit: 5, // One of the browser's six connections stays free for overlays.
+  tileRetryMax: 3,
+  showNavigator: true,
+  navigatorAutoFade: false,
+  navigatorDisplayRegionColor: "#0F6C7A",
+};
+
+export class Stage extends EventTarget {
+  /** Each has `draw(context)`, and may have the pointer's handlers as a tool does. */
+  layers = [];
+  /** Gets the pointer before the layers: `grabs(point)`, `drag(point)`, `drop()`, `click(point)`. */
+  tool = null;
+  #viewer;
+  #held = null;
+  #wanted = null;
+  #canvas = element("canvas.layers");
+
+  /** `parent` must be on the page. */
+  constructor(parent, image, box = null) {
+    super();
+    this.image = image;
+    this.extent = [0, 0, ...image.size_px.map((side) => side * image.um_per_px)];
+    this.pins = element("div.pins");
+    const [tissue, navigator] = [element("div.tissue"), element("div")];
+    const overview = element("div.overview", {}, navigator);
+    const [width, height] = image.size_px.map((side) => side / Math.max(...image.size_px));
+    overview.style.width = `${Math.max(width, 0.25) * NAVIGATOR_PX}px`;
+    overview.style.height = `${Math.max(height, 0.25) * NAVIGATOR_PX}px`;
+    this.element = element("div.stage", { ariaBusy: true }, tissue, this.#canvas, this.pins, overview);
+    parent.append(this.element);
+    this.#viewer = OpenSeadragon({
+      ...OPTIONS,
+      element: tissue,
+      navigatorElement: navigator,
+      tileSources: tileSource(image),
+    });
+    this.layers.push(scaleBar(this));
+    this.#listen();
+    this.fit(box);
+  }
+
+  /** Null until the image has opened. */
+  get box() {
+    if (!this.#viewer.isOpen()) return null;
+    const { x, y, width, height } = this.#viewer.viewport.getBounds().times(this.extent[2]);
+    return [x, y, width, height];
+  }
+
+  /** What is in view of the image itself; null where that is all of it, or none. */
+  get visibleBox() {
+    const [view, image] = [this.box ?? this.extent, this.extent].map((box) => new OpenSeadragon.Rect(...box));
+    const seen = view.intersection(image);
+    if (!seen || seen.width * seen.height > WHOLE_SHARE * image.width * image.height) return null;
+    return [seen.x, seen.y, seen.width, seen.height];
+  }
+
+  /** Show all of `box`, or of the image. It stays fitted on a resize, until the user moves. */
+  fit(box, { glide = false } = {}) {
+    this.#wanted = box ?? this.extent;
+    if (!this.#viewer.isOpen()) return;
+    const bounds = new OpenSeadragon.Rect(...this.#wanted.map((um) => um / this.extent[2]));
+    this.#viewer.viewport.fitBounds(bounds, !glide);
+  }
+
+  zoom(steps) {
+    this.#wanted = null;
+    this.#viewer.viewport.zoomBy(ZOOM_STEP ** steps).applyConstraints();
+  }
+
+  get zoomKeys() {
+    const closer = () => this.zoom(1);
+    return { "+": closer, "=": closer, "-": () => this.zoom(-1), 0: () => this.fit(null, { glide: true }) };
+  }
+
+  addZoomButtons() {
+    const buttons = [
+      button("Zoom in", this.zoomKeys["+"], { icon: "plus", key: "+" }),
+      button("Zoom out", this.zoomKeys["-"], { icon: "minus", key: "−" }),
+      button("Whole image", this.zoomKeys[0], { icon: "whole", key: "0" }),
+    ];
+    this.element.append(element("div.zoom.card", {}, ...buttons));
+  }
+
+  /** Screen pixels to one µm. */
+  get pxPerUm() {
+    const { viewport } = this.#viewer;
+    return (viewport.getZoom(true) * viewport.getContainerSize().x) / this.extent[2];
+  }
+
+  /** Put a child of `pins` at a point. */
+  place(pin, point) {
+    const [x, y] = this.toScreen(point);
+    pin.style.translate = `${Math.round(x)}px ${Math.round(y)}px`;
+  }
+
+  toScreen([x, y]) {
+    const point = new OpenSeadragon.Point(x, y).divide(this.extent[2]);
+    const pixel = this.#viewer.viewport.pixelFromPoint(point, true);
+    return [pixel.x, pixel.y];
+  }
+
+  redraw() {
+    if (!this.#viewer.isOpen()) return;
+    const { x: width, y: height } = this.#viewer.viewport.getContainerSize();
+    Object.assign(this.#canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+    const context = this.#canvas.getContext("2d");
+    context.scale(devicePixelRatio, devicePixelRatio);
+    for (const layer of this.layers) {
+      context.save();
+      layer.draw(context);
+      context.restore();
+    }
+  }
+
+  close() {
+    this.#viewer.destroy();
+    this.element.remove();
+  }
+
+  #listen() {
+    const on = (name, handler) => this.#viewer.addHandler(name, handler);
+    const handlers = () => [this.tool, ...this.layers].filter(Boolean);
+    const grabbing = (point) => handlers().find((one) => one.grabs?.(point));
+    const refit = () => this.#wanted && this.fit(this.#wanted);
+    on("open", refit);
+    on("after-resize", () => queueMicrotask(refit));
+    on("update-viewport", () => this.redraw());
+    on("animation-finish", () => this.dispatchEvent(new Event("moved")));
+    on("fully-loaded-change", ({ fullyLoaded }) => (this.element.ariaBusy = !fullyLoaded));
+    for (const name of ["canvas-scroll", "canvas-pinch", "navigator-click", "navigator-drag"]) {
+      on(name, () => (this.#wanted = null));
+    }
+    on("canvas-press", ({ position, originalEvent }) => {
+      const point = this.#toUm(position);
+      this.#held = originalEvent.shiftKey ? null : grabbing(point);
+      this.#held?.grab(point);
+    });
+    on("canvas-drag", (event) => {
+      event.preventDefaultAction = Boolean(this.#held);
+      if (!this.#held) return void (this.#wanted = null);
+      this.#held.drag(this.#toUm(event.position));
+      this.redraw();
+    });
+    on("canvas-drag-end", (event) => {
+      event.preventDefaultAction = Boolean(this.#held);
+      this.#held?.drop();
+      this.redraw();
+    });
+    on("canvas-click", ({ quick, position }) => {
+      if (quick) (this.tool ?? handlers().find((one) => one.click))?.click?.(this.#toUm(position));
+    });
+    this.#viewer.canvas.addEventListener("pointermove", ({ offsetX, offsetY }) => {
+      const point = this.#viewer.isOpen() && this.#toUm(new OpenSeadragon.Point(offsetX, offsetY));
+      this.#viewer.canvas.style.cursor = (point && grabbing(point)?.cursor) || "";
+    });
+  }
+
+  #toUm(pixel) {
+    const { x, y } = this.#viewer.viewport.pointFromPixel(pixel, true).times(this.extent[2]);
+    return [x, y];
+  }
+}
+
+function tileSource({ size_px: [width, height], tile_px, tiles_url }) {
+  const maxLevel = Math.ceil(Math.log2(Math.max(width, height)));
+  return {
+    width,
+    height,
+    tileSize: tile_px,
+    minLevel: Math.min(Math.log2(tile_px), maxLevel),
+    maxLevel,
+    getTileUrl: (level, column, row) => `${tiles_url}/${level}/${column}_${row}.jpg`,
+  };
+}
