@@ -23,6 +23,9 @@ CLEAR_CHROMA = 0.12
 PALE_CHROMA = 0.015
 PALE_DENSITY = 0.03
 MIN_DENSITY = 0.012
+MAX_FLARE_DENSITY = 0.06
+FLARE_REACH = np.ones((17, 17), np.uint8)
+"""Dark tissue tints the glass around it, through flare and across a JPEG block."""
 
 
 def tissue_mask(rgb: Rgb, um_per_px: float) -> Mask:
@@ -39,10 +42,11 @@ def tissue_mask(rgb: Rgb, um_per_px: float) -> Mask:
     is_grainy = _locally(grain >= GRAIN_LEVELS, max(window, 5), over=MIN_GRAIN_SHARE)
     glass = _glass_colour(small, is_grainy)
 
+    reach = 2 * window + len(FLARE_REACH)
     mask = np.empty(is_grainy.shape, bool)
-    for rows in bands(*mask.shape):
-        top = max(0, rows.start - 2 * window)
-        padded = slice(top, rows.stop + 2 * window)
+    for rows in bands(len(mask), mask.shape[1]):
+        top = max(0, rows.start - reach)
+        padded = slice(top, rows.stop + reach)
         found = _tissue(small[padded], is_grainy[padded], glass, window)
         mask[rows] = found[rows.start - top : rows.stop - top]
     if block == 1:
@@ -52,8 +56,8 @@ def tissue_mask(rgb: Rgb, um_per_px: float) -> Mask:
 
 def _tissue(rgb: Rgb, is_grainy: Mask, glass: list[int], window: int) -> Mask:
     channels = cv2.split(rgb)
-    densities = [
-        np.asarray(cv2.LUT(channel, OPTICAL_DENSITY - OPTICAL_DENSITY[level]))
+    red, green, blue = densities = [
+        np.asarray(cv2.LUT(channel, OPTICAL_DENSITY - OPTICAL_DENSITY[level]), np.float32)
         for channel, level in zip(channels, glass, strict=True)
     ]
     most, least = reduce(np.maximum, densities), reduce(np.minimum, densities)
@@ -62,12 +66,13 @@ def _tissue(rgb: Rgb, is_grainy: Mask, glass: list[int], window: int) -> Mask:
     # Dust on glass is grainy too, but faint and untinted; glass beside dark tissue is too light.
     around = cv2.blur(most, (window + 2, window + 2))
     is_stained = (cv2.blur(chroma, (window, window)) > PALE_CHROMA) | (around > PALE_DENSITY)
-    is_dense = most > np.maximum(MIN_DENSITY, 0.2 * around)
+    flare = np.minimum(0.1 * cv2.dilate(around, FLARE_REACH), MAX_FLARE_DENSITY)
+    is_dense = most > np.maximum(MIN_DENSITY, np.maximum(0.2 * around, flare))
     found = (chroma > CLEAR_CHROMA) | (is_grainy & is_stained & is_dense)
 
     is_grey = (least > 0.15) & (chroma < 0.12 * least)
     is_black = reduce(np.maximum, channels) < BLACK_LEVEL
-    foreign = _locally(is_grey | is_black | _is_ink(*densities[:2], is_grainy), window, over=0.5)
+    foreign = _locally(is_grey | is_black | _is_ink(red, green, blue, is_grainy), window, over=0.5)
     return _locally(found & ~_locally(foreign, 3, over=0), window, over=0.4)
 
 
@@ -89,8 +94,9 @@ def _glass_colour(rgb: Rgb, is_grainy: Mask) -> list[int]:
     return [int(level) for level in np.median(glass, axis=0)]
 
 
-def _is_ink(red: Floats, green: Floats, is_grainy: Mask) -> Mask:
-    """From optical densities. Every stain here absorbs green at least nearly as much as red."""
-    is_green_or_blue = (red > 0.2) & (red > 1.45 * green)
-    is_dense_and_smooth = (green > 0.5) & ~is_grainy
-    return is_green_or_blue | is_dense_and_smooth
+def _is_ink(red: Floats, green: Floats, blue: Floats, is_grainy: Mask) -> Mask:
+    """From optical densities. Inks that share a stain's hue are told by being smooth or dense."""
+    is_green = (red > 0.2) & (red > 1.45 * green) & (blue > 0.8 * green)
+    is_blue = (red > 0.2) & (red > 1.3 * green) & (~is_grainy | (red > 1.6))
+    is_red_or_purple = (green > 1.2) & (green > blue) & ~is_grainy
+    return is_green | is_blue | is_red_or_purple

@@ -51,7 +51,7 @@ def _composited(samples: NDArray[Any], white: float, premultiplied: bool) -> Flo
         opaque = 1 if samples.dtype.kind == "f" else white
         alpha = np.minimum(samples[..., -1:] / np.float32(opaque), 1)
         colour = (colour if premultiplied else colour * alpha) + WHITE * (1 - alpha)
-    return np.nan_to_num(colour).round().clip(0, WHITE)
+    return np.asarray(np.nan_to_num(colour).round().clip(0, WHITE))
 
 
 def srgb_transform(icc_profile: bytes | None, mode: str) -> ImageCms.ImageCmsTransform | None:

@@ -88,7 +88,7 @@ class _Reader:
             self.slide = self._open()
             with self._open() as private:
                 lowlevel._read_region(private._osr, *region)
-        rgb = np.asarray(cv2.cvtColor(bgra, cv2.COLOR_BGRA2RGB))
+        rgb = np.asarray(cv2.cvtColor(bgra, cv2.COLOR_BGRA2RGB), np.uint8)
         if bgra[..., 3].min() < WHITE:
             # The colours are premultiplied, so the background only adds to them.
             rgb += ((WHITE - bgra[..., 3:]) * self._background).astype(np.uint8)

@@ -86,13 +86,19 @@ class Slide:
             raise UnreadableError("Part of the image is damaged.")
         return rgb
 
-    def survey(self, um_per_px: float) -> tuple[Rgb, Mask]:
-        """All of the image, white where it is damaged, and a mask (height, width) of those places.
+    def survey(
+        self,
+        um_per_px: float,
+        level0_xy: tuple[float, float] = (0, 0),
+        size_px: tuple[int, int] | None = None,
+    ) -> tuple[Rgb, Mask]:
+        """Pixels that are white where the file is damaged, and a mask (height, width) of that.
 
-        Beyond its result this needs a fixed amount of memory, with or without a pyramid.
+        With no window, all of the image. Beyond its result this needs a fixed amount of memory,
+        with or without a pyramid.
         """
         step = um_per_px / self.um_per_px
-        width, height = scaled_size(self.size_px, step)
+        width, height = size_px or scaled_size(self.size_px, step)
         check_limit(width * height, MAX_PICTURE_PIXELS, "pixels to hold at once")
         rgb = np.full((height, width, 3), WHITE, np.uint8)
         unreadable = np.zeros((height, width), bool)
@@ -102,8 +108,9 @@ class Slide:
             rows, columns = unreadable[block].shape
             if not (rows and columns):
                 return
+            corner = level0_xy[0] + left * step, level0_xy[1] + top * step
             try:
-                rgb[block] = self._read_inside((left * step, top * step), (columns, rows), step)
+                rgb[block] = self.read(corner, (columns, rows), um_per_px)
             except UnreadableError:
                 if side == 1 or side * um_per_px <= DAMAGE_UM:
                     unreadable[block] = True
@@ -142,6 +149,6 @@ class Slide:
 
 def _within(start: float, count: int, step: float, limit: int) -> tuple[int, int]:
     """The range of `count` pixels from `start` whose centres lie between 0 and `limit`."""
-    first = math.ceil(-start / step - 0.5)
-    last = math.floor((limit - start) / step - 0.5)
+    first = math.ceil(-start / step - 0.5 - 1e-6)
+    last = math.floor((limit - start) / step - 0.5 + 1e-6)
     return max(first, 0), min(last + 1, count)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import simplejpeg
 from numpy.typing import NDArray
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TiffFrame, TiffPage
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TiffPageSeries
 
 from pipeline.arrays import Rgb
 from pipeline.errors import UnreadableError
@@ -22,8 +22,11 @@ ADOBE_RGB_MARKER = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
 class TiledImage:
     """One resolution of a TIFF: a single page, or one page for each of red, green and blue."""
 
-    def __init__(self, pages: list[TiffPage | TiffFrame], cache: TileCache) -> None:
-        self._page = page = pages[0].keyframe
+    def __init__(self, series: TiffPageSeries, cache: TileCache) -> None:
+        pages = [page for page in series.pages if page is not None]
+        if len(pages) < len(series):
+            raise UnreadableError("This OME-TIFF keeps part of its image in other files.")
+        self._page = page = series.keyframe
         self._cache = cache
         self.size_px = page.imagewidth, page.imagelength
         self.tile_px = page.tilewidth or page.imagewidth, page.tilelength or page.rowsperstrip
@@ -85,11 +88,11 @@ class TiledImage:
 
     def _samples(self, index: int) -> NDArray[Any]:
         """(height, width, samples) as they are stored."""
-        planes = [
+        planes: list[Any] = [
             self._page.decode(self._read(*place), index, jpegtables=self._page.jpegtables)[0]
             for place in self._places[index]
         ]
-        return np.concatenate(planes, axis=-1)[0]
+        return np.asarray(np.concatenate(planes, axis=-1)[0])
 
     def _read(self, offset: int, length: int) -> bytes:
         file = self._page.parent.filehandle

@@ -52,14 +52,14 @@ def open_tiff(path: Path, cache: TileCache, resources: ExitStack) -> Pyramid:
     check_limit(pixels, MAX_SLIDE_PIXELS, "pixels in a slide")
     is_flat = not page.is_tiled and not tiff.is_svs
     if is_flat and pixels <= MAX_PICTURE_PIXELS:
-        level = _image(series, cache).level(1)
+        level = TiledImage(series, cache).level(1)
         rgb = upright(level.read(0, 0, *level.size_px), page.tags.valueof("Orientation", 1))
         cache.clear()
         return Pyramid([array_level(rgb)], um_per_px, page.iccprofile, is_flat=True)
     for one in series.levels:
         tile_pixels = math.prod(one.keyframe.chunks) // one.keyframe.shaped[-1]
         check_limit(tile_pixels, MAX_TILE_PIXELS, "pixels in one tile or strip")
-    images = [_image(one, cache) for one in series.levels]
+    images = [TiledImage(one, cache) for one in series.levels]
     return Pyramid(_levels(images), um_per_px, page.iccprofile, is_flat=is_flat)
 
 
@@ -67,13 +67,6 @@ def is_jpeg_coded(path: Path) -> bool:
     """Whether the first page holds JPEG tiles."""
     with path.open("rb") as file, TiffFile(file, name="slide.tif") as tiff:
         return tiff.pages.first.compression == COMPRESSION.JPEG
-
-
-def _image(series: TiffPageSeries, cache: TileCache) -> TiledImage:
-    pages = [page for page in series.pages if page is not None]
-    if len(pages) < len(series):
-        raise UnreadableError("This OME-TIFF keeps part of its image in other files.")
-    return TiledImage(pages, cache)
 
 
 def _levels(images: list[TiledImage]) -> list[Level]:

@@ -130,10 +130,13 @@ def test_a_survey_marks_the_damage_and_keeps_the_rest(tissue, tmp_path):
     damage_tile(path, (300, 600))
     with open_slide(path) as slide:
         rgb, unreadable = slide.survey(8)
+        window = slide.survey(8, (-80, 560), (64, 16))
         with pytest.raises(UnreadableError, match="damaged"):
             slide.whole(8)
     assert unreadable[64:96, 32:64].all()
     assert unreadable.mean() < 0.1
+    assert window[1][:, 42:].all()
+    assert not window[1][:, :32].any()
     assert rgb[~unreadable].mean() < 200
 
 

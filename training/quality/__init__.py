@@ -1,0 +1,1 @@
+"""The network that tells H&E, IHC and everything else apart."""

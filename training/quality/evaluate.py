@@ -1,0 +1,13 @@
+"""Score the input checks with one stain network."""
+
+from pathlib import Path
+
+from pipeline.evaluation import Evaluation
+from pipeline.models import Model
+from training.refusals import evaluate_refusals
+
+COMMAND = "urolens evaluate quality DATA"
+
+
+def evaluate(model: Model, data: Path) -> Evaluation:
+    return Evaluation(command=COMMAND, tables=[evaluate_refusals(data, model.folder)])
