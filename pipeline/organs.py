@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal
 
 from pipeline.errors import UnreadableError
+from pipeline.fields import Kind
 from pipeline.grader import Grader
 from pipeline.models import SHIPPED_MODELS, Model
 
@@ -45,10 +46,14 @@ class Organ:
     """What the result does and does not mean."""
     specimens: tuple[str, ...] = ()
     """The kinds of specimen to ask for, where that changes the reporting rules."""
+    scores: tuple[str, ...] = ()
+    """What a slide with tumour gets in place of a pattern."""
     other_opinions: tuple[str, ...] = ()
     """What the clinician may record besides the patterns."""
     findings: tuple[str, ...] = ()
     """What only the clinician can assess."""
+    has_trees: bool = False
+    """Its evidence holds nuclei, from which trees are drawn."""
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -56,6 +61,12 @@ class Organ:
 
     def pattern(self, key: str) -> Pattern:
         return self.patterns[self.classes.index(key)]
+
+    def opinions(self, kind: Kind) -> dict[str, str]:
+        """What the clinician may record of a patch or a slide: names by key."""
+        scores = self.scores if kind == "slide" else ()
+        patterns = self.patterns[:1] if scores else self.patterns
+        return {p.key: p.name for p in patterns} | {o: o for o in scores + self.other_opinions}
 
     def open_model(self, folder: Path | None = None) -> Model:
         """The model in a folder, or the one that ships."""
@@ -121,6 +132,7 @@ PROSTATE = Organ(
     scope="Benign means that no carcinoma was detected in the assessed area. The model does not "
     "know PIN, atypical foci, variants or benign mimics.",
     specimens=(NEEDLE_BIOPSY, "Resection or TURP", "Treated"),
+    scores=("3+3", "3+4", "4+3", "4+4", "3+5", "5+3", "4+5", "5+4", "5+5"),
     other_opinions=("Atypical", "Needs immunohistochemistry"),
     findings=(
         "Cribriform growth",
@@ -128,6 +140,7 @@ PROSTATE = Organ(
         "Perineural invasion",
         "Extraprostatic extension",
     ),
+    has_trees=True,
 )
 
 ORGANS = {organ.key: organ for organ in (BLADDER, PROSTATE)}

@@ -74,6 +74,15 @@ class Reviewed:
     def counted(self) -> Mask:
         return self.labels > UNCOUNTED
 
+    @property
+    def landmarks_um(self) -> Floats:
+        """Those that the clinician has not ruled out by region, rejection or label."""
+        points_um = self.fields.readings.landmarks_um
+        ruled_out = self.corrected & (self.labels == 0)
+        ruled_out[list(self.review.rejected)] = True
+        kept = ~ruled_out[self.fields.layout.fields_at(points_um)]
+        return points_um.compress(kept & in_regions(points_um, self.review.regions), axis=0)
+
     def area_mm2(self, chosen: Mask) -> float:
         return float(self.fields.layout.tissue_mm2[chosen].sum())
 

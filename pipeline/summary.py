@@ -16,6 +16,8 @@ class DecidingField(BaseModel):
 
     index: int
     why: str
+    pattern: str
+    """The key of the pattern that it was chosen for."""
 
 
 class HotSpot(BaseModel):

@@ -94,7 +94,8 @@ def deciding_fields(reviewed: Reviewed, supported: Mask, raising: Mask) -> list[
     def surest(chosen: Mask, index: int, why: str, count: int) -> list[DecidingField]:
         weight = reviewed.probabilities[:, index] * np.sqrt(reviewed.fields.layout.tissue_mm2)
         ranked = np.flatnonzero(chosen)[np.argsort(-weight[chosen], kind="stable")]
-        return [DecidingField(index=field, why=why) for field in ranked[:count].tolist()]
+        key = reviewed.organ.classes[index]
+        return [DecidingField(index=i, why=why, pattern=key) for i in ranked[:count].tolist()]
 
     supporting, strays = [], []
     for index, pattern in list(enumerate(reviewed.organ.patterns))[:0:-1]:
@@ -108,7 +109,11 @@ def deciding_fields(reviewed: Reviewed, supported: Mask, raising: Mask) -> list[
     suspicion = np.where(reviewed.counted, reviewed.probabilities[:, 0], np.inf)
     least_clear = np.argsort(suspicion)[: min(DECIDING_PER_KIND, int(reviewed.counted.sum()))]
     return supporting + strays or [
-        DecidingField(index=field, why="Least clearly free of tumour")
+        DecidingField(
+            index=field,
+            why="Least clearly free of tumour",
+            pattern=reviewed.organ.classes[1 + reviewed.probabilities[field, 1:].argmax()],
+        )
         for field in least_clear.tolist()
     ]
 

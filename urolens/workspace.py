@@ -61,6 +61,10 @@ class Workspace:
             item.needs_scale = False
             self.store.clear_blobs(item_id)
             with self.store.editing(Case, item.case_id) as case:
+                case.suggested_for = [one for one in case.suggested_for if one != item_id]
+                case.views = case.views and [
+                    view for view in case.views if not (view.suggested and view.item_id == item_id)
+                ]
                 for view in case.views or []:
                     if view.item_id == item_id:
                         view.box, view.field, view.overlay, view.trees = None, None, "none", "none"

@@ -11,7 +11,7 @@ from skimage.morphology import disk
 from pipeline.arrays import Floats
 from pipeline.bladder.morphology import LARGEST_BUD_UM2, SMALLEST_BUD_UM2
 from pipeline.organs import BLADDER
-from pipeline.review import Reviewed, in_regions
+from pipeline.review import Reviewed
 from pipeline.summary import DecidingField, HotSpot, Summary
 from pipeline.support import (
     deciding_fields,
@@ -41,7 +41,7 @@ def summarise_slide(reviewed: Reviewed) -> Summary:
         areas_mm2=reviewed.areas_mm2(reviewed.counted),
         not_assessed=not_assessed(reviewed),
         deciding=deciding_fields(reviewed, supported, raising),
-        hot_spot=find_hot_spot(counted_buds_um(reviewed), reviewed.review.hot_spot_um),
+        hot_spot=find_hot_spot(reviewed.landmarks_um, reviewed.review.hot_spot_um),
     )
     count = summary.hot_spot.count if summary.hot_spot else 0
     where = "chosen" if reviewed.review.hot_spot_um else "hottest"
@@ -52,7 +52,9 @@ def summarise_slide(reviewed: Reviewed) -> Summary:
     if summary.hot_spot and count:
         (index,) = reviewed.fields.layout.fields_at(np.array([summary.hot_spot.centre_um])).tolist()
         if index >= 0 and all(field.index != index for field in summary.deciding):
-            summary.deciding.append(DecidingField(index=index, why="Centre of the bud hot spot"))
+            summary.deciding.append(
+                DecidingField(index=index, why="Centre of the bud hot spot", pattern="infiltrative")
+            )
     return summary
 
 
@@ -60,16 +62,6 @@ def summarise_specimen(slides: Sequence[Summary]) -> str:
     worst = max(BLADDER.classes.index(slide.pattern) for slide in slides)
     buds = max(slide.hot_spot.count if slide.hot_spot else 0 for slide in slides)
     return f"{_describe(worst)}; at most {buds} candidate buds in {HOT_SPOT_MM2:.3f} mm²"
-
-
-def counted_buds_um(reviewed: Reviewed) -> Floats:
-    """The buds (n, 2) that the clinician has not ruled out by region, rejection or label."""
-    buds_um = reviewed.fields.readings.landmarks_um
-    ruled_out = reviewed.corrected & (reviewed.labels == 0)
-    ruled_out[list(reviewed.review.rejected)] = True
-    fields = reviewed.fields.layout.fields_at(buds_um)
-    kept: Floats = buds_um[~ruled_out[fields] & in_regions(buds_um, reviewed.review.regions)]
-    return kept
 
 
 def find_hot_spot(buds_um: Floats, chosen_um: tuple[float, float] | None = None) -> HotSpot | None:

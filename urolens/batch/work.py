@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Final
 
 from pipeline.analysis import Result, analyse
 from pipeline.arrays import encode_png
@@ -15,6 +16,7 @@ from pipeline.summary import RESEARCH_NOTICE, Summary
 from urolens.batch.qupath import to_geojson
 from urolens.batch.rows import tile_rows
 from urolens.batch.task import Answer, Request
+from urolens.cases.records import Scale
 from urolens.isolation import Report
 from urolens.tables import csv_bytes
 
@@ -38,9 +40,12 @@ def analyse_file(path: Path, request: Request, report: Report) -> Answer:
 
 
 def _slide_files(slide: Slide, organ: Organ, model: Model, result: Result) -> dict[str, bytes]:
-    from urolens.figures.overview import draw_overview
+    from urolens.figures.views import draw_overview
 
     reviewed = apply_review(organ, result.fields, Review())
+    origin: Final = "file" if slide.scale_origin == "file" else "entered"
+    scale, hot_spot = Scale(um_per_px=slide.um_per_px, origin=origin), result.summary.hot_spot
+    overview = draw_overview(slide, reviewed, scale, hot_spot=hot_spot, longest_px=OVERVIEW_PX)
     summary = {
         **result.summary.model_dump(),
         "um_per_px": slide.um_per_px,
@@ -51,6 +56,6 @@ def _slide_files(slide: Slide, organ: Organ, model: Model, result: Result) -> di
     return {
         "summary.json": json.dumps(summary, indent=2, ensure_ascii=False).encode(),
         "tiles.csv": csv_bytes(tile_rows(reviewed, slide.um_per_px)),
-        "tiles.geojson": to_geojson(reviewed, result.summary.hot_spot, slide.um_per_px),
-        "overview.png": encode_png(draw_overview(slide, reviewed, result.summary, OVERVIEW_PX)),
+        "tiles.geojson": to_geojson(reviewed, hot_spot, slide.um_per_px),
+        "overview.png": encode_png(overview),
     }

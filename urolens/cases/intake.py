@@ -16,6 +16,7 @@ from pipeline.inputs.formats import format_of
 from pipeline.inputs.multifile import slide_files
 from pipeline.organs import ORGANS
 from pipeline.review import Review
+from urolens.cases.labelled import apply_label, find_labelled
 from urolens.cases.records import Case, Identifier, Item, Scale
 from urolens.cases.store import StorageError, Store
 
@@ -32,6 +33,8 @@ class Order(BaseModel):
     specimen: str = ""
     fallback_scale: Scale | None = None
     held_back: bool = False
+    labelled: bool = False
+    """The files are class folders, or patches with a label table, for a lab check."""
 
     @field_validator("organ")
     @classmethod
@@ -55,16 +58,12 @@ def take_in(store: Store, folder: Path, order: Order) -> list[Item]:
     """Move all inputs of a staging folder into a case: all of them, or none."""
     for archive in [path for path in find_inputs([folder]) if _is_archive(path)]:
         _unpack_in_place(archive)
-    parts_of = {main: _parts(main) for main in map(_main_file, find_inputs([folder]))}
-    taken = {part for parts in parts_of.values() for part in parts}
-    # A loose file was chosen by hand, so even a document gets its message.
-    loose = [path for path in sorted(folder.iterdir()) if path.is_file() and path not in taken]
-    parts_of |= {path: [path] for path in loose}
-    if not parts_of:
-        raise UnreadableError("There is no slide or picture among these files.")
-
+    labelled = find_labelled(folder, ORGANS[order.organ]) if order.labelled else {}
+    parts_of = {path: [path] for path in labelled} or _group_files(folder)
     case = _case_for(store, order)
     items = [_item(case, order, main, source=main.name) for main in parts_of]
+    for item, example in zip(items, labelled.values(), strict=False):
+        apply_label(item, example)
     try:
         for item, (main, parts) in zip(items, parts_of.items(), strict=True):
             for part in parts:
@@ -96,8 +95,23 @@ def move_durably(source: Path, target: Path) -> None:
             os.close(descriptor)
 
 
+def _group_files(folder: Path) -> dict[Path, list[Path]]:
+    """Each input's main file, with all of its files."""
+    parts_of = {main: _parts(main) for main in map(_main_file, find_inputs([folder]))}
+    taken = {part for parts in parts_of.values() for part in parts}
+    # A loose file was chosen by hand, so even a document gets its message.
+    loose = [path for path in sorted(folder.iterdir()) if path.is_file() and path not in taken]
+    if not parts_of and not loose:
+        raise UnreadableError("There is no slide or picture among these files.")
+    return parts_of | {path: [path] for path in loose}
+
+
 def _case_for(store: Store, order: Order) -> Case:
-    return store.get(Case, order.case_id) if order.case_id else Case(alias=order.alias.strip())
+    return (
+        store.get(Case, order.case_id)
+        if order.case_id
+        else Case(alias=order.alias.strip(), is_lab_check=order.labelled)
+    )
 
 
 def _item(case: Case, order: Order, path: Path, *, source: str) -> Item:

@@ -116,6 +116,8 @@ class Item(Record):
     findings: dict[str, str] = {}
     """By the organ's `findings`. A missing one is NOT_ASSESSED, never absent."""
     notes: str = ""
+    group: str = ""
+    """In a lab check: a number that the patches of one patient or slide share."""
 
     @property
     def organ(self) -> Organ:
@@ -158,6 +160,10 @@ class Case(Record):
     """What the meeting decided."""
     views: list[View] | None = None
     """None until the clinician changes them; the suggested views stand in."""
+    suggested_for: list[Identifier] = []
+    """The items whose suggestions were on offer when `views` was saved; others add their own."""
+    is_lab_check: bool = False
+    """Its items are labelled patches, each with its label as `own_opinion`, to score a model on."""
 
 
 class Meeting(Record):

@@ -84,24 +84,25 @@ def _evaluate_organ(
     organ: Organ, paths: list[Path], folder: Path | None, *, split: str, mpp: float | None
 ) -> Evaluation:
     from pipeline.inputs.datasets import find_examples
-    from urolens.validation import validate
+    from pipeline.parallel import map_in_order
+    from urolens.validation import grade_example, tally
 
     own_checks = _training(f"{organ.key}.evaluate:evaluate")
-    examples = [one for one in find_examples(paths, organ.classes, mpp) if split in ("", one.split)]
+    found = find_examples(paths, organ.classes, mpp)
+    examples = [one for one in found if one.label and split in ("", one.split)]
+    if not examples:
+        names = ", ".join(organ.classes)
+        raise UroLensError(f"No patch here has a label. Use a table, or folders named {names}.")
     grader = organ.load_grader(folder)
     with progress_bars() as bars:
-        bar = bars.add_task("Patches")
-        validation = validate(
-            organ,
-            grader,
-            examples,
-            lambda done, total: bars.update(bar, completed=done, total=total),
-        )
-    if validation.scores is None:
-        raise UroLensError(f"No patch could be graded. {validation.outcomes[0].summary.reasons[0]}")
-    usable = [one.example for one in validation.outcomes if one.summary.has_opinion]
-    tables = [validation.statuses, *own_checks(grader.model, usable)]
-    return Evaluation(command=_command(), scores=[validation.scores], tables=tables)
+        graded = map_in_order(lambda example: grade_example(organ, grader, example), examples)
+        outcomes = list(bars.track(graded, total=len(examples), description="Patches"))
+    evaluation = tally(organ, outcomes, command=_command())
+    if not evaluation.scores:
+        raise UroLensError(f"No patch could be graded. {outcomes[0].summary.reasons[0]}")
+    usable = [one for one, got in zip(examples, outcomes, strict=True) if got.summary.has_opinion]
+    evaluation.tables += own_checks(grader.model, usable)
+    return evaluation
 
 
 def _training(function: str) -> Callable[..., Any]:

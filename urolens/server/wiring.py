@@ -13,9 +13,10 @@ import streamlit as st
 from filelock import FileLock
 from starlette.middleware import Middleware
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
 
 from pipeline.errors import UroLensError
 from urolens import workspace
@@ -23,19 +24,26 @@ from urolens.cases.store import NotFoundError, StorageError
 from urolens.server import pictures
 from urolens.server.access import AccessGuard, Policy
 from urolens.server.uploads import receive_upload
-from urolens.server.urls import STATIC_FOLDER, api_url, prefix
+from urolens.server.urls import PLOTLY_SCRIPT, STATIC_FOLDER, api_url, prefix
 from urolens.settings import Settings
 
 
 def routes() -> list[BaseRoute]:
-    item = api_url("items/{item_id}")
     return [
         Route(api_url("uploads"), receive_upload, methods=["POST"]),
-        Route(item + "/tiles/{level:int}/{column:int}_{row:int}.jpg", pictures.tile),
-        Route(item + "/overlays/{overlay}.png", pictures.overlay),
-        Route(item + "/thumbnail.jpg", pictures.thumbnail),
-        Mount(api_url("static"), StaticFiles(directory=STATIC_FOLDER)),
+        *pictures.routes(),
+        Route(api_url("plotly.min.js"), lambda _request: FileResponse(PLOTLY_SCRIPT)),
+        Mount(api_url("static"), _RevalidatedFiles(directory=STATIC_FOLDER)),
     ]
+
+
+class _RevalidatedFiles(StaticFiles):
+    """Else a browser may keep running the scripts of an earlier release."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers["Cache-Control"] = "no-cache"
+        return response
 
 
 def middleware() -> list[Middleware]:

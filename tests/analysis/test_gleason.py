@@ -1,0 +1,127 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pipeline.analysis import summarise_slide
+from pipeline.fields import Layout
+from pipeline.organs import PROSTATE
+from pipeline.prostate.gleason import gleason_score
+from pipeline.prostate.lengths import measure_core
+from pipeline.review import Core, Region, Review
+from tests.fieldmaps import FIELD_UM, field_map
+
+
+def summary_of(drawing, **corrections):
+    return summarise_slide(PROSTATE, field_map(drawing), Review(**corrections))
+
+
+@pytest.mark.parametrize(
+    ("g3", "g4", "g5", "score", "group"),
+    [
+        (10, 0, 0, "3+3", 1),
+        (99, 1, 0, "3+4", 2),
+        (6, 94, 0, "4+3", 3),
+        (4, 96, 0, "4+4", 4),
+        (60, 38, 2, "3+5", 4),
+        (30, 2, 68, "5+3", 4),
+        (30, 69, 1, "4+5", 5),
+        (30, 10, 60, "5+4", 5),
+        (0, 4, 96, "5+5", 5),
+        (5, 5, 0, "4+3", 3),
+    ],
+)
+def test_isup_rules(g3, g4, g5, score, group):
+    found = gleason_score({"G3": g3, "G4": g4, "G5": g5})
+    assert (str(found), found.grade_group) == (score, group)
+
+
+def test_a_benign_core_is_graded_and_still_offers_fields_to_look_at():
+    summary = summary_of("0" * 20)
+    assert (summary.status, summary.label) == ("graded", "benign")
+    assert summary.deciding
+
+
+@pytest.mark.parametrize(
+    ("drawing", "label", "stray"), [("0011111311110", "3+3", 7), ("0000200000", "benign", 4)]
+)
+def test_one_stray_tile_neither_changes_the_score_nor_is_hidden(drawing, label, stray):
+    summary = summary_of(drawing)
+    assert (summary.label, summary.status) == (label, "uncertain")
+    assert "would raise" in summary.reasons[0]
+    assert stray in [field.index for field in summary.deciding]
+
+
+def test_the_clinicians_label_counts_at_any_amount_and_a_rejection_settles_the_doubt():
+    assert summary_of("0011111311110", relabelled={7: "G5"}).label == "3+5"
+    settled = summary_of("0011111311110", rejected={7})
+    assert (settled.label, settled.status) == ("3+3", "graded")
+    assert "left out by the clinician" in settled.not_assessed[0]
+
+
+def test_regions_include_and_exclude():
+    def strip(kind, first, last):
+        left, right = first * FIELD_UM, last * FIELD_UM
+        return Region(kind=kind, polygon_um=[(left, 0), (right, 0), (right, 300), (left, 300)])
+
+    assert summary_of("1111100222").label == "3+4"
+    assert summary_of("1111100222", regions=[strip("exclude", 7, 10)]).label == "3+3"
+    assert summary_of("1111100222", regions=[strip("include", 5, 10)]).label == "4+4"
+    assert summary_of("1111100222", regions=[strip("exclude", 0, 10)]).status == "refused"
+
+
+def test_cores_are_scored_apart_and_as_the_clinician_groups_them():
+    drawing = "11111100\n22200000\n22200000"
+    apart = summary_of(drawing)
+    assert [row["Gleason score"] for row in apart.cores] == ["3+3", "4+4", "4+4"]
+    assert apart.facts["Highest score in a core"].startswith("Gleason 4+4")
+    cores = [Core(site="Apex", fragments=[1, 2]), Core(site="Apex", fragments=[3], repeat=True)]
+    grouped = summary_of(drawing, cores=cores)
+    assert (apart.label, grouped.label) == ("4+3", "3+4")
+    assert grouped.facts["Share of the tumour"] == "pattern 3: 67%, pattern 4: 33%"
+    assert grouped.facts["Tumour length, without gaps"] == "2.2 of 4.0 mm (56%)"
+
+
+def test_tumour_on_a_repeated_level_alone_is_not_benign():
+    cores = [Core(site="Level 2", fragments=[2], repeat=True)]
+    assert summary_of("000000\n022200", cores=cores).label == "4+4"
+
+
+def test_unassessed_tissue_is_never_benign():
+    summary = summary_of("0000000000\nxxbb")
+    assert summary.status == "uncertain"
+    assert summary.cores[1]["Gleason score"] == "Not assessed"
+    assert summary.areas_mm2["benign"] == pytest.approx(10 * 0.0625)
+    assert len(summary.not_assessed) == 2
+
+
+def test_only_needle_biopsies_get_a_score():
+    summary = summary_of("1111222", specimen="Treated")
+    assert (summary.label, summary.cores) == ("G4", [])
+
+
+def test_slides_add_up_to_a_specimen():
+    line = PROSTATE.summarise_specimen([summary_of("11111111"), summary_of("2220")])
+    assert "3+4" in line
+    assert line.endswith("4+4")
+
+
+@given(st.text("0123", min_size=1, max_size=30))
+def test_the_worst_tile_is_in_the_result_or_makes_it_uncertain(drawing):
+    summary = summary_of(drawing)
+    if PROSTATE.classes.index(summary.pattern) < int(max(drawing)):
+        assert summary.status == "uncertain"
+
+
+@pytest.mark.parametrize("degrees", [0, 20, 45, 70])
+def test_a_slanted_core_keeps_its_length(degrees):
+    along = np.array([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
+    cells = np.argwhere(np.ones((80, 80)))
+    offsets = cells - 10
+    inside = (np.abs(offsets @ (along[::-1] * [1, -1])) < 1.6) & (offsets @ along >= 0)
+    cells = cells[inside & (offsets @ along < 60)]
+    ones = np.ones(len(cells), int)
+    layout = Layout("slide", (FIELD_UM, FIELD_UM), (80, 80), cells, ones * 0.06, ones)
+    lengths = measure_core(layout, ones > 0, (cells - 10) @ along < 20)
+    assert lengths.core_mm == pytest.approx(15, rel=0.05)
+    assert lengths.tumour_mm == pytest.approx(5, abs=0.4)
