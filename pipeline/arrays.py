@@ -52,35 +52,10 @@ def _decode_jpeg(file: io.BytesIO) -> Image.Image:
 
 _FROM_NPY, _TO_NPY = _reader(np.load), _writer(_encode_npy)
 
-Rgb: TypeAlias = Annotated[
-    NDArray[np.uint8],
-    _reader(_decode_jpeg),
-    _writer(encode_jpeg)
-]
+Rgb: TypeAlias = Annotated[NDArray[np.uint8], _reader(_decode_jpeg), _writer(encode_jpeg)]
 """An sRGB image (height, width, 3), or a stack of them. Only pictures for the eye are stored."""
 
 Rgba: TypeAlias = NDArray[np.uint8]
-Mask: TypeAlias = Annotated[NDArray[np.bool_], def _decode_jpeg(file: io.BytesIO) -> Image.Image:
-    picture = Image.open(file, formats=["JPEG"])
-    if max(picture.size) > MAX_STORED_PICTURE_PX:  # It may come from an imported case.
-        raise ValueError("the stored picture is too large")
-    return picture
-
-
-_FROM_NPY, _TO_NPY]
-Floats: TypeAlias = Annotated[NDArray[np.floating], def _decode_jpeg(file: io.BytesIO) -> Image.Image:
-    picture = Image.open(file, formats=["JPEG"])
-    if max(picture.size) > MAX_STORED_PICTURE_PX:  # It may come from an imported case.
-        raise ValueError("the stored picture is too large")
-    return picture
-
-
-_FROM_NPY, _TO_NPY]
-Ints: TypeAlias = Annotated[NDArray[np.integer], def _decode_jpeg(file: io.BytesIO) -> Image.Image:
-    picture = Image.open(file, formats=["JPEG"])
-    if max(picture.size) > MAX_STORED_PICTURE_PX:  # It may come from an imported case.
-        raise ValueError("the stored picture is too large")
-    return picture
-
-
-_FROM_NPY, _TO_NPY]
+Mask: TypeAlias = Annotated[NDArray[np.bool_], _FROM_NPY, _TO_NPY]
+Floats: TypeAlias = Annotated[NDArray[np.floating], _FROM_NPY, _TO_NPY]
+Ints: TypeAlias = Annotated[NDArray[np.integer], _FROM_NPY, _TO_NPY]

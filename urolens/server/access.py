@@ -63,8 +63,8 @@ class AccessGuard:
             await (answer or self._app)(scope, receive, send_guarded)
 
     def _intercept(self, request: HTTPConnection) -> Response | None:
-        if request.scope["path"] == self._policy.prefix + HEALTH_PATH:
-            return None
+        if request.scope["path"] in (HEALTH_PATH, self._policy.prefix + HEALTH_PATH):
+            return PlainTextResponse("ok")  # A container's check knows neither token nor prefix.
         if self._from_another_page(request):
             return PlainTextResponse("Other web pages may not use UroLens.", 403)
         if not self._policy.needs_token:

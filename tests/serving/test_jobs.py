@@ -1,0 +1,93 @@
+"""Jobs on a real server: they outlive it, fail alone and never mix up their results."""
+
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import psutil
+import pytest
+import requests
+
+from pipeline.analysis import analyse
+from pipeline.fields import State
+from pipeline.inputs.slides import open_slide
+from pipeline.organs import BLADDER
+from tests.server import Server, wait_for
+from tests.synthetic import write_sparse_slide
+from urolens.cases.records import Item
+from urolens.cases.results import load_fields
+from urolens.settings import Settings
+from urolens.workspace import Workspace
+
+SCALE = {"um_per_px": 0.5, "origin": "entered"}
+
+
+@pytest.fixture
+def server(tmp_path):
+    with Server(tmp_path) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def slide(tmp_path_factory, keratin):
+    path = tmp_path_factory.mktemp("jobs") / "slide.tiff"
+    write_sparse_slide(path, keratin, 0.5, (25_000, 20_000))
+    return path
+
+
+def start_on(server, slide):
+    (item_id,) = server.upload({"slide.tiff": slide.read_bytes()}, organ="bladder")
+    wait_for(lambda: server.store.get(Item, item_id).progress.done)
+    return item_id
+
+
+def workers(server):
+    return psutil.Process(server.process.pid).children()
+
+
+def analysed_alone(path, um_per_px=None):
+    with open_slide(path, um_per_px) as slide:
+        return analyse(slide, BLADDER, BLADDER.load_grader())
+
+
+def test_a_job_that_is_cancelled_resumed_and_killed_ends_as_an_unbroken_one(server, slide):
+    item_id, space = start_on(server, slide), Workspace(Settings(data_dir=server.data_dir))
+    space.cancel(item_id)
+    stopped = server.store.get(Item, item_id)
+    assert State.PENDING in load_fields(server.store, stopped).readings.states
+    space.resume(item_id)
+    wait_for(lambda: server.store.get(Item, item_id).progress.done > stopped.progress.done)
+    orphans = workers(server)
+    server.kill()
+    wait_for(lambda: not psutil.wait_procs(orphans, 0)[1] or all_zombies(orphans))
+
+    item = server.start().finished(item_id)
+
+    expected = analysed_alone(slide)
+    assert item.original == expected.summary
+    found = load_fields(server.store, item).readings.probabilities
+    np.testing.assert_array_equal(found, expected.fields.readings.probabilities)
+
+
+def all_zombies(processes):
+    return all(not one.is_running() or one.status() == psutil.STATUS_ZOMBIE for one in processes)
+
+
+def test_a_native_crash_fails_that_job_only(server, slide):
+    item_id = start_on(server, slide)
+    max(workers(server), key=psutil.Process.nice).send_signal(signal.SIGSEGV)
+    assert "stopped unexpectedly" in server.finished(item_id).original.reasons[0]
+    assert requests.get(f"{server.url}/api/items/{item_id}/tiles/15/0_0.jpg").ok
+    assert server.finished(start_on(server, slide)).original.has_opinion
+
+
+def test_ten_uploads_at_once_get_their_own_results(server, real_data):
+    patches = sorted((real_data / "keratin/patches").iterdir())[::11]
+
+    def result(patch):
+        files = {"same-name.jpg": patch.read_bytes()}
+        return server.finished(*server.upload(files, organ="bladder", fallback_scale=SCALE))
+
+    with ThreadPoolExecutor(10) as users:
+        items = list(users.map(result, patches))
+    assert [item.original for item in items] == [analysed_alone(p, 0.5).summary for p in patches]
