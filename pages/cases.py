@@ -1,0 +1,29 @@
+"""All cases, newest first."""
+
+import streamlit as st
+
+from pages.casework.rows import show_case_row
+from pages.exports.controls import import_control
+from pages.widgets.paging import choose_page
+from pages.widgets.text import heading
+from urolens import workspace
+from urolens.cases.records import Case
+
+PER_PAGE = 12
+
+store = workspace.current().store
+with st.container(horizontal=True, vertical_alignment="center"):
+    heading("Cases")
+    with st.popover("Import a case", icon=":material/upload_file:"):
+        import_control()
+    if st.button("New case", type="primary", icon=":material/add:"):
+        st.switch_page("upload.py")
+
+rows = st.container(gap=None)
+shown = choose_page(store.count(Case), per_page=PER_PAGE, key="cases-page")
+cases = store.newest(Case, limit=PER_PAGE, skip=shown.start)
+with rows:
+    for case in cases:
+        show_case_row(case, store.items(case.id))
+if not cases:
+    st.info("There is no case yet. Start one, or open a sample from Home.")

@@ -1,0 +1,121 @@
+"""A batch of images: sortable, paged, and filling in as the results come."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from html import escape
+
+import streamlit as st
+
+from pages.casework.standing import doubt, severity, shown_summary, standing, standing_html
+from pages.widgets.errors import errors_as_messages
+from pages.widgets.links import CASE_PAGE, case_query
+from pages.widgets.paging import choose_page
+from pages.widgets.pictures import thumbnail_html, thumbnail_url
+from pages.widgets.summary import colour_of, percent, show_legend
+from pages.widgets.text import literal, small
+from urolens import workspace
+from urolens.batch.rows import result_row
+from urolens.cases.records import Case, Item
+from urolens.tables import csv_bytes
+
+PER_PAGE = 24
+REFRESH_S = 0.7
+ORDERS: dict[str, Callable[[Sequence[Item]], list[Item]]] = {
+    "As added": list,
+    "Most severe first": lambda items: sorted(items, key=severity, reverse=True),
+    "Needs review first": lambda items: sorted(items, key=doubt, reverse=True),
+    "By file name": lambda items: sorted(items, key=lambda item: item.original_name.casefold()),
+}
+
+
+def show_gallery(case: Case, items: Sequence[Item]) -> None:
+    phase = _phase(items)
+    refreshing = st.fragment(_gallery, run_every=REFRESH_S if any(phase) else None)
+    refreshing(case, phase)
+
+
+def in_gallery_order(items: Sequence[Item]) -> list[Item]:
+    return ORDERS[st.session_state.get("gallery-order", "As added")](items)
+
+
+def _phase(items: Sequence[Item]) -> tuple[bool, bool]:
+    """The rest of the page changes once all files are open, and again once all are done."""
+    return any(item.stage == "queued" for item in items), any(item.is_busy for item in items)
+
+
+@errors_as_messages()
+def _gallery(case: Case, phase: tuple[bool, bool]) -> None:
+    space = workspace.current()
+    items = space.store.items(case.id)
+    if _phase(items) != phase:
+        st.rerun()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        show_legend(_tally(items))
+        st.selectbox(
+            "Sort",
+            ORDERS,
+            key="gallery-order",
+            label_visibility="collapsed",
+            icon=":material/sort:",
+            width=220,
+            persist_state="session",
+        )
+        _offer_table(items)
+    if space.jobs.problem:
+        st.warning(literal(space.jobs.problem))
+    grid = st.grid(min_column_width=185)
+    shown = choose_page(len(items), per_page=PER_PAGE, key=f"gallery-page-{case.id}")
+    for item in in_gallery_order(items)[shown]:
+        with grid.container(key=f"tile-{item.id}", gap=None):
+            st.html(thumbnail_html(thumbnail_url(item)))
+            st.page_link(
+                CASE_PAGE, label=literal(item.title), query_params=case_query(case.id, item.id)
+            )
+            st.html(_caption_html(item))
+
+
+def _tally(items: Sequence[Item]) -> list[tuple[str, str]]:
+    counts = Counter(
+        (
+            "In progress" if item.is_busy else standing(item),
+            colour_of(item.organ, shown_summary(item)),
+        )
+        for item in sorted(items, key=severity, reverse=True)
+    )
+    return [(f"{words}: {count:,}", colour) for (words, colour), count in counts.items()]
+
+
+def _caption_html(item: Item) -> str:
+    summary, lines = shown_summary(item), []
+    if summary and summary.probabilities:
+        lines.append(f"Probability {percent(summary.probabilities[summary.pattern])}")
+    elif summary and not summary.has_opinion and not item.needs_scale:
+        lines += summary.reasons
+    name = escape(item.original_name)
+    details = "".join(f'<p class="ul-small">{escape(line)}</p>' for line in lines)
+    return f'<p class="ul-small ul-file">{name}</p>{standing_html(item)}{details}'
+
+
+def _offer_table(items: Sequence[Item]) -> None:
+    with st.popover("Results table", icon=":material/table:"):
+        named = st.checkbox("Include the original file names")
+        small("File names may identify a patient.")
+        st.download_button(
+            "Download CSV",
+            lambda: csv_bytes(_row(item, named=named) for item in items),
+            "results.csv",
+            "text/csv",
+            on_click="ignore",
+        )
+
+
+def _row(item: Item, *, named: bool) -> dict[str, object]:
+    """The columns of `urolens analyse`, and what a case adds to them."""
+    name, summary = item.original_name if named else item.title, shown_summary(item)
+    pending = {"file": name, "reason": standing(item)}
+    return {
+        **(result_row(item.organ, name, summary) if summary else pending),
+        "own_opinion": item.own_opinion,
+        "scale": str(item.geometry.scale) if item.geometry else "",
+        "model": item.model.title if item.model else "",
+    }

@@ -1,0 +1,77 @@
+"""A case's title and what can be done with it as a whole."""
+
+from collections.abc import Sequence
+from html import escape
+
+import streamlit as st
+
+from pages.casework.dialogs import delete_case, rename_case
+from pages.exports.controls import export_controls
+from pages.widgets.errors import errors_as_messages
+from pages.widgets.text import heading, small
+from pipeline.organs import ORGANS
+from urolens import workspace
+from urolens.cases.corrections import export_corrections, labelled_boxes
+from urolens.cases.records import Case, Item
+
+SECTIONS = ("Results", "Saved views")
+
+
+def show_header(case: Case) -> str:
+    """Returns the one of SECTIONS that is open."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        heading(case.alias)
+        section = st.segmented_control(
+            "Show",
+            SECTIONS,
+            default=SECTIONS[0],
+            required=True,
+            key=f"section-{case.id}",
+            label_visibility="collapsed",
+        )
+        with st.container(width="content"):
+            _export_menu(case)
+        action = st.menu_button("Case", ["Add images", "Rename", "Delete"], key=f"menu-{case.id}")
+    if action == "Add images":
+        st.switch_page("upload.py", query_params={"case": case.id})
+    elif action == "Rename":
+        rename_case(case)
+    elif action == "Delete":
+        delete_case(case)
+    if case.conclusion:
+        small(f"Meeting’s conclusion: {case.conclusion}")
+    return section
+
+
+def show_specimen_summary(items: Sequence[Item]) -> None:
+    """One line for each organ that has opinions on several slides."""
+    for organ in ORGANS.values():
+        slides = [item for item in items if item.organ is organ and item.is_slide]
+        summaries = [item.summary for item in slides if item.summary and item.summary.has_opinion]
+        if len(summaries) > 1 and not any(item.held_back for item in slides):
+            label = f"{organ.name} specimen: model’s opinion on {len(summaries)} of "
+            st.html(
+                f'<section class="ul-opinion"><p class="ul-label">{label}{len(slides)} slides</p>'
+                f"{escape(organ.summarise_specimen(summaries))}</section>"
+            )
+
+
+@st.fragment
+@errors_as_messages()
+def _export_menu(case: Case) -> None:
+    menu = st.popover("Export", icon=":material/download:", key="export", on_change="rerun")
+    if not menu.open:
+        return
+    space = workspace.current()
+    items = space.store.items(case.id)
+    with menu:
+        export_controls([case.id], case.alias, f"export-{case.id}")
+        st.download_button(
+            "Your labels, for training",
+            lambda: export_corrections(space.library, items),
+            "labels.zip",
+            "application/zip",
+            help="Relabelled fields and patches with your own opinion, as `urolens train` reads them.",
+            on_click="ignore",
+            disabled=not any(any(labelled_boxes(space.library, item)) for item in items),
+        )

@@ -1,0 +1,100 @@
+"""One image of a case, in whatever state it is."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from pages.casework.dialogs import delete_item
+from pages.casework.gallery import in_gallery_order
+from pages.casework.own_reading import show_own_reading
+from pages.intake.scale import ask_for_missing_scales, correct_scale
+from pages.slide.panel import show_slide
+from pages.widgets.close_up import COLUMNS, show_close_up
+from pages.widgets.errors import errors_as_messages
+from pages.widgets.links import CASE_PAGE, case_query
+from pages.widgets.pictures import thumbnail_html, thumbnail_url
+from pages.widgets.summary import show_provenance, show_summary
+from pages.widgets.text import literal, small
+from pipeline.organs import ORGANS
+from pipeline.summary import Summary
+from urolens import workspace
+from urolens.cases.records import Item
+
+FIRST_WAIT_S = 0.6
+"""A patch takes less, so its result is drawn in the same run as its upload."""
+NEXT_WAIT_S = 0.25
+
+
+def show_item(items: Sequence[Item], position: int) -> None:
+    space = workspace.current()
+    space.jobs.wait_until_opened(items[position].id, FIRST_WAIT_S)
+    item = space.store.get(Item, items[position].id)
+    _show_toolbar(item, in_gallery_order(items))
+    failure = item.original if item.original and not item.original.has_opinion else None
+    if item.stage == "queued":
+        _await_opening(item.id)
+    elif item.needs_scale:
+        ask_for_missing_scales(space.store.items(item.case_id), shown=item)
+    elif failure:
+        _show_failure(item, failure, items)
+    elif item.geometry is None:
+        st.button("Resume the analysis", on_click=space.resume, args=[item.id])
+    else:
+        # The clinician who reads first finds the question above the tissue.
+        above, result, below = st.container(), st.container(), st.container()
+        with result, errors_as_messages():
+            (show_slide if item.is_slide else show_close_up)(item)
+        with above if item.held_back else below:
+            show_own_reading(item)
+
+
+def _show_toolbar(item: Item, ordered: Sequence[Item]) -> None:
+    position = [one.id for one in ordered].index(item.id)
+    with st.container(horizontal=True, vertical_alignment="center", key="item-toolbar"):
+        if len(ordered) > 1:
+            label = f"All {len(ordered):,} images"
+            query = case_query(item.case_id)
+            st.page_link(CASE_PAGE, label=label, icon=":material/grid_view:", query_params=query)
+            for label, step in (("Previous", -1), ("Next", 1)):
+                exists = 0 <= position + step < len(ordered)
+                query = case_query(item.case_id, ordered[position + step].id if exists else None)
+                st.page_link(CASE_PAGE, label=label, query_params=query, disabled=not exists)
+        small(" · ".join(filter(None, [item.title, item.organ.name, item.original_name])))
+        if item.geometry and st.button("Correct the scale", type="tertiary"):
+            correct_scale(item)
+        if st.button("Remove image", type="tertiary"):
+            delete_item(item)
+
+
+@st.fragment(run_every=NEXT_WAIT_S)
+@errors_as_messages()
+def _await_opening(item_id: str) -> None:
+    space = workspace.current()
+    if space.store.get(Item, item_id).stage != "queued":
+        st.rerun()
+    st.info(literal(space.jobs.problem or "Reading the image…"), icon="spinner")
+
+
+def _show_failure(item: Item, failure: Summary, items: Sequence[Item]) -> None:
+    explanation, picture = st.columns(COLUMNS, gap="medium")
+    if url := thumbnail_url(item):
+        picture.html(thumbnail_html(url))
+    with explanation:
+        show_summary(item.organ, failure)
+        show_provenance(item)
+        with st.container(horizontal=True):
+            if other := ORGANS.get(failure.suggested_organ):
+                alike = [i for i in items if i.original and i.original.suggested_organ == other.key]
+                label = f"Analyse as {other.name.lower()}"
+                st.button(label, type="primary", on_click=_again, args=[[item], other.key])
+                if len(alike) > 1:
+                    label = f"Do so for all {len(alike):,} with this stain"
+                    st.button(label, on_click=_again, args=[alike, other.key])
+            elif failure.status == "error":
+                st.button("Try again", on_click=_again, args=[[item], None])
+
+
+@errors_as_messages()
+def _again(items: Sequence[Item], organ: str | None) -> None:
+    for item in items:
+        workspace.current().analyse_again(item.id, organ=organ)

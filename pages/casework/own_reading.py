@@ -1,0 +1,103 @@
+"""The clinician's own opinion, findings and notes. Each is saved as soon as it is changed."""
+
+from typing import Any
+
+import streamlit as st
+
+from pages.widgets.errors import errors_as_messages
+from pages.widgets.text import heading, small
+from urolens import workspace
+from urolens.cases.records import NOT_ASSESSED, Item
+
+FINDING_ANSWERS = (NOT_ASSESSED, "Absent", "Present")
+
+
+def show_own_reading(item: Item) -> None:
+    with st.container(border=True):
+        if item.held_back:
+            _ask_before_showing(item)
+        else:
+            _edit_reading(item.id)
+
+
+def _ask_before_showing(item: Item) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        opinion = _choose_opinion(item, "Your opinion, before the model’s", f"blind-{item.id}")
+        st.button(
+            "Record it and show the model’s",
+            type="primary",
+            disabled=not opinion,
+            on_click=_reveal,
+            args=[item.id, opinion],
+        )
+        st.button("Show without recording", type="tertiary", on_click=_reveal, args=[item.id, None])
+
+
+@st.fragment
+@errors_as_messages()
+def _edit_reading(item_id: str) -> None:
+    item = workspace.current().store.get(Item, item_id)
+    heading("Your reading", 3)
+    opinion, *findings, notes = st.columns([1, 2, 2] if item.organ.findings else [1, 4])
+    with opinion:
+        key = f"opinion-{item.id}-{item.organ_key}"
+        st.session_state[key] = item.own_opinion or None
+        _choose_opinion(item, "Your opinion", key, on_change=_save_opinion, args=[item.id, key])
+        if item.own_opinion_was_blind:
+            small("Recorded before the model’s was shown.")
+    for column in findings:
+        grid = column.grid(2, min_column_width=150)
+        for finding in item.organ.findings:
+            key = f"finding-{item.id}-{finding}"
+            st.session_state[key] = item.findings.get(finding, NOT_ASSESSED)
+            grid.selectbox(
+                finding,
+                FINDING_ANSWERS,
+                key=key,
+                on_change=_save_finding,
+                args=[item.id, finding, key],
+            )
+    key = f"notes-{item.id}"
+    st.session_state[key] = item.notes
+    notes.text_area("Notes", key=key, height="stretch", on_change=_save_notes, args=[item.id, key])
+
+
+def _choose_opinion(item: Item, label: str, key: str, **saving: Any) -> str | None:
+    names = item.organ.opinions("slide" if item.is_slide else "patch")
+    if item.own_opinion:  # One given under another scale or organ stays on record.
+        names = names | {item.own_opinion: names.get(item.own_opinion, item.own_opinion)}
+    return st.selectbox(
+        label,
+        list(names),
+        index=None,
+        format_func=names.__getitem__,
+        placeholder="Not recorded",
+        key=key,
+        **saving,
+    )
+
+
+@errors_as_messages()
+def _reveal(item_id: str, opinion: str | None) -> None:
+    with workspace.current().store.editing(Item, item_id) as item:
+        if opinion:
+            item.own_opinion, item.own_opinion_was_blind = opinion, item.held_back
+        item.held_back = False
+
+
+@errors_as_messages()
+def _save_opinion(item_id: str, key: str) -> None:
+    with workspace.current().store.editing(Item, item_id) as item:
+        item.own_opinion, item.own_opinion_was_blind = st.session_state[key] or "", False
+
+
+@errors_as_messages()
+def _save_finding(item_id: str, finding: str, key: str) -> None:
+    with workspace.current().store.editing(Item, item_id) as item:
+        item.findings[finding] = st.session_state[key]
+
+
+@errors_as_messages()
+def _save_notes(item_id: str, key: str) -> None:
+    with workspace.current().store.editing(Item, item_id) as item:
+        item.notes = st.session_state[key]

@@ -1,0 +1,54 @@
+"""Where an image stands, in a few words. Nothing here tells an opinion that is held back."""
+
+from html import escape
+
+from pages.widgets.summary import colour_of, status_html, swatch_html
+from pipeline.summary import Summary
+from urolens.cases.records import Item
+
+WAITING = {"queued": "Opening…", "waiting": "Waiting its turn…", "stopped": "Stopped"}
+
+
+def shown_summary(item: Item) -> Summary | None:
+    """A refusal is no opinion, so it is shown at once."""
+    summary = item.summary
+    return None if summary and summary.has_opinion and item.held_back else summary
+
+
+def standing(item: Item) -> str:
+    if item.stage == "running":
+        return f"Analysing: {item.progress.done / max(item.progress.total, 1):.0%}"
+    if item.stage in WAITING:
+        return WAITING[item.stage]
+    if item.needs_scale:
+        return "Needs its scale"
+    summary = shown_summary(item)
+    return summary.headline if summary else "Awaits your reading"
+
+
+def standing_html(item: Item) -> str:
+    words, summary = escape(standing(item)), shown_summary(item)
+    if summary is None or item.needs_scale:
+        return f'<p class="ul-standing"><span class="ul-small">{words}</span></p>'
+    swatch = swatch_html(colour_of(item.organ, summary)) if summary.pattern else ""
+    return f'<p class="ul-standing"><b>{swatch}{words}</b>{status_html(summary)}</p>'
+
+
+def severity(item: Item) -> tuple[int, float]:
+    """Higher is worse; within a pattern, the surer comes higher."""
+    summary = shown_summary(item)
+    if not (summary and summary.pattern):
+        return -1, 0.0
+    return item.organ.classes.index(summary.pattern), _confidence(summary)
+
+
+def doubt(item: Item) -> tuple[int, float]:
+    """Higher needs a look sooner: what has no result, then the uncertain, then the least sure."""
+    summary = shown_summary(item)
+    if summary is None:
+        return -1, 0.0
+    return {"graded": 0, "uncertain": 1}.get(summary.status, 2), -_confidence(summary)
+
+
+def _confidence(summary: Summary) -> float:
+    return summary.probabilities.get(summary.pattern, 1.0)

@@ -1,0 +1,1 @@
+"""The parts of the Performance page and of a lab’s own check."""

@@ -1,0 +1,120 @@
+"""A lab's labelled patches, scored: the tables, what was refused, and the errors."""
+
+from collections import Counter
+from collections.abc import Sequence
+from html import escape
+
+import streamlit as st
+
+from pages.evaluation.results import show_scores, show_table
+from pages.evidence.heat_map import cam_layer_html
+from pages.exports.downloads import deck_download
+from pages.intake.scale import ask_for_missing_scales
+from pages.widgets.errors import errors_as_messages
+from pages.widgets.links import CASE_PAGE, case_query
+from pages.widgets.paging import choose_page
+from pages.widgets.pictures import picture_html
+from pages.widgets.summary import percent, status_html, swatch_html
+from pages.widgets.text import counted, heading, literal, small, table
+from pipeline.evaluation import Evaluation
+from pipeline.inputs.examples import Example
+from pipeline.summary import Summary
+from urolens import workspace
+from urolens.cases.records import Case, Item
+from urolens.validation import Outcome, tally
+
+ERRORS_PER_PAGE = 12
+ERROR_PICTURE_PX = 320
+REFRESH_S = 0.7
+
+
+def show_check(case: Case) -> None:
+    store = workspace.current().store
+    items = store.items(case.id)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        heading(case.alias)
+        label = f"All {counted(len(items), 'image')}"
+        st.page_link(CASE_PAGE, label=label, query_params=case_query(case.id))
+        download = st.container(width="content")
+    if any(item.is_busy and not item.is_slide for item in items):
+        _await_results(case.id)
+        return
+    ask_for_missing_scales(items)
+    by_path = {store.source_path(item): item for item in items if _is_scored(item)}
+    if not by_path:
+        if not any(item.needs_scale for item in items):
+            st.info("There is no labelled patch in this case.")
+        return
+    organ = next(iter(by_path.values())).organ
+    outcomes = [
+        Outcome(Example(path, label=item.own_opinion, group=item.group or item.id), item.original)
+        for path, item in by_path.items()
+        if item.original and item.organ is organ
+    ]
+    validation = tally(organ, outcomes)
+    models = dict.fromkeys(item.model.title for item in by_path.values() if item.model)
+    small(" · ".join([f"{len(outcomes):,} of {len(items):,} images are labelled patches", *models]))
+    if validation.scores:
+        show_scores(validation.scores, "lab")
+        with download:
+            evaluation = Evaluation(
+                command="", scores=[validation.scores], tables=[validation.statuses]
+            )
+            deck_download(case.alias, evaluation, "lab-deck")
+    statuses, causes = st.columns(2, gap="large")
+    with statuses:
+        show_table(validation.statuses, "lab-statuses")
+    with causes:
+        _show_causes([outcome.summary for outcome in outcomes])
+    _show_errors(case, [by_path[error.example.path] for error in validation.errors])
+
+
+def _is_scored(item: Item) -> bool:
+    is_labelled = item.own_opinion in item.organ.classes
+    return is_labelled and not (item.is_slide or item.needs_scale or item.held_back)
+
+
+@st.fragment(run_every=REFRESH_S)
+@errors_as_messages()
+def _await_results(case_id: str) -> None:
+    patches = [item for item in workspace.current().store.items(case_id) if not item.is_slide]
+    done = sum(not item.is_busy for item in patches)
+    if done == len(patches):
+        st.rerun()
+    st.progress(done / len(patches), f"{done:,} of {len(patches):,} patches read")
+
+
+def _show_causes(summaries: Sequence[Summary]) -> None:
+    causes = Counter(one.reasons[0] for one in summaries if not one.has_opinion)
+    if causes:
+        heading("Why some got no opinion", 3)
+        table(["Cause", "Patches"], causes.most_common())
+
+
+def _show_errors(case: Case, errors: Sequence[Item]) -> None:
+    if not errors:
+        return
+    heading(f"Where the model differs from your label: {len(errors):,}", 2)
+    small("The most confident first, under the heat map of the pattern that the model chose.")
+    grid = st.grid(min_column_width=220)
+    for item in errors[choose_page(len(errors), per_page=ERRORS_PER_PAGE, key=f"errors-{case.id}")]:
+        with grid.container(key=f"tile-{item.id}", gap=None):
+            _show_error(item)
+
+
+def _show_error(item: Item) -> None:
+    library = workspace.current().library
+    close_up = library.close_up(item)
+    summary, box = close_up.summary, close_up.box
+    rgb = library.picture(item, box, ERROR_PICTURE_PX)
+    heat = cam_layer_html(item, close_up, summary.pattern)
+    st.html(picture_html(item, rgb, box.width_um, layers=heat))
+    st.page_link(
+        CASE_PAGE, label=literal(item.title), query_params=case_query(item.case_id, item.id)
+    )
+    label, called = item.organ.pattern(item.own_opinion), item.organ.pattern(summary.pattern)
+    st.html(
+        f'<dl class="ul-facts"><dt>You</dt><dd>{swatch_html(label.colour)}{escape(label.name)}</dd>'
+        f"<dt>Model</dt><dd>{swatch_html(called.colour)}{escape(called.name)}</dd><dt></dt>"
+        f"<dd>{escape(percent(summary.probabilities[called.key]))} {status_html(summary)}</dd></dl>"
+    )

@@ -1,0 +1,96 @@
+"""All that is known of one model: its evaluation and its card."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import streamlit as st
+
+from pages.evaluation.results import show_scores, show_table
+from pages.evidence.embedding import show_map
+from pages.exports.downloads import map_download
+from pages.widgets.text import facts, heading, literal, small, table
+from pipeline.evaluation import Evaluation, Scores, Table
+from pipeline.models import Model
+from pipeline.organs import ORGANS
+from urolens.figures.scores import score_tables
+
+
+def show_model(model: Model, key: str) -> None:
+    evaluation = model.evaluation
+    scores = [one for one in evaluation.scores if one.role != "published"]
+    tables = [one for one in evaluation.tables if one.role != "published"]
+    views: dict[str, Callable[[], None]] = {}
+    if scores:
+        views["Results"] = partial(_show_chosen_scores, scores, key)
+    if tables:
+        views["Further tests" if scores else "Results"] = partial(_show_tables, tables, key)
+    if len(scores) + len(tables) < len(evaluation.scores) + len(evaluation.tables):
+        views["Beside the paper"] = partial(_show_beside_paper, evaluation, key)
+    if evaluation.map_points:
+        views["t-SNE map"] = partial(_show_map, model, key)
+    views["Model card"] = partial(_show_card, model)
+    tabs = st.tabs(list(views), key=f"performance-{key}", on_change="rerun")
+    for tab, show in zip(tabs, views.values(), strict=True):
+        if tab.open:
+            with tab:
+                show()
+
+
+def _show_chosen_scores(scores: Sequence[Scores], key: str) -> None:
+    index = _choose("Test", scores, f"scores-{key}")
+    show_scores(scores[index], f"{key}-{index}")
+
+
+def _show_tables(tables: Sequence[Table], key: str) -> None:
+    for index, result in enumerate(tables):
+        with st.container(border=True):
+            show_table(result, f"table-{key}-{index}")
+
+
+def _show_beside_paper(evaluation: Evaluation, key: str) -> None:
+    small("The paper’s data are not ours, so its figures give context and are no comparison.")
+    every = [score_tables(one).per_class for one in evaluation.scores] + evaluation.tables
+    sides = {
+        "In the paper": [one for one in every if one.role == "published"],
+        "Measured here": [one for one in every if one.role != "published"],
+    }
+    for column, (side, tables) in zip(st.columns(2, border=True), sides.items(), strict=True):
+        if tables:
+            with column:
+                index = _choose(side, tables, f"{side}-{key}")
+                show_table(tables[index], f"{side}-{key}-{index}")
+
+
+def _choose(label: str, results: Sequence[Scores | Table], key: str) -> int:
+    return st.selectbox(
+        label, range(len(results)), format_func=lambda index: results[index].title, key=key
+    )
+
+
+def _show_map(model: Model, key: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        small("Each point is a labelled patch. The model sees patches that lie close as alike.")
+        map_download(model.evaluation, f"map-download-{key}")
+    show_map(ORGANS[model.card.task], model.evaluation.map_points, key=f"map-{key}")
+
+
+def _show_card(model: Model) -> None:
+    card = model.card
+    about, recipe = st.columns([3, 2], gap="large")
+    with about:
+        heading("Limits", 3)
+        st.markdown("\n".join(f"- {literal(limit)}" for limit in card.limits))
+        heading("Data", 3)
+        table(["Name", "Credit", "Terms"], [[d.name, d.credit, d.terms] for d in card.data])
+        heading("Terms of the model", 3)
+        st.text(card.terms)
+        heading("To repeat the evaluation", 3)
+        st.code(model.evaluation.command, language=None, wrap_lines=True)
+    with recipe:
+        heading("Recipe", 3)
+        settings = {
+            name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            for name, value in card.recipe.items()
+        }
+        facts({"model": model.title, "seed": str(card.seed), **settings})

@@ -1,0 +1,55 @@
+"""Where each of an image's measures lies among those of each pattern in the training data."""
+
+from collections.abc import Sequence
+from html import escape
+
+import streamlit as st
+
+from pages.widgets.summary import show_legend
+from pages.widgets.text import small
+from pipeline.evidence import Measure
+from pipeline.organs import Organ
+
+
+def show_measures(organ: Organ, measures: Sequence[Measure]) -> None:
+    if any(measure.quantiles for measure in measures):
+        small(
+            "The black line is this image. For each pattern in the training data, the box spans "
+            "the middle half and the whisker nine in ten."
+        )
+        show_legend((pattern.name, pattern.colour) for pattern in organ.patterns)
+    used = [measure for measure in measures if measure.used_by_model]
+    others = [measure for measure in measures if not measure.used_by_model]
+    groups = {"Used by the model": used, "Also measured" if used else "Measured": others}
+    for title, group in groups.items():
+        if group:
+            tiles = "".join(_tile(organ, measure) for measure in group)
+            st.html(f'<p class="ul-label">{title}</p><div class="ul-measures">{tiles}</div>')
+
+
+def _tile(organ: Organ, measure: Measure) -> str:
+    value = f"{measure.value:,.0f}" if abs(measure.value) >= 100 else f"{measure.value:.3g}"
+    return (
+        f"<div><p><span>{escape(measure.name)}</span><b>{value} {escape(measure.unit)}</b></p>"
+        f"{_spreads(organ, measure) if measure.quantiles else ''}</div>"
+    )
+
+
+def _spreads(organ: Organ, measure: Measure) -> str:
+    values = [measure.value, *(value for five in measure.quantiles.values() for value in five)]
+    low, span = min(values), max(values) - min(values) or 1.0
+
+    def between(start: float, end: float) -> str:
+        return f"left:{(start - low) / span:.1%};width:{(end - start) / span:.1%}"
+
+    rows = []
+    for pattern in organ.patterns:
+        if five := measure.quantiles.get(pattern.key):
+            hint = f"{pattern.name}: median {five[2]:.3g}, {five[0]:.3g} to {five[4]:.3g}"
+            rows.append(
+                f'<div title="{escape(hint)}" style="color:{pattern.colour}">'
+                f'<u style="{between(five[0], five[4])}"></u>'
+                f'<i style="{between(five[1], five[3])}"></i></div>'
+            )
+    marker = f'<b style="{between(measure.value, measure.value)}"></b>'
+    return f'<div class="ul-spreads">{"".join(rows)}{marker}</div>'

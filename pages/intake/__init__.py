@@ -1,0 +1,1 @@
+"""Bringing images in: the order, the drop zone, the slide folder and the scale."""

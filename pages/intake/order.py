@@ -1,0 +1,84 @@
+"""What the clinician chooses for a batch before it is handed in."""
+
+import streamlit as st
+
+from pages.casework.dialogs import ALIAS_HELP, LONGEST_ALIAS
+from pages.intake.scale import KEPT_SCALE
+from pages.widgets.text import small
+from pipeline.organs import ORGANS, Organ
+from urolens import workspace
+from urolens.cases.intake import Order
+from urolens.cases.records import Case, Scale
+from urolens.catalogue import available_models
+
+
+def choose_order(case: Case | None) -> Order:
+    """For a new case, or for adding to `case`."""
+    organ = choose_organ()
+    specimen = ""
+    if organ.specimens:
+        specimen = st.selectbox(
+            "Specimen",
+            organ.specimens,
+            key=f"specimen-{organ.key}",
+            help="It decides which reporting rules apply to a whole slide.",
+            persist_state="session",
+        )
+    alias = ""
+    if case is None:
+        alias = st.text_input(
+            "Alias", max_chars=LONGEST_ALIAS, placeholder="Optional", help=ALIAS_HELP, live=True
+        )
+    model = choose_model(organ)
+    held_back = st.toggle(
+        "Let me read it first",
+        key="read-first",
+        help="The model’s opinion stays hidden until you have given yours.",
+        persist_state="session",
+    )
+    return Order(
+        organ=organ.key,
+        case_id=case.id if case else None,
+        alias=alias,
+        model=model,
+        specimen=specimen,
+        fallback_scale=kept_scale(),
+        held_back=held_back,
+    )
+
+
+def choose_organ() -> Organ:
+    key = st.radio(
+        "Organ",
+        list(ORGANS),
+        format_func=lambda key: ORGANS[key].name,
+        captions=[
+            f"{organ.stain_name[0].upper()}{organ.stain_name[1:]}" for organ in ORGANS.values()
+        ],
+        key="organ",
+        persist_state="session",
+    )
+    return ORGANS[key]
+
+
+def choose_model(organ: Organ) -> str:
+    """A folder's name, or nothing for the shipped model. Asked only where there is a choice."""
+    models = available_models(organ, workspace.current().settings.models_dir)
+    if len(models) == 1:
+        return ""
+    return st.selectbox(
+        "Model",
+        list(models),
+        format_func=lambda name: f"{name or 'Shipped'}: {models[name].title}",
+        key=f"model-{organ.key}",
+        persist_state="session",
+    )
+
+
+def kept_scale() -> Scale | None:
+    """It is shown wherever it is about to be used."""
+    scale: Scale | None = st.session_state.get(KEPT_SCALE)
+    if scale:
+        small(f"Files that give no scale will be read at {scale}.")
+        st.button("Ask me again", on_click=st.session_state.pop, args=[KEPT_SCALE, None])
+    return scale

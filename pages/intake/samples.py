@@ -1,0 +1,58 @@
+"""Samples, each one click from its result."""
+
+from html import escape
+from pathlib import Path
+
+import streamlit as st
+
+from pages.intake.slide_folder import list_slides
+from pages.widgets.errors import errors_as_messages
+from pages.widgets.links import open_case
+from pages.widgets.paging import choose_page
+from pages.widgets.pictures import data_url, thumbnail_html
+from pages.widgets.text import heading, literal, small
+from pipeline.organs import ORGANS
+from urolens import workspace
+from urolens.cases.intake import Order
+from urolens.samples.downloads import DOWNLOADS
+from urolens.samples.installed import SAMPLES
+
+OWN_PER_PAGE = 24
+
+
+def show_installed_samples() -> None:
+    for column, organ in zip(st.columns(len(ORGANS), gap="medium"), ORGANS.values(), strict=True):
+        column.html(f'<p class="ul-label">{escape(organ.name)}: {escape(organ.stain_name)}</p>')
+        grid = column.grid(4, min_column_width=110, gap="xsmall")
+        for index, sample in enumerate(SAMPLES):
+            if sample.organ is organ:
+                with grid.container(key=f"tile-sample-{index}", gap=None):
+                    st.html(thumbnail_html(data_url(sample.preview, "jpeg")))
+                    chosen = st.button(sample.title, type="tertiary", wrap=True)
+                    small(sample.origin[0].upper() + sample.origin[1:])
+                if chosen:
+                    open_case(sample.add_to(workspace.current()).case_id)
+
+
+def show_downloads() -> None:
+    for column, download in zip(st.columns(len(DOWNLOADS), gap="medium"), DOWNLOADS, strict=True):
+        with column.container(border=True, height="stretch", gap="xsmall"), errors_as_messages():
+            heading(download.title, 3)
+            small(download.credit)
+            if st.button("Download and analyse", key=download.title, icon=":material/download:"):
+                with st.spinner("Downloading…"):
+                    items = download.add_to(workspace.current())
+                open_case(items[0].case_id)
+
+
+def show_own_samples(top: Path) -> None:
+    """A sub-folder named after an organ says which it is. If none does, the stain check will."""
+    listed = [Path(folder, name) for folder, names in list_slides(top).items() for name in names]
+    if not listed:
+        small("The samples folder holds no slide or picture.")
+    buttons = st.container(horizontal=True)
+    for path in listed[choose_page(len(listed), per_page=OWN_PER_PAGE, key="own-samples")]:
+        if buttons.button(literal(path.as_posix()), key=f"own-sample-{path}"):
+            named = (part.lower() for part in path.parts if part.lower() in ORGANS)
+            order = Order(organ=next(named, next(iter(ORGANS))))
+            open_case(workspace.current().link_in([top / path], order)[0].case_id)

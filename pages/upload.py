@@ -1,0 +1,35 @@
+"""Start a case or, at `?case=<id>`, add images to one."""
+
+import streamlit as st
+
+from pages.intake.drop_zone import drop_zone
+from pages.intake.order import choose_order
+from pages.intake.slide_folder import browse_slides
+from pages.widgets.links import open_case
+from pages.widgets.text import heading
+from urolens import workspace
+from urolens.cases.records import Case
+
+PROMPT = "Drop patches, slides or folders here"
+HINT = (
+    "PNG, JPEG or TIFF from about 100 µm across, and whole slides such as SVS, NDPI or OME-TIFF. "
+    "Give MIRAX and DICOM slides as a folder or a zip. Images go only to the computer that runs "
+    "UroLens."
+)
+
+space = workspace.current()
+case = space.store.get(Case, st.query_params["case"]) if "case" in st.query_params else None
+heading(f"Add images to {case.alias}" if case else "New case")
+
+choices, files = st.columns([1, 2], gap="large")
+with choices:
+    order = choose_order(case)
+with files:
+    stored = drop_zone(order, prompt=PROMPT, hint=HINT, key="drop-zone")
+    if space.settings.slides:
+        heading("Or pick from the slide folder", 3)
+        if linked := browse_slides(space.settings.slides, order):
+            stored = linked[0].case_id, [item.id for item in linked]
+if stored:
+    case_id, item_ids = stored
+    open_case(case_id, item_ids[0] if len(item_ids) == 1 else None)

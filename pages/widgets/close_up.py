@@ -1,0 +1,80 @@
+"""A patch, or one field of a slide: the opinion, beside a tab for each kind of evidence."""
+
+from collections.abc import Callable
+from functools import partial
+from html import escape
+
+import streamlit as st
+
+from pages.evidence.embedding import show_placement
+from pages.evidence.heat_map import show_heat_map
+from pages.evidence.measures import show_measures
+from pages.evidence.trees import show_trees
+from pages.widgets.errors import errors_as_messages
+from pages.widgets.pictures import picture_html
+from pages.widgets.summary import show_legend, show_provenance, show_summary, votes_html
+from pages.widgets.text import small
+from urolens import workspace
+from urolens.cases.library import CloseUp
+from urolens.cases.records import Item
+
+COLUMNS = (2, 1)
+
+
+def show_close_up(item: Item, field: int | None = None) -> None:
+    """It needs the page's full width. While the opinion is held back, it shows tissue alone."""
+    close_up = workspace.current().library.close_up(item, field)
+    evidence, opinion = st.columns(COLUMNS, gap="medium")
+    if not item.held_back:
+        with opinion:
+            show_summary(item.organ, close_up.summary)
+            show_provenance(item)
+    with evidence:
+        if item.held_back or not close_up.summary.has_opinion:
+            st.html(picture_html(item, close_up.rgb, close_up.box.width_um))
+        else:
+            _show_evidence(item, field, close_up)
+
+
+@st.fragment
+@errors_as_messages()
+def _show_evidence(item: Item, field: int | None, close_up: CloseUp) -> None:
+    evidence, key = close_up.evidence, f"{item.id}-{item.run}-{field}"
+    views: dict[str, Callable[[], None]] = {
+        "Heat map": partial(show_heat_map, item, field, close_up, key)
+    }
+    if evidence.nuclei:
+        views["Nuclei graph"] = partial(show_trees, item, field, close_up, key)
+    if evidence.stages:
+        views["Stages"] = partial(_show_stages, item, close_up)
+    if evidence.measures:
+        views["Measures"] = partial(show_measures, item.organ, evidence.measures)
+    if evidence.votes:
+        views["Votes"] = partial(_show_votes, item, close_up)
+    if evidence.placement:
+        views["Similar patches"] = partial(show_placement, item, evidence.placement, key)
+    # Keyed on the organ, so that the open tab stays open from one image or field to the next.
+    tabs = st.tabs(list(views), key=f"evidence-{item.organ_key}", on_change="rerun")
+    for tab, show in zip(tabs, views.values(), strict=True):
+        if tab.open:
+            with tab:
+                show()
+
+
+def _show_stages(item: Item, close_up: CloseUp) -> None:
+    figures = (
+        f"<figure>{picture_html(item, stage.rgb, close_up.box.width_um)}"
+        f"<figcaption>{number}. {escape(stage.title)}</figcaption></figure>"
+        for number, stage in enumerate(close_up.evidence.stages, start=1)
+    )
+    st.html(f'<div class="ul-figures">{"".join(figures)}</div>')
+
+
+def _show_votes(item: Item, close_up: CloseUp) -> None:
+    small("What each learner of the ensemble makes of the measures, before they are combined.")
+    votes = {
+        learner: dict(zip(item.organ.classes, shares.tolist(), strict=True))
+        for learner, shares in close_up.evidence.votes.items()
+    }
+    show_legend((pattern.name, pattern.colour) for pattern in item.organ.patterns)
+    st.html(f'<div class="ul-votes">{votes_html(item.organ, votes)}</div>')

@@ -1,0 +1,119 @@
+"""The opinion card, for a patch, a field or a slide of any organ."""
+
+from collections.abc import Iterable, Mapping
+from html import escape
+
+import streamlit as st
+
+from pages.widgets.text import facts_html
+from pipeline.organs import Organ
+from pipeline.summary import Summary
+from urolens.cases.records import Item
+
+NO_PATTERN_COLOUR = "#98A4AB"
+
+
+def show_summary(organ: Organ, summary: Summary) -> None:
+    parts = [
+        f'<header><span class="ul-label">Model’s opinion</span>{status_html(summary)}</header>',
+        f'<p class="ul-headline">{escape(summary.headline)}</p>',
+        *(
+            f'<p class="ul-reason ul-{summary.status}">{escape(reason)}</p>'
+            for reason in summary.reasons
+        ),
+    ]
+    if summary.probabilities:
+        texts = {key: percent(share) for key, share in summary.probabilities.items()}
+        parts.append(_bars(organ, summary.probabilities, texts))
+    if total_mm2 := sum(summary.areas_mm2.values()):
+        shares = {key: area / total_mm2 for key, area in summary.areas_mm2.items()}
+        texts = {key: f"{area:.2f} mm²" for key, area in summary.areas_mm2.items()}
+        parts.append(_bars(organ, shares, texts))
+    if summary.readers:
+        parts.append('<p class="ul-label">Each reader by itself</p>')
+        parts += [votes_html(organ, summary.readers), _disagreement(organ, summary.readers)]
+    if summary.facts:
+        parts.append(facts_html(summary.facts))
+    if summary.not_assessed:
+        parts.append('<p class="ul-label">Not assessed</p>')
+        parts += [f'<p class="ul-small">{escape(line)}</p>' for line in summary.not_assessed]
+    st.html(
+        f'<section class="ul-opinion" style="border-top-color:{colour_of(organ, summary)}">'
+        f"{''.join(parts)}</section>"
+    )
+
+
+def show_provenance(item: Item) -> None:
+    """What must stand beside every result."""
+    lines = [item.model.learned_from, item.organ.scope] if item.model else []
+    named = {"Scale": str(item.geometry.scale)} if item.geometry else {}
+    if item.model:
+        named |= {"Model": item.model.title, "Ran on": item.model.device}
+    notes = "".join(f'<p class="ul-small">{escape(line)}</p>' for line in lines)
+    st.html(f'<div class="ul-provenance">{facts_html(named)}{notes}</div>')
+
+
+def show_legend(entries: Iterable[tuple[str, str]]) -> None:
+    """Names with their colours."""
+    keys = (f"<span>{swatch_html(colour)}{escape(name)}</span>" for name, colour in entries)
+    st.html(f'<div class="ul-legend">{"".join(keys)}</div>')
+
+
+def votes_html(organ: Organ, votes: Mapping[str, Mapping[str, float]]) -> str:
+    """For each voter: its likeliest pattern, over a bar that its probabilities share."""
+    rows = []
+    for voter, shares in votes.items():
+        best = _likeliest(shares)
+        segments = "".join(
+            f'<i style="flex:{shares[pattern.key]:.4f};background:{pattern.colour}" '
+            f'title="{escape(pattern.name)}: {escape(percent(shares[pattern.key]))}"></i>'
+            for pattern in organ.patterns
+        )
+        verdict = f"{organ.pattern(best).name}, {percent(shares[best])}"
+        rows.append(
+            f'<div class="ul-vote"><span>{escape(voter)}</span><b>{escape(verdict)}</b>'
+            f"<div>{segments}</div></div>"
+        )
+    return "".join(rows)
+
+
+def status_html(summary: Summary) -> str:
+    return f'<span class="ul-status ul-{summary.status}">{summary.status.capitalize()}</span>'
+
+
+def swatch_html(colour: str) -> str:
+    return f'<i class="ul-swatch" style="background:{escape(colour)}"></i>'
+
+
+def colour_of(organ: Organ, summary: Summary | None) -> str:
+    return (
+        organ.pattern(summary.pattern).colour if summary and summary.pattern else NO_PATTERN_COLOUR
+    )
+
+
+def percent(share: float) -> str:
+    """Never 0% or 100%: no model is that sure."""
+    return "<1%" if share < 0.01 else ">99%" if share > 0.99 else f"{share:.0%}"
+
+
+def _bars(organ: Organ, shares: Mapping[str, float], texts: Mapping[str, str]) -> str:
+    rows = (
+        f"<span>{swatch_html(pattern.colour)}{escape(pattern.name)}</span>"
+        f'<div><i style="width:{shares[pattern.key]:.1%};background:{pattern.colour}"></i></div>'
+        f"<b>{escape(texts[pattern.key])}</b>"
+        for pattern in organ.patterns
+        if pattern.key in shares
+    )
+    return f'<div class="ul-bars">{"".join(rows)}</div>'
+
+
+def _disagreement(organ: Organ, readers: Mapping[str, Mapping[str, float]]) -> str:
+    verdicts = list(dict.fromkeys(organ.pattern(_likeliest(one)).name for one in readers.values()))
+    if len(verdicts) == 1:
+        return ""
+    line = f"The readers disagree: {' against '.join(verdicts)}."
+    return f'<p class="ul-reason">{escape(line)}</p>'
+
+
+def _likeliest(shares: Mapping[str, float]) -> str:
+    return max(shares, key=shares.__getitem__)

@@ -1,0 +1,1 @@
+"""Samples to try: those that install with the product, and real ones to download."""
