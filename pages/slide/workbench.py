@@ -50,7 +50,7 @@ def _describe_result(item: Item, reviewed: Reviewed, field: int | None) -> Json:
         "filling_in": item.is_busy,
         "patterns": [vars(pattern) for pattern in item.organ.patterns],
         "overlays": scene.describe_overlays(item, layout),
-        "corrections": scene.describe_corrections(reviewed),
+        "corrections": scene.describe_corrections(item, layout),
         "hot_spot": scene.describe_hot_spot(item),
         "fragments": _describe_fragments(reviewed) if summary and summary.cores else [],
         "field": None if field is None else _describe_field(reviewed, field),

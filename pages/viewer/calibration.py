@@ -12,9 +12,11 @@ SHORTEST_BAR_PX = 10
 
 
 def measure_scale(item: Item) -> Scale | None:
-    """The scale, on the run in which the clinician accepts it."""
+    """None until the bar has been drawn and its length typed."""
     key = f"calibration-{item.id}"
-    bar_px = st.session_state.get(f"{key}-bar", 0.0)
+    if key not in st.session_state:  # A line drawn in an earlier viewer is no longer to be seen.
+        st.session_state[f"{key}-bar"] = 0.0
+    bar_px = st.session_state[f"{key}-bar"]
     st.caption("Zoom in on the picture's own scale bar, and drag from one end of it to the other.")
     mount(
         "viewer/calibration",
@@ -22,26 +24,20 @@ def measure_scale(item: Item) -> Scale | None:
         key=key,
         actions={"measure": partial(_remember_bar, key)},
     )
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        bar_um = st.number_input(
-            "Length written on the bar (µm)",
-            min_value=0.1,
-            value=None,
-            step=10.0,
-            format="%g",
-            width=240,
-            key=f"{key}-length",
-        )
-        drawn = bar_px >= SHORTEST_BAR_PX
-        accepted = st.button("Use this scale", type="primary", disabled=not drawn, key=f"{key}-use")
-    if not drawn:
-        return None
-    if bar_um is None:
-        st.caption(f"The line is {bar_px:.0f} px long. Now type the bar's length.")
+    bar_um = st.number_input(
+        "Length written on the bar (µm)",
+        min_value=0.1,
+        value=None,
+        step=10.0,
+        format="%g",
+        width=240,
+        key=f"{key}-length",
+    )
+    if bar_px < SHORTEST_BAR_PX or bar_um is None:
         return None
     scale = Scale(um_per_px=bar_um / bar_px, origin="measured")
     st.caption(f"{bar_um:g} µm over {bar_px:.0f} px is {scale.um_per_px:.3g} µm/px.")
-    return scale if accepted else None
+    return scale
 
 
 def _remember_bar(key: str, length_px: float) -> None:

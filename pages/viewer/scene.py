@@ -6,7 +6,6 @@ from urllib.parse import urlencode
 
 from pipeline.fields import Layout
 from pipeline.overlays import OVERLAY_NAMES, Overlay, legend
-from pipeline.review import Reviewed
 from urolens import workspace
 from urolens.cases.records import Item
 from urolens.figures.views import HOT_SPOT_COLOUR, REGIONS, RELABELLED
@@ -39,11 +38,10 @@ def describe_overlays(item: Item, layout: Layout, *, field: int | None = None) -
     return [_describe_overlay(item, layout, *choice, field) for choice in choices]
 
 
-def describe_corrections(reviewed: Reviewed) -> Json:
-    layout, regions = reviewed.fields.layout, reviewed.review.regions
+def describe_corrections(item: Item, layout: Layout) -> Json:
     return {
-        "relabelled": [layout.box(index) for index in reviewed.corrected.nonzero()[0].tolist()],
-        "regions": [region.model_dump() for region in regions],
+        "relabelled": [layout.box(index) for index in item.review.relabelled],
+        "regions": [region.model_dump() for region in item.review.regions],
         "keys": {"relabelled": RELABELLED, **REGIONS},
     }
 

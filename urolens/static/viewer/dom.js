@@ -3,6 +3,7 @@
 import { icon } from "./icons.js";
 
 const FLASH_MS = { done: 2500, problem: 9000 };
+const TAKES_KEYS = "input:not([type=range], [type=checkbox], [type=radio]), textarea, dialog, [role=dialog]";
 
 /** `selector` is a tag with any classes, such as "div.legend". */
 export function element(selector, properties = {}, ...children) {
@@ -43,15 +44,15 @@ export function bindKeys(actions, signal) {
     const action = actions[event.key.length === 1 ? event.key.toLowerCase() : event.key];
     if (!action || event.ctrlKey || event.metaKey || event.altKey || isTyping(event)) return;
     event.preventDefault();
+    event.stopPropagation(); // Streamlit has shortcuts of its own.
     action();
   };
-  window.addEventListener("keydown", listener, { signal });
+  window.addEventListener("keydown", listener, { signal, capture: true });
 }
 
-function isTyping(event) {
+export function isTyping(event) {
   const [target] = event.composedPath();
-  const takesKeys = "input:not([type=range], [type=checkbox], [type=radio]), textarea, dialog *";
-  return target.isContentEditable || target.matches?.(takesKeys);
+  return target.isContentEditable || target.closest?.(TAKES_KEYS);
 }
 
 /** A list that gives the keyboard back once it has been used, so that shortcuts go on working. */

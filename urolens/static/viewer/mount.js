@@ -1,6 +1,6 @@
 // The bridge from Streamlit, which calls `mount` again whenever a component's data change.
 
-import { element, flash } from "./dom.js";
+import { element, flash, isTyping } from "./dom.js";
 
 const mounted = new WeakMap();
 const staticUrl = (path) => new URL(`../${path}`, import.meta.url).href;
@@ -25,6 +25,8 @@ async function build(host, module) {
   const instance = { lifetime: new AbortController() };
   const send = (action, details = {}) => instance.send(action, details);
   instance.component = new Component({ send, signal: instance.lifetime.signal });
+  // Streamlit cannot see into the shadow root, and would take typed letters for its shortcuts.
+  host.addEventListener("keydown", (event) => isTyping(event) && event.stopPropagation());
   host.append(instance.component.element);
   return instance;
 }

@@ -88,7 +88,7 @@ export class OverlayPicker {
     }
     this.#overlays = overlays;
     this.#list.selectedIndex = overlays.indexOf(chosen);
-    Object.assign(this.#slider, { value: opacity, disabled: !chosen.url });
+    Object.assign(this.#slider, { value: opacity, disabled: !chosen?.url });
     this.element.hidden = !overlays.length;
   }
 

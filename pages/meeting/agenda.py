@@ -1,0 +1,126 @@
+"""One meeting: its cases in order with their views, and the way to present or export it."""
+
+from functools import partial
+
+import streamlit as st
+
+from pages.exports.controls import export_controls
+from pages.meeting.choosing import MAX_TITLE_LENGTH, MEETINGS_PAGE, choose_cases
+from pages.meeting.ordering import move_buttons, swapped
+from pages.meeting.views import show_views, visible_views
+from pages.widgets.errors import errors_as_messages
+from pages.widgets.links import CASE_PAGE, case_query
+from pages.widgets.pictures import thumbnail_html, thumbnail_url
+from pages.widgets.text import counted, heading, literal, small
+from urolens import workspace
+from urolens.cases.records import Case, Meeting
+
+OPEN_CASE = "meeting-open-case"
+"""The session's key for the one case whose views are unfolded."""
+
+
+def show_agenda(meeting: Meeting) -> None:
+    _show_header(meeting)
+    with st.container(gap=None):
+        for case_id in meeting.case_ids:
+            _show_case(meeting, workspace.current().store.get(Case, case_id))
+    _offer_cases(meeting)
+
+
+def _show_header(meeting: Meeting) -> None:
+    is_empty = not meeting.case_ids
+    with st.container(horizontal=True, vertical_alignment="center"):
+        heading(meeting.title)
+        hold = st.toggle(
+            "Hold back the model’s opinion",
+            help="Each case is shown without overlays, results or suggested captions until you ask.",
+            key=f"hold-{meeting.id}",
+            persist_state="session",
+        )
+        if st.button("Present", type="primary", icon=":material/play_arrow:", disabled=is_empty):
+            query = {"meeting": meeting.id} | ({"hold": "1"} if hold else {})
+            st.switch_page("present.py", query_params=query)
+        with st.popover("Export", icon=":material/download:", disabled=is_empty):
+            if not is_empty:
+                export_controls(meeting.case_ids, meeting.title, f"export-{meeting.id}")
+        action = st.menu_button("Meeting", ["Rename", "Delete"], key=f"menu-{meeting.id}")
+    if action == "Rename":
+        _rename(meeting)
+    elif action == "Delete":
+        _delete(meeting)
+
+
+def _show_case(meeting: Meeting, case: Case) -> None:
+    items = workspace.current().store.items(case.id)
+    details = [*dict.fromkeys(item.organ.name for item in items), counted(len(items), "image")]
+    if unfinished := sum(item.stage != "done" for item in items):
+        details.append(f"{unfinished:,} not yet analysed")
+    is_open = st.session_state.get(OPEN_CASE) == case.id
+    with st.container(key=f"row-{case.id}"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f"**{meeting.case_ids.index(case.id) + 1}**", width=20)
+            st.html(thumbnail_html(next(filter(None, map(thumbnail_url, items)), "")), width=56)
+            with st.container(gap=None):
+                st.page_link(CASE_PAGE, label=literal(case.alias), query_params=case_query(case.id))
+                small(" · ".join(details))
+                if case.conclusion:
+                    small(f"Conclusion: {case.conclusion}")
+            st.button(
+                counted(len(visible_views(case)), "view"),
+                icon=f":material/expand_{'less' if is_open else 'more'}:",
+                icon_position="right",
+                key=f"unfold-{case.id}",
+                on_click=st.session_state.update,
+                args=[{OPEN_CASE: None if is_open else case.id}],
+            )
+            move_buttons(
+                meeting.case_ids,
+                case.id,
+                across=False,
+                on_swap=partial(_swap, meeting.id),
+                on_remove=partial(_remove, meeting.id),
+            )
+        if is_open:
+            show_views(case)
+
+
+def _offer_cases(meeting: Meeting) -> None:
+    with (
+        st.form("add-cases", border=False, clear_on_submit=True, width=640),
+        st.container(horizontal=True, vertical_alignment="bottom"),
+    ):
+        chosen = choose_cases("Add cases", key=f"add-{meeting.id}", without=meeting.case_ids)
+        if st.form_submit_button("Add"):
+            with workspace.current().store.editing(Meeting, meeting.id) as stored:
+                stored.case_ids = list(dict.fromkeys(stored.case_ids + chosen))
+            st.rerun()
+
+
+def _swap(meeting_id: str, one: str, other: str) -> None:
+    with workspace.current().store.editing(Meeting, meeting_id) as meeting:
+        meeting.case_ids = swapped(meeting.case_ids, one, other)
+
+
+def _remove(meeting_id: str, case_id: str) -> None:
+    with workspace.current().store.editing(Meeting, meeting_id) as meeting:
+        meeting.case_ids = [other for other in meeting.case_ids if other != case_id]
+
+
+@st.dialog("Rename the meeting")
+@errors_as_messages()
+def _rename(meeting: Meeting) -> None:
+    with st.form("rename-meeting", border=False):
+        title = st.text_input("Title", meeting.title, max_chars=MAX_TITLE_LENGTH).strip()
+        if st.form_submit_button("Rename", type="primary"):
+            with workspace.current().store.editing(Meeting, meeting.id) as stored:
+                stored.title = title or stored.title
+            st.rerun()
+
+
+@st.dialog("Delete the meeting?")
+@errors_as_messages()
+def _delete(meeting: Meeting) -> None:
+    small("Its cases stay, with their views and conclusions.")
+    if st.button("Delete the meeting", type="primary"):
+        workspace.current().store.delete(Meeting, meeting.id)
+        st.switch_page(MEETINGS_PAGE)

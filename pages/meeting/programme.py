@@ -1,0 +1,72 @@
+"""A meeting as presenter mode needs it: a step for each view. No original file name is in it."""
+
+from pages.meeting.views import visible_views
+from pages.viewer import scene
+from pages.viewer.scene import Json
+from pages.widgets.summary import STATUS_NAMES, colour_of, percent
+from urolens import workspace
+from urolens.cases.records import Case, Item, View
+from urolens.cases.results import load_layout
+from urolens.figures.views import INTER_TREE, INTRA_TREES, NUCLEUS
+
+
+def describe_case(case: Case) -> Json:
+    """A case with no view still gets a step, so that it is discussed and concluded."""
+    steps = [_describe_step(view, item) for view, item in visible_views(case) if item.geometry]
+    return {
+        "id": case.id,
+        "alias": case.alias,
+        "conclusion": case.conclusion,
+        "steps": steps or [{"id": case.id, "caption": "This case has no view to show."}],
+    }
+
+
+def _describe_step(view: View, item: Item) -> Json:
+    assert item.geometry is not None
+    step = view.model_dump(exclude={"created", "field", "trees", "cut_um"}) | {
+        "title": f"{item.title} · {item.organ.name}",
+        "image": scene.describe_image(item),
+        "own_opinion": item.organ.opinions(item.geometry.kind).get(item.own_opinion, ""),
+        "held_back": item.held_back,
+        "opinion": None if item.held_back else _describe_opinion(item),
+    }
+    layout = load_layout(workspace.current().store, item)
+    if layout is None:
+        return step
+    if view.field is not None:
+        step["box"] = view.box or layout.box(view.field)
+    if view.trees != "none":
+        step["trees"] = _describe_trees(view, item)
+    if not item.held_back:
+        step["overlays"] = scene.describe_overlays(item, layout, field=view.field)
+        step["corrections"] = scene.describe_corrections(item, layout)
+        step["hot_spot"] = scene.describe_hot_spot(item) if view.field is None else None
+    return step
+
+
+def _describe_opinion(item: Item) -> Json | None:
+    summary = item.summary
+    if summary is None:
+        return None
+    facts = dict(summary.facts)
+    if summary.probabilities:
+        facts = {"Probability": percent(summary.probabilities[summary.pattern])} | facts
+    if item.corrected and item.original:
+        facts = {"Before corrections": item.original.headline} | facts
+    return {
+        "source": "Model, with corrections" if item.corrected else "Model",
+        "headline": summary.headline,
+        "colour": colour_of(item.organ, summary),
+        "doubt": "" if summary.status == "graded" else STATUS_NAMES[summary.status],
+        "facts": facts,
+        "learned_from": item.model.learned_from if item.model else "",
+    }
+
+
+def _describe_trees(view: View, item: Item) -> Json:
+    parts = {"intra": INTRA_TREES, "inter": INTER_TREE}
+    keys = {part: key for part, key in parts.items() if view.trees in (part, "both")}
+    return {
+        "url": scene.result_url(item, "trees.json", field=view.field, cut_um=view.cut_um),
+        "keys": keys | {"nuclei": NUCLEUS},
+    }

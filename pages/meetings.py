@@ -1,0 +1,13 @@
+"""All meetings or, at `?meeting=<id>`, one to prepare and present."""
+
+import streamlit as st
+
+from pages.meeting.agenda import show_agenda
+from pages.meeting.listing import show_meetings
+from urolens import workspace
+from urolens.cases.records import Meeting
+
+if meeting_id := st.query_params.get("meeting"):
+    show_agenda(workspace.current().store.get(Meeting, meeting_id))
+else:
+    show_meetings()

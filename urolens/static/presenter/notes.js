@@ -1,0 +1,59 @@
+// The words beside a view. Each pane names its own case, so two side by side cannot be confused.
+
+import { element } from "../viewer/dom.js";
+
+const SCALES = [1, 0.93, 0.86, 0.79, 0.72];
+
+export class Notes {
+  element = element("div.notes");
+  #shown = "";
+
+  constructor() {
+    new ResizeObserver(() => this.#fit()).observe(this.element);
+  }
+
+  show(step, revealed) {
+    const shown = JSON.stringify([step, revealed]);
+    if (shown === this.#shown) return;
+    this.#shown = shown;
+    const caption = revealed || !step.suggested ? step.caption : "";
+    const repeatsOpinion = step.suggested && step.opinion && caption.includes(step.opinion.headline);
+    const parts = [
+      element("header", {}, text("h1", step.case.alias), text("p.title", step.title)),
+      !repeatsOpinion && text("p.caption", caption),
+      step.own_opinion && verdict("Pathologist", step.own_opinion),
+      ...(step.image ? modelNotes(step.opinion, revealed) : []),
+      step.case.conclusion && verdict("Conclusion", step.case.conclusion, "conclusion"),
+    ];
+    this.element.replaceChildren(...parts.filter(Boolean));
+    this.#fit();
+  }
+
+  /** The largest type in which all fits. What does not fit in the smallest can be scrolled. */
+  #fit() {
+    for (const scale of SCALES) {
+      this.element.style.setProperty("--scale", scale);
+      if (this.element.scrollHeight <= this.element.clientHeight) break;
+    }
+  }
+}
+
+function modelNotes(opinion, revealed) {
+  if (!revealed) return [verdict("Model", "Opinion held back", "waiting")];
+  if (!opinion) return [verdict("Model", "Not yet analysed", "waiting")];
+  const main = verdict(opinion.source, opinion.headline, "model");
+  main.style.borderLeftColor = opinion.colour;
+  if (opinion.doubt) main.append(text("p.doubt", opinion.doubt));
+  const facts = Object.entries(opinion.facts).map(([name, value]) =>
+    element("p", {}, text("span.label", `${name}: `), value),
+  );
+  return [main, element("div.facts", {}, ...facts), text("p.basis", opinion.learned_from)];
+}
+
+function verdict(label, words, kind = "own") {
+  return element(`div.verdict.${kind}`, {}, text("p.label", label), text("p.words", words));
+}
+
+function text(selector, words) {
+  return words && element(selector, { dir: "auto" }, words);
+}

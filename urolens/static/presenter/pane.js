@@ -1,0 +1,65 @@
+// One view on the screen: a live stage, and the words that go with it.
+
+import { CorrectionsLayer } from "../viewer/corrections.js";
+import { element } from "../viewer/dom.js";
+import { HotSpot } from "../viewer/hot-spot.js";
+import { Ruler } from "../viewer/lengths.js";
+import { OverlayLayer, findOverlay } from "../viewer/overlay.js";
+import { Stage } from "../viewer/stage.js";
+import { TreesLayer } from "../viewer/trees.js";
+import { Notes } from "./notes.js";
+
+export class Pane {
+  /** The overlays that may be shown now. */
+  overlays = [];
+  #notes = new Notes();
+  #chosen = null;
+
+  constructor(parent, step) {
+    const frame = element("div.frame");
+    this.element = parent.appendChild(element("section.pane", {}, frame, this.#notes.element));
+    if (!step.image) return;
+    const stage = (this.stage = new Stage(frame, step.image, step.box));
+    this.overlay = new OverlayLayer(stage);
+    this.corrections = new CorrectionsLayer(stage);
+    this.hotSpot = new HotSpot(stage);
+    if (step.trees) new TreesLayer(stage).show(step.trees);
+    this.ruler = new Ruler(stage);
+  }
+
+  /** Unless `revealed`, nothing on the pane tells the model's opinion. */
+  update(step, revealed) {
+    this.step = step;
+    this.#notes.show(step, revealed);
+    if (!this.stage) return;
+    const look = this.#chosen ?? step;
+    this.overlays = (revealed && step.overlays) || [];
+    this.overlay.show(findOverlay(this.overlays, look), look.opacity);
+    this.corrections.show(revealed ? step.corrections : null);
+    this.hotSpot.show(revealed ? step.hot_spot : null);
+  }
+
+  /** Another overlay than the saved one, for a question. */
+  choose(overlay, opacity) {
+    this.#chosen = { overlay: overlay.name, cam_class: overlay.cam_class, opacity };
+    this.overlay.show(overlay, opacity);
+  }
+
+  toggleRuler() {
+    if (!this.stage) return;
+    this.stage.tool = this.stage.tool ? null : this.ruler;
+    this.ruler.clear();
+  }
+
+  /** Back to the view as it was saved. The overlay follows at the next update. */
+  reset() {
+    this.#chosen = null;
+    if (this.stage?.tool) this.toggleRuler();
+    this.stage?.fit(this.step.box);
+  }
+
+  close() {
+    this.stage?.close();
+    this.element.remove();
+  }
+}
