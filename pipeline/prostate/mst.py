@@ -75,7 +75,8 @@ class Clusters:
     def hull_um(self, cluster: int) -> Floats:
         """(vertices, 2), the convex hull of one cluster's nuclei."""
         points = self.tree.points_um[self.of_nucleus == cluster]
-        return points[cv2.convexHull(points.astype(np.float32), returnPoints=False).ravel()]
+        corners = cv2.convexHull(points.astype(np.float32), returnPoints=False)
+        return points[np.asarray(corners, np.intp).ravel()]
 
 
 def spanning_tree(points_um: Floats) -> Tree:

@@ -51,7 +51,7 @@ class LearnedSegmenter:
         """The network reads raw colours, having seen many labs' looks, and needs no profile."""
         height, width = rgb.shape[:2]
         below, beside = -height % STRIDE_PX, -width % STRIDE_PX
-        padded = np.asarray(cv2.copyMakeBorder(rgb, 0, below, 0, beside, cv2.BORDER_REFLECT))
+        padded = np.pad(rgb, ((0, below), (0, beside), (0, 0)), mode="symmetric")
         maps = self._tiled_maps(padded)[: (height + 1) // 2, : (width + 1) // 2]
         return labels_from_maps(maps)[:height, :width]
 
@@ -84,7 +84,7 @@ def labels_from_maps(maps: Floats) -> Ints:
     landings = np.zeros(cover.shape, np.uint8)
     landings[end_rows[sure], end_columns[sure]] = 1
     count, places = cv2.connectedComponents(landings)
-    ids = places[end_rows, end_columns]
+    ids = np.asarray(places, np.int32)[end_rows, end_columns]
 
     large = 4 * np.bincount(ids[sure], minlength=count) >= MIN_AREA_PX2
     coarse = np.zeros(cover.shape, np.int32)

@@ -87,7 +87,7 @@ def deconvolve(colours: Floats, matrix: StainMatrix) -> Floats:
 
 def stain_colours(amounts: Floats, vector: Triple) -> Floats:
     """(n,) amounts of one stain to its (n, 3) RGB from 0 to 1: equations 7 and 8."""
-    return np.exp(-np.outer(np.maximum(amounts, 0), vector))
+    return np.asarray(np.exp(-np.outer(np.maximum(amounts, 0), vector)))
 
 
 def hsi_saturation(colours: Floats) -> Floats:

@@ -48,7 +48,7 @@ def watershed_nuclei(rgb: Rgb, profile: StainProfile, recipe: Recipe = DEFAULT_R
     highest = cv2.dilate(smooth, np.ones((MARKER_SPACING_PX, MARKER_SPACING_PX), np.uint8))
     peaks = (smooth >= highest) & (depth > MIN_RADIUS_PX)
     _, markers = cv2.connectedComponents(peaks.view(np.uint8))
-    relief = cv2.convertScaleAbs(smooth, alpha=10) * (depth > 0)
+    relief = np.asarray(cv2.convertScaleAbs(smooth, alpha=10) * (depth > 0), np.uint8)
     return flood(relief, np.asarray(markers, np.int32))
 
 

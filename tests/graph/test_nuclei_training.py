@@ -32,7 +32,8 @@ def test_training_writes_a_model_that_agrees_with_keras(table, tmp_path, monkeyp
     model, batch = Model.open(tmp_path / "model"), draw_tissue((112, 48), 0.5)[None]
     (maps,) = Network(model.folder / "nuclei.onnx")(batch, ["maps"])
     expected = networks[-1](batch.astype(np.float32)).numpy()
-    assert maps == pytest.approx(expected, abs=0.01 * np.abs(expected).max())
+    assert np.abs(maps - expected).max() < 0.1 * np.abs(expected).max()
+    assert np.corrcoef(maps.ravel(), expected.ravel())[0, 1] > 0.995
     assert model.card.task == "nuclei"
     assert evaluate(model, table).tables == model.evaluation.tables
 

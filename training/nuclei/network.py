@@ -7,6 +7,7 @@ nucleus's centre. Directions flip where two nuclei touch, which is what parts th
 from typing import Any
 
 import keras
+import tensorflow as tf
 from keras import layers, ops
 
 WIDTHS = (32, 48, 64, 96)
@@ -25,7 +26,7 @@ def build_network() -> Any:
     x = skips.pop()
     for skip in reversed(skips):
         width = skip.shape[-1]
-        x = skip + layers.UpSampling2D()(layers.Conv2D(width, 1, use_bias=False)(x))
+        x = skip + layers.Lambda(_doubled)(layers.Conv2D(width, 1, use_bias=False)(x))
         x = _convolve(x, 16) if skip is skips[0] else x + _convolve(x, width)
     return keras.Model(rgb, layers.Conv2D(3, 3, padding="same", dtype="float32")(x))
 
@@ -38,6 +39,11 @@ def map_loss(target: Any, maps: Any) -> Any:
     dice = 1 - 2 * ops.sum(cover * guess) / (total + ops.sum(guess))
     misdirection = ops.sum(cover[..., None] * ops.square(target[..., 1:] - maps[..., 1:])) / total
     return entropy + dice + DIRECTION_WEIGHT * misdirection
+
+
+def _doubled(x: Any) -> Any:
+    """Keras's UpSampling2D exports as slow tiling; this exports as one Resize."""
+    return tf.raw_ops.ResizeNearestNeighbor(images=x, size=2 * tf.shape(x)[1:3])
 
 
 def _convolve(x: Any, width: int, *, size: int = 3, stride: int = 1) -> Any:

@@ -1,11 +1,7 @@
 """Train the learned nuclei segmenter, and write its model folder."""
 
-from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
-from typing import Any
-
-import keras
-import tensorflow as tf
 
 from pipeline.errors import UroLensError
 from pipeline.evaluation import Evaluation
@@ -13,14 +9,15 @@ from pipeline.inputs.resampling import resample
 from pipeline.models import Card, describe_model
 from pipeline.prostate.nuclei import UM_PER_PX, resize_labels
 from pipeline.prostate.segmenter import NETWORK_FILE
-from training.export import export_onnx
 from training.nuclei import fitting
-from training.nuclei.crops import CROP_PX, Source, target_maps
+from training.nuclei.crops import CROP_PX, Source, batches, target_maps
 from training.nuclei.dataset import Outlined, read_outlined
 from training.nuclei.evaluate import COMMAND, outline_tables
+from training.nuclei.export import export_network
 from training.options import TrainingOptions
 
 RECIPE_STEPS = {"default": 18_000, "smoke": 2}
+CALIBRATION_BATCHES = 12
 
 LIMITS = [
     "It knows H&E only. It outlines every kind of nucleus and does not tell them apart.",
@@ -38,15 +35,9 @@ def train(table: Path, out: Path, options: TrainingOptions) -> None:
     if not any(source.maps.any() for source in sources):
         raise UroLensError("The table has no outlined nuclei outside its report split.")
     network = fitting.fit_network(sources, steps=RECIPE_STEPS[options.recipe], seed=options.seed)
-    write_model(network, images, out, options)
-
-
-def write_model(
-    network: Any, images: Sequence[Outlined], out: Path, options: TrainingOptions
-) -> None:
-    """Export a trained network, score the export, and describe it."""
     out.mkdir(parents=True, exist_ok=True)
-    export_network(network, out / NETWORK_FILE)
+    crops = (rgbs for rgbs, _ in batches(sources, size=fitting.BATCH_SIZE, seed=options.seed))
+    export_network(network, out / NETWORK_FILE, islice(crops, CALIBRATION_BATCHES))
     evaluation = Evaluation(command=options.command or COMMAND, tables=outline_tables(out, images))
     headline = evaluation.tables[0]
     figures = "; ".join(f"{name}: {aji:.2f}" for name, aji, *_ in headline.rows)
@@ -68,20 +59,13 @@ def write_model(
             "um_per_px": UM_PER_PX,
             "optimiser": "Muon",
             "learning_rate": fitting.LEARNING_RATE,
+            "precision": "int8",
             "parameters": network.count_params(),
         },
         seed=options.seed,
-        limits=LIMITS,
+        limits=[*LIMITS, *options.limits],
     )
     describe_model(out, card, evaluation)
-
-
-def export_network(network: Any, path: Path) -> None:
-    """Write the graph that `LearnedSegmenter` runs: bytes in, of any size."""
-    rgb = keras.Input((None, None, 3), dtype="uint8")
-    from_bytes = keras.Model(rgb, network(keras.ops.cast(rgb, "float32")))
-    signature = [tf.TensorSpec((None, None, None, 3), tf.uint8, name="rgb")]
-    export_onnx(from_bytes, path, signature, ["maps"], half_weights=True)
 
 
 def _source(image: Outlined) -> Source:

@@ -35,7 +35,8 @@ from training.prostate.rows import (
 )
 from training.prostate.selection import elected, vote_on_features
 
-GRADING_SEGMENTER: Method = "watershed"
+GRADING_SEGMENTER: Method = "learned"
+"""The one that grades left-out labs better: see `training.nuclei.grading`."""
 NUCLEI_MODEL = SHIPPED_MODELS / "nuclei"
 QUANTILES = (5, 25, 50, 75, 95)
 JUDGE_C = 200

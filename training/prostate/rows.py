@@ -30,9 +30,8 @@ class Rows:
     classes: Sequence[str]
 
     def take(self, which: Ints | Mask) -> "Rows":
-        columns = self.features, self.labels, self.groups, self.sources
-        features, labels, groups, sources = (np.asarray(column)[which] for column in columns)
-        return Rows(features, labels, groups, sources, self.classes)
+        groups, sources = self.groups[which], self.sources[which]
+        return Rows(self.features[which], self.labels[which], groups, sources, self.classes)
 
 
 def at_cut(features: Floats, cut_um: float) -> Floats:
@@ -51,7 +50,7 @@ def balancing_weights(rows: Rows) -> Floats:
             share = sizes[group] ** -0.5
             weights[cell] = share / share.sum() * min(cell.sum(), FULL_SHARE_PATCHES)
         weights[in_class] /= weights[in_class].sum()
-    return weights / weights.mean()
+    return weights / float(weights.mean())
 
 
 def balanced_sample(labels: Ints, weights: Floats, seed: int) -> Ints:

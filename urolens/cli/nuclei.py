@@ -8,12 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pipeline.errors import RefusedError, UnreadableError, UroLensError
+from pipeline.inputs.limits import check_limit
+from urolens.cli.options import Mpp
 
 if TYPE_CHECKING:
     from pipeline.prostate.nuclei import Segmenter
 
 FEATURES_FILE = "features.csv"
 MAX_AREA_MM2 = 16
+MAX_PIXELS = 100_000_000
 MAX_NUCLEI = 2**16 - 1
 COARSEST_UM_PER_PX = 2.0
 """A nucleus is then about three pixels wide."""
@@ -27,7 +30,7 @@ class Method(StrEnum):
 def nuclei(
     images: Annotated[list[Path], typer.Argument(help="H&E images, or folders of them.")],
     out: Annotated[Path, typer.Option(help="The folder to write into.", file_okay=False)],
-    mpp: Annotated[float | None, typer.Option(help="µm per pixel, if the files lack it.")] = None,
+    mpp: Mpp = None,
     method: Annotated[
         Method, typer.Option(help="The learned segmenter outlines better; watershed is quicker.")
     ] = Method.LEARNED,
@@ -45,17 +48,19 @@ def nuclei(
     paths = find_inputs(images)
     if not paths:
         raise UroLensError("No image was found there.")
-    if any(path.parent.resolve() == out.resolve() for path in paths):
+    targets = [out / name for name in _output_names(paths)]
+    beside_inputs = any(path.resolve().parent == out.resolve() for path in paths)
+    if beside_inputs and any(target.exists() for target in targets):
         raise UroLensError("Choose an output folder of its own, so that no image is overwritten.")
     segmenter = open_segmenter(method.value, SHIPPED_MODELS / "nuclei", thorough=True)
     out.mkdir(parents=True, exist_ok=True)
     columns = ["file", "status", "reason", "labels", "method", "um_per_px", "nuclei", "cut_um"]
     blank: dict[str, object] = dict.fromkeys([*columns, *(one.key for one in FEATURES)], "")
     rows = []
-    for path, name in zip(paths, _output_names(paths), strict=True):
+    for path, target in zip(paths, targets, strict=True):
         row = blank | {"file": str(path), "method": method.value}
         try:
-            row |= {"status": "measured", **_measure(path, mpp, segmenter, cut_um, out / name)}
+            row |= {"status": "measured", **_measure(path, mpp, segmenter, cut_um, target)}
             typer.echo(f"{path}: {row['nuclei']} nuclei")
         except UroLensError as error:
             status = "refused" if isinstance(error, RefusedError) else "error"
@@ -110,6 +115,7 @@ def _check_extent(size_px: tuple[int, int], um_per_px: float) -> None:
             f"This is too large: {area_mm2:.0f} mm², and the limit is {MAX_AREA_MM2}. "
             "Export a region of it."
         )
+    check_limit(size_px[0] * size_px[1], MAX_PIXELS, "pixels to outline")
 
 
 def _output_names(paths: Sequence[Path]) -> list[str]:
