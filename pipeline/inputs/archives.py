@@ -10,6 +10,7 @@ from pipeline.inputs import limits
 from pipeline.inputs.formats import decoding
 from pipeline.inputs.limits import check_limit
 
+MAX_NAME_BYTES = 255
 CHUNK_BYTES = 2**20
 FREELY_UNPACKED_BYTES = 100 * 10**6
 """Small archives may expand by any factor: a blank picture packs to nearly nothing."""
@@ -36,8 +37,8 @@ def _safe_parts(member: zipfile.ZipInfo) -> tuple[str, ...]:
     name = PureWindowsPath(member.filename)
     if name.anchor or ".." in name.parts or stat.S_ISLNK(member.external_attr >> 16):
         raise UnreadableError("This zip archive names a path outside its own folder, or a link.")
-    if not name.parts or any(":" in part or len(part.encode()) > 255 for part in name.parts):
-        raise UnreadableError("This zip archive holds a name that a file cannot have.")
+    if not name.parts or ":" in member.filename or len(member.filename.encode()) > MAX_NAME_BYTES:
+        raise UnreadableError("This zip archive holds a name that is too long or not valid.")
     if member.flag_bits & 1:
         raise UnreadableError("This zip archive is protected by a password. Unpack it first.")
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):

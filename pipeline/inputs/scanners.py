@@ -79,15 +79,13 @@ class _Reader:
         bgra = np.empty((height, width, 4), np.uint8)
         words = bgra.ctypes.data_as(POINTER(c_uint32))
         region = words, round(left * downsample), round(top * downsample), level, width, height
-        slide = self.slide
         try:
-            lowlevel._read_region(slide._osr, *region)
+            lowlevel._read_region(self.slide._osr, *region)
         except openslide.OpenSlideError:
-            # The error may be another thread's, so try once more, on a handle that nobody shares.
-            # The spoilt one closes when its last user lets go of it.
-            self.slide = self._open()
-            with self._open() as private:
-                lowlevel._read_region(private._osr, *region)
+            # The error may stem from an earlier read, so try again on a handle that nobody shares.
+            fresh = self._open()
+            lowlevel._read_region(fresh._osr, *region)
+            self.slide = fresh
         rgb = np.asarray(cv2.cvtColor(bgra, cv2.COLOR_BGRA2RGB), np.uint8)
         if bgra[..., 3].min() < WHITE:
             # The colours are premultiplied, so the background only adds to them.
@@ -95,7 +93,8 @@ class _Reader:
         return rgb
 
     def close(self) -> None:
-        self.slide.close()
+        """The handle closes when its last user lets go: closing it under a read would crash."""
+        del self.slide
 
     def _open(self) -> openslide.OpenSlide:
         try:

@@ -14,6 +14,7 @@ Sheet = list[tuple[int, list[str]]]
 """The rows that hold anything, each with its line number."""
 
 DELIMITERS = ",;\t|"
+MAX_COLUMNS = 256
 OLD_EXCEL_SIGNATURE = b"\xd0\xcf\x11\xe0"
 ESCAPED_STARTS = ("'=", "'+", "'-", "'@", "'\t", "'\r", "''")
 """An apostrophe that only keeps a spreadsheet from taking the cell for a formula."""
@@ -59,7 +60,7 @@ def _rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:
     """Only the filled cells are visited: formatting can stretch a sheet to a million rows."""
     rows: dict[int, dict[int, str]] = {}
     for (line, column), cell in sheet._cells.items():
-        if text := _text(cell.value):
+        if column <= MAX_COLUMNS and (text := _text(cell.value)):
             rows.setdefault(line, {})[column] = text
     # A patient's cell that is merged down over several rows speaks for each of them.
     for merged in sheet.merged_cells.ranges:

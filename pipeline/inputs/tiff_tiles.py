@@ -14,6 +14,7 @@ from pipeline.inputs.colour import WHITE, to_rgb, white_level
 from pipeline.inputs.levels import Level, TileCache, stitched
 
 JPEG_REDUCTIONS = (1, 2, 4, 8)
+JPEG_BLOCK_PX = 16
 WHITE_LEVEL_TILES = 16
 # Scanners leave this marker out of tiles that are coded as RGB, and libjpeg would assume YCbCr.
 ADOBE_RGB_MARKER = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
@@ -63,24 +64,25 @@ class TiledImage:
         return JPEG_REDUCTIONS if self._is_plain_jpeg and divides else (1,)
 
     def _decode(self, index: int, reduction: int) -> Rgb:
-        width, height = (side // reduction for side in self.tile_px)
         if not self._places[index].all():
+            width, height = (side // reduction for side in self.tile_px)
             return np.broadcast_to(np.uint8(WHITE), (height, width, 3))
         if self._is_plain_jpeg:
-            return self._decode_jpeg(self._read(*self._places[index, 0]), width, height)
+            return self._decode_jpeg(self._read(*self._places[index, 0]), reduction)
         samples = self._samples(index)
         if self._page.extrasamples[:1] == (EXTRASAMPLE.UNSPECIFIED,):
             samples = samples[..., : -len(self._page.extrasamples)]
         premultiplied = EXTRASAMPLE.ASSOCALPHA in self._page.extrasamples
         return to_rgb(samples, self._white, premultiplied=premultiplied)
 
-    def _decode_jpeg(self, data: bytes, width: int, height: int) -> Rgb:
+    def _decode_jpeg(self, data: bytes, reduction: int) -> Rgb:
         marker = ADOBE_RGB_MARKER if self._page.photometric == PHOTOMETRIC.RGB else b""
         tables = (self._page.jpegtables or b"")[2:-2]
         jpeg = b"".join((data[:2], marker, tables, data[2:]))
         coded_height, coded_width, *_ = simplejpeg.decode_jpeg_header(jpeg)
-        if coded_width > self.tile_px[0] + 15 or coded_height > self.tile_px[1] + 15:
+        if max(coded_width - self.tile_px[0], coded_height - self.tile_px[1]) > JPEG_BLOCK_PX:
             raise ValueError("The tile is larger than its page says.")
+        width, height = math.ceil(coded_width / reduction), math.ceil(coded_height / reduction)
         # `strict` makes corrupt data an error, where other decoders return made-up pixels.
         return np.asarray(
             simplejpeg.decode_jpeg(jpeg, min_width=width, min_height=height, strict=True)

@@ -17,6 +17,7 @@ SHIPPED_MODEL = SHIPPED_MODELS / "quality"
 MIN_TISSUE_SHARE = 0.1
 ENOUGH_TISSUE_UM2 = 150.0**2
 """So much tissue is enough, however much glass lies around it."""
+DIMMEST_GLASS = 130
 MAX_BLURRED_SHARE = 0.8
 MIN_PROBABILITY = 0.15
 """Refusing good tissue costs most, so the stain asked for need only be possible."""
@@ -46,14 +47,13 @@ def check_image(
     if not len(samples):
         raise RefusedError("There is no tissue here, only blank glass.")
     images = [resample(sample, um_per_px, NETWORK_UM_PER_PX) for sample in samples]
-    pixels = np.concatenate([image[::2, ::2].reshape(-1, 3) for image in images]).T.copy()
-    _check_is_bright_field_colour(pixels)
+    check_colour(images)
 
     tissue = [tissue_mask(image, NETWORK_UM_PER_PX) for image in images]
     areas_px = [int(mask.sum()) for mask in tissue]
     share = sum(areas_px) / sum(mask.size for mask in tissue)
     if share < MIN_TISSUE_SHARE and sum(areas_px) * NETWORK_UM_PER_PX**2 < ENOUGH_TISSUE_UM2:
-        if np.median(pixels.min(axis=0)) < 130:
+        if np.median(_some_pixels(images).min(axis=0)) < DIMMEST_GLASS:
             raise RefusedError(NOT_TISSUE)
         raise RefusedError("There is too little tissue to assess: this is nearly all blank glass.")
 
@@ -69,8 +69,9 @@ def check_image(
         raise WrongStainError(*OTHER_STAIN[stain])
 
 
-def _check_is_bright_field_colour(pixels: Rgb) -> None:
-    """`pixels` is (3, count)."""
+def check_colour(images: Sequence[Rgb]) -> None:
+    """Refuse fluorescence and grey scale, at any scale. No tissue is found in either."""
+    pixels = _some_pixels(images)
     brightest, dimmest = pixels.max(axis=0), pixels.min(axis=0)
     # Glass and pale tissue pass all three colours; a dye that glows on black gives one or two.
     if np.mean(dimmest > 110) < 0.03 and np.mean(brightest < 45) > 0.25:
@@ -79,3 +80,9 @@ def _check_is_bright_field_colour(pixels: Rgb) -> None:
         )
     if np.mean(brightest - dimmest > 3) < 0.005 and brightest.std() > 4:
         raise RefusedError("This image is in grey scale. The stains must be seen in colour.")
+
+
+def _some_pixels(images: Sequence[Rgb]) -> Rgb:
+    """(3, count), spread evenly."""
+    step = 1 + max(images[0].shape) // 128
+    return np.concatenate([image[::step, ::step].reshape(-1, 3) for image in images]).T.copy()

@@ -61,5 +61,7 @@ def test_a_real_biopsy_against_its_published_mask(um_per_px, real_data):
         mask = tissue_mask(slide.whole(um_per_px), um_per_px)
     with open_slide(real_data / "files/prostate-4+3.mask.tiff") as labels:
         step = um_per_px * labels.um_per_px / slide.um_per_px
-        truth = labels.read((0, 0), mask.shape[::-1], step)[..., 0] > 0
-    assert (mask & truth).sum() / (mask | truth).sum() > 0.85
+        truth = labels.read((0, 0), mask.shape[::-1], step)[..., 0]
+    # Its label 1, stroma, takes in a rim of glass. Higher labels are glands.
+    assert mask[truth > 1].mean() > 0.99
+    assert (truth[mask] > 0).mean() > 0.95
