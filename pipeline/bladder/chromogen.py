@@ -39,7 +39,9 @@ FLOOR_PER_COUNTERSTAIN = 0.33
 FLOORS: dict[Chromogen, tuple[float, float]] = {"DAB": (0.05, 0.11), "red": (0.12, 0.15)}
 """The range of the least signal that counts. Red chromogens bleed into the stroma."""
 WIDESPREAD_PERCENTILE = 92
-THRESHOLD_PER_PEAK = 0.35
+THRESHOLD_PER_PEAK = (0.3, 0.45)
+THRESHOLD_PER_BLUSH = 1.6
+"""The threshold rises within its range where the chromogen has tinged the background too."""
 MAX_THRESHOLD = 0.2
 MIN_PEAK_PX = 12
 FAINT_PEAKS = (0.13, 0.21)
@@ -100,13 +102,15 @@ def measure_stain(samples: Sequence[Rgb]) -> StainProfile:
     for_specks = np.clip(FLOOR_PER_COUNTERSTAIN * counterstain, lowest, highest)
     floor = float(spread * lowest + (1 - spread) * for_specks)
     peak = _peak(signal, floor)
+    blush = np.percentile(signal, 10)
+    wanted = np.clip(THRESHOLD_PER_BLUSH * blush, *np.multiply(THRESHOLD_PER_PEAK, peak))
     faintness = float(np.interp(peak, FAINT_PEAKS, [1, 0])) if chromogen == "DAB" else 0.0
     return StainProfile(
         chromogen=chromogen,
         white=(float(white[0]), float(white[1]), float(white[2])),
         green_per_red=green_per_red,
         blue_per_red=blue_per_red,
-        threshold=float(np.clip(THRESHOLD_PER_PEAK * peak, floor, MAX_THRESHOLD)),
+        threshold=float(np.clip(wanted, floor, MAX_THRESHOLD)),
         peak=peak,
         patchiness=spread * faintness,
     )

@@ -15,7 +15,6 @@ from pipeline.bladder.morphology import (
     Kind,
     find_islands,
     local_width_um,
-    tumour_mask,
 )
 from pipeline.evidence import Evidence, Measure, Outlines, Stage
 
@@ -30,11 +29,11 @@ TUMOUR_COLOUR = (70, 70, 70)
 def describe_tumour(
     rgb: Rgb,
     stain: ChromogenMap,
+    mask: Mask,
     profile: StainProfile,
     quantiles: dict[str, dict[str, list[float]]],
 ) -> Evidence:
     """The evidence in one image. `quantiles` are by measure and then by pattern."""
-    mask = tumour_mask(stain)
     islands = find_islands(mask)
     chromogen = f"{profile.chromogen} chromogen" if mask.any() else "chromogen"
     stages = [

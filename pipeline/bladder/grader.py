@@ -17,7 +17,7 @@ from pipeline.bladder.chromogen import (
     measure_stain,
 )
 from pipeline.bladder.findings import describe_tumour
-from pipeline.bladder.morphology import bud_centres_um, tumour_mask
+from pipeline.bladder.morphology import bud_centres_um, network_input, tumour_mask
 from pipeline.bladder.settings import (
     FIELD_PX,
     NETWORK_FILE,
@@ -66,14 +66,14 @@ class BladderGrader:
         return measure_stain(samples)
 
     def read(self, fields: Rgb, profile: StainProfile) -> list[Reading]:
-        stains = np.stack([chromogen_map(rgb, profile) for rgb in fields])
-        assignments, embeddings, cams = self._run(fields, stains)
+        stains = [chromogen_map(rgb, profile) for rgb in fields]
+        masks = [tumour_mask(stain) for stain in stains]
+        assignments, embeddings, cams = self._run(fields, stains, masks)
         probabilities = calibrate(assignments, self.settings.temperature)
         cams = np.arcsinh(cams / CAM_KNEE)
         novelty = np.linalg.norm(embeddings[:, None] - self._prototypes, axis=-1).min(axis=1)
         readings = []
-        for index, stain in enumerate(stains):
-            mask = tumour_mask(stain)
+        for index, (stain, mask) in enumerate(zip(stains, masks, strict=True)):
             doubt = UNFAMILIAR if novelty[index] > self.settings.novelty_distance else ""
             readings.append(
                 Reading(
@@ -90,14 +90,17 @@ class BladderGrader:
 
     def explain(self, rgb: Rgb, profile: StainProfile) -> Evidence:
         stain = chromogen_map(rgb, profile)
-        evidence = describe_tumour(rgb, stain, profile, self.settings.quantiles)
+        mask = tumour_mask(stain)
+        evidence = describe_tumour(rgb, stain, mask, profile, self.settings.quantiles)
         if not self.settings.map_xy:
             return evidence
-        _, (embedding,), _ = self._run(rgb[None], stain[None])
+        _, (embedding,), _ = self._run(rgb[None], [stain], [mask])
         return replace(evidence, placement=self._place(embedding))
 
-    def _run(self, fields: Rgb, stains: ChromogenMap) -> list[Floats]:
-        return self._network(fields if self.settings.input == "rgb" else stains[..., None], OUTPUTS)
+    def _run(self, fields: Rgb, stains: list[ChromogenMap], masks: list[Mask]) -> list[Floats]:
+        if self.settings.input == "chromogen":
+            fields = np.stack(list(map(network_input, stains, masks)))
+        return self._network(fields, OUTPUTS)
 
     def _place(self, embedding: Floats) -> Placement:
         """t-SNE cannot place a new point, so it goes beside the patches that are most like it."""

@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from pipeline.arrays import Floats, Ints, Mask
 from pipeline.bladder.chromogen import STAINED, UM_PER_PX, ChromogenMap
@@ -22,6 +23,8 @@ MIN_NEST_WIDTH_UM = 42.0
 MAX_HOLE_UM2 = 1200.0
 """Nuclei, the insides of cells with a stained membrane and small lumina belong to their object."""
 
+WHOLE_OBJECT_UM2 = 2000.0
+"""An object that the field's edge cuts counts in full only if this much of it shows."""
 CLEARLY_STAINED = 152
 """An object that nowhere reaches this level of the chromogen map is pigment or background."""
 
@@ -49,7 +52,7 @@ def tumour_mask(stain: ChromogenMap) -> Mask:
     if not mask.any():
         return mask.view(bool)
     _, gaps, boxes, _ = cv2.connectedComponentsWithStats(1 - mask, connectivity=4)
-    is_hole = (_areas_um2(boxes) <= MAX_HOLE_UM2) & ~at_edge(boxes, mask.shape)
+    is_hole = (_areas_um2(boxes) <= MAX_HOLE_UM2) & ~_at_edge(boxes, mask.shape)
     mask |= is_hole[gaps]
     _, objects, boxes, _ = cv2.connectedComponentsWithStats(mask)
     is_clear = np.bincount(objects[stain >= CLEARLY_STAINED], minlength=len(boxes)) > 0
@@ -58,13 +61,27 @@ def tumour_mask(stain: ChromogenMap) -> Mask:
     return np.asarray(is_kept[objects])
 
 
+def object_weights(mask: Mask) -> Floats:
+    """1 on the tumour, 0 elsewhere, and in between on a sliver at the field's edge."""
+    _, objects, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    shown = (_areas_um2(boxes) / WHOLE_OBJECT_UM2).clip(max=1)
+    weights = np.where(_at_edge(boxes, mask.shape), shown**2, 1).astype(np.float32)
+    weights[0] = 0
+    return weights[objects]
+
+
+def network_input(stain: ChromogenMap, mask: Mask) -> NDArray[np.uint8]:
+    """(height, width, 2): the chromogen map, and the objects that were found in it."""
+    return np.dstack([stain, (255 * object_weights(mask)).astype(np.uint8)])
+
+
 def find_islands(mask: Mask) -> list[Island]:
     """Outline, measure and name each object of a tumour mask."""
     if not mask.any():
         return []
     count, objects, boxes, centres = cv2.connectedComponentsWithStats(mask.view(np.uint8))
     widths_um = _inscribed_px(mask) * UM_PER_PX
-    areas_um2, is_cut = _areas_um2(boxes), at_edge(boxes, mask.shape)
+    areas_um2, is_cut = _areas_um2(boxes), _at_edge(boxes, mask.shape)
     islands = []
     for index in range(1, count):
         left, top, width, height = boxes[index, :4]
@@ -107,12 +124,6 @@ def local_width_um(mask: Mask) -> Floats:
     return width_px * UM_PER_PX
 
 
-def at_edge(boxes: Ints, shape: tuple[int, ...]) -> Mask:
-    """Which of OpenCV's component boxes touch the edge of an image of this shape."""
-    corner, size = boxes[:, :2], boxes[:, 2:4]
-    return np.asarray(((corner == 0) | (corner + size == shape[::-1])).any(axis=1))
-
-
 def _kind(area_um2: float, width_um: float, length_um: float, *, is_cut: bool) -> Kind:
     if area_um2 <= LARGEST_BUD_UM2 and is_cut:
         return "fragment"
@@ -129,3 +140,8 @@ def _inscribed_px(mask: Mask) -> Floats:
 
 def _areas_um2(boxes: Ints) -> Floats:
     return np.asarray(boxes[:, cv2.CC_STAT_AREA] * PIXEL_UM2)
+
+
+def _at_edge(boxes: Ints, shape: tuple[int, ...]) -> Mask:
+    corner, size = boxes[:, :2], boxes[:, 2:4]
+    return np.asarray(((corner == 0) | (corner + size == shape[::-1])).any(axis=1))

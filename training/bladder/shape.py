@@ -1,0 +1,59 @@
+"""What a field's stained objects are like, as four numbers measured without any label.
+
+Training draws together the fields that are alike in them, and they give the clusters their names.
+"""
+
+import cv2
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.special import expit
+
+from pipeline.arrays import Floats, Ints, Mask
+from pipeline.bladder.morphology import PIXEL_UM2, local_width_um, object_weights
+
+TYPICAL_NEST_UM2, LARGEST_OBJECT_UM2 = 8000.0, 30000.0
+AREA_EXPONENT = 0.25
+"""Bulk is local width, scaled by the object's area: a long, branching band is no strand."""
+BUD_BULK_UM, NEST_BULK_UM, SHEET_BULK_UM = 12.0, 34.0, 70.0
+SOFTNESS = 0.2
+MINOR_WEIGHT = 0.4
+"""Buds against strands, and sheets against nests, matter less than small against large."""
+HALF_PRESENCE_UM2 = 190.0
+PATTERN_SHAPES = np.array([[0, 0, 0, 0], [1, 0, 0, 0], [0, 1, 0, 0]])
+"""No stained cells; large nests and bands; small islands and strands."""
+
+
+def bulk_um(mask: Mask) -> Floats:
+    """At each pixel of a tumour mask, how massive its object is there."""
+    _, objects, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    areas_um2 = (boxes[:, cv2.CC_STAT_AREA] * PIXEL_UM2).clip(max=LARGEST_OBJECT_UM2)
+    scale = (areas_um2 / TYPICAL_NEST_UM2) ** AREA_EXPONENT
+    return np.asarray(local_width_um(mask) * scale[objects], np.float32)
+
+
+def describe_shape(bulk: Floats) -> Floats:
+    """(large, small, sheets, buds) of a field: of length 0 if empty, near 1 from a few cells."""
+    mask = bulk > 0
+    above_bud, large, sheet = (
+        expit(np.log(bulk[mask] / limit_um) / SOFTNESS)
+        for limit_um in (BUD_BULK_UM, NEST_BULK_UM, SHEET_BULK_UM)
+    )
+    kinds = np.stack([large, 1 - large, MINOR_WEIGHT * sheet, MINOR_WEIGHT * (1 - above_bud)])
+    areas_um2 = kinds @ object_weights(mask)[mask] * PIXEL_UM2
+    return np.asarray(areas_um2 / (np.linalg.norm(areas_um2) + HALF_PRESENCE_UM2), np.float32)
+
+
+def nearest_pattern(shapes: Floats) -> Ints:
+    """The shape rule: the pattern that each of (n, 4) shapes is most like."""
+    return np.asarray(_distances(shapes).argmin(axis=1))
+
+
+def name_clusters(assignments: Floats, shapes: Floats) -> Ints:
+    """For each pattern in class order, the cluster whose members' shapes are most like it."""
+    is_member = assignments == assignments.max(axis=1, keepdims=True)
+    typical = is_member.T @ shapes / is_member.sum(axis=0).clip(min=1)[:, None]
+    return np.asarray(linear_sum_assignment(_distances(typical).T)[1])
+
+
+def _distances(shapes: Floats) -> Floats:
+    return np.asarray(np.square(shapes[:, None] - PATTERN_SHAPES).sum(axis=-1))
