@@ -54,7 +54,7 @@ def _unedited(case: Case, items: Sequence[Item]) -> list[Item]:
 
 def _suggestions(items: Sequence[Item]) -> list[View]:
     """Of a batch of patches, only those that most need discussing."""
-    patches = [item for item in items if not _is_slide(item)]
+    patches = [item for item in items if not item.is_slide]
     passed_over = {item.id for item in sorted(patches, key=_priority)[MAX_SUGGESTED_PATCHES:]}
     return [
         View(
@@ -70,7 +70,7 @@ def _looks(item: Item) -> list[dict[str, Any]]:
     summary = item.summary
     if not (summary and summary.has_opinion):
         return [{}]
-    if not _is_slide(item):
+    if not item.is_slide:
         trees = [{"trees": "both"}] if item.organ.has_trees else []
         return [{"overlay": "cam", "cam_class": summary.pattern}, *trees]
     fields = _varied(summary.deciding)[:MAX_SUGGESTED_FIELDS]
@@ -125,10 +125,6 @@ def _priority(item: Item) -> tuple[bool, int, bool]:
         return untouched, 1, True
     severity = item.organ.classes.index(item.summary.pattern)
     return untouched, -severity, item.summary.status == "graded"
-
-
-def _is_slide(item: Item) -> bool:
-    return item.geometry is not None and item.geometry.kind == "slide"
 
 
 def _stable_id(item: Item, look: dict[str, Any]) -> str:

@@ -7,6 +7,7 @@ import typer
 from pipeline.errors import UroLensError
 from urolens.cli.analyse import analyse
 from urolens.cli.doctor import doctor
+from urolens.cli.export import cases, export, import_case
 from urolens.cli.nuclei import nuclei
 from urolens.cli.serve import serve
 from urolens.cli.train import evaluate, train
@@ -17,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (serve, analyse, nuclei, train, evaluate, doctor):
+for command in (serve, analyse, nuclei, train, evaluate, cases, export, import_case, doctor):
     app.command()(command)
 
 

@@ -22,7 +22,8 @@ RATE_NAMES = {
     "auc": "AUC",
     "hard_auc": "AUC of hard labels",
 }
-_CLASS_NAMES = {one.key: one.name for organ in ORGANS.values() for one in organ.patterns}
+MAP_TITLE = "t-SNE map of the embedding"
+PATTERNS = {one.key: one for organ in ORGANS.values() for one in organ.patterns}
 
 
 class ScoreTables(NamedTuple):
@@ -65,19 +66,6 @@ def score_tables(scores: Scores) -> ScoreTables:
     )
 
 
-def map_table(evaluation: Evaluation) -> Table:
-    """The points of the t-SNE map."""
-    return Table(
-        title="t-SNE map of the embedding",
-        method="One point for each labelled patch.",
-        role="development",
-        columns=["x", "y", "Label", "Prediction"],
-        rows=[
-            [p.x, p.y, class_name(p.label), class_name(p.prediction)] for p in evaluation.map_points
-        ],
-    )
-
-
 def all_tables(evaluation: Evaluation) -> list[Table]:
     """Every table to be read, the headline first."""
     scored = [table for scores in evaluation.scores for table in score_tables(scores)]
@@ -85,7 +73,7 @@ def all_tables(evaluation: Evaluation) -> list[Table]:
 
 
 def class_name(key: str) -> str:
-    return _CLASS_NAMES.get(key, key)
+    return PATTERNS[key].name if key in PATTERNS else key
 
 
 def cell_text(cell: Cell) -> str:

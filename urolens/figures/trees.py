@@ -9,6 +9,10 @@ from urolens.figures.canvas import Canvas
 from urolens.figures.legend import Key
 from urolens.figures.mst import INTER_COLOUR, INTRA_COLOUR, TISSUE_OPACITY, mst_figure
 
+INTRA_TREES = Key("Within clusters", INTRA_COLOUR)
+INTER_TREE = Key("Between clusters", INTER_COLOUR)
+NUCLEUS = Key("Nucleus", INTRA_COLOUR)
+
 
 def draw_trees(canvas: Canvas, nuclei: Nuclei, box: Box, view: View) -> None:
     """`box` is where the nuclei's patch or field lies."""
@@ -16,12 +20,11 @@ def draw_trees(canvas: Canvas, nuclei: Nuclei, box: Box, view: View) -> None:
     tree, between, corner_um = clusters.tree, clusters.between, box[:2]
     canvas.fade(TISSUE_OPACITY)
     if view.trees in ("inter", "both"):
-        key = Key("Between clusters", INTER_COLOUR)
-        canvas.lines(between.points_um[between.edges] + corner_um, key)
+        canvas.lines(between.points_um[between.edges] + corner_um, INTER_TREE)
     if view.trees in ("intra", "both"):
-        key = Key(f"Within clusters (up to {clusters.cut_um:g} µm)", INTRA_COLOUR)
+        key = INTRA_TREES._replace(name=f"{INTRA_TREES.name} (up to {clusters.cut_um:g} µm)")
         canvas.lines(tree.points_um[tree.edges[clusters.kept]] + corner_um, key)
-    canvas.dots(tree.points_um + corner_um, Key("Nucleus", INTRA_COLOUR))
+    canvas.dots(tree.points_um + corner_um, NUCLEUS)
 
 
 def interactive_trees(library: Library, item: Item, view: View) -> str:

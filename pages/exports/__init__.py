@@ -1,0 +1,1 @@
+"""The controls that download reports, figures and case files, and import a case."""

@@ -1,0 +1,65 @@
+"""Export cases as reports or as a case file, and import a colleague's."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import streamlit as st
+
+from pages.widgets.links import open_case
+from pages.widgets.scripts import component_beside
+from pages.widgets.text import small
+from urolens import workspace
+from urolens.reports.formats import CASE_FILE_SUFFIX, DECK, FORMATS, HTML, PDF, Format, file_name
+from urolens.server.transfers import case_file_url, import_url
+
+ICONS = {DECK: "co_present", PDF: "picture_as_pdf", HTML: "language"}
+
+_importer = component_beside(__file__)
+
+
+def export_controls(case_ids: Sequence[str], title: str, key: str) -> None:
+    """Each file is made when its button is clicked, from the cases as they are then."""
+    with st.container(horizontal=True):
+        for form in FORMATS.values():
+            st.download_button(
+                form.name,
+                partial(_report, form, list(case_ids), title),
+                file_name(title, form.suffix),
+                form.media_type,
+                key=f"{key}{form.suffix}",
+                icon=f":material/{ICONS[form]}:",
+                on_click="ignore",
+                disabled=not case_ids,
+            )
+    if len(case_ids) == 1:
+        _case_file_control(case_ids[0], key)
+
+
+def import_control() -> None:
+    """Opens the case once it is stored."""
+    data = {"url": import_url(), "suffix": CASE_FILE_SUFFIX}
+    if case_id := _importer(key="import", data=data, on_stored_change=lambda: None)["stored"]:
+        open_case(case_id)
+
+
+def _report(form: Format, case_ids: Sequence[str], title: str) -> bytes:
+    return form.export(workspace.current().library, case_ids, title)
+
+
+def _case_file_control(case_id: str, key: str) -> None:
+    is_busy = any(item.is_busy for item in workspace.current().store.items(case_id))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        button = st.container(width="content")
+        originals = st.checkbox("With the original files", key=f"{key}-originals")
+    button.link_button(
+        "Case file",
+        case_file_url(case_id, originals=originals),
+        icon=":material/folder_zip:",
+        disabled=is_busy,
+    )
+    if originals:
+        st.warning("Their names, labels and scanner metadata may identify the patient.")
+    elif is_busy:
+        small("The case file can be made once the analysis has ended.")
+    else:
+        small("For a colleague’s UroLens. No file names, labels or scanner metadata.")

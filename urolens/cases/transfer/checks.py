@@ -1,0 +1,134 @@
+"""Whether the parts of an imported case fit together, so that no page can trip over it later."""
+
+import math
+from collections.abc import Iterable
+from pathlib import PureWindowsPath
+
+import numpy as np
+
+from pipeline.errors import UnreadableError
+from pipeline.evidence import Evidence
+from pipeline.fields import CAM_PX, Layout, Readings, State
+from pipeline.organs import ORGANS
+from pipeline.summary import Summary
+from urolens.cases.records import Case, Item, View
+from urolens.cases.transfer.contents import Results
+
+MAX_GRID_FIELDS = 2_000_000
+"""A whole glass has 150,000."""
+MAX_LENGTH_UM = 1e7
+
+
+def require(condition: object, what: str) -> None:
+    if not condition:
+        raise UnreadableError(f"This case file is damaged, in {what}. Nothing was imported.")
+
+
+def check_case(case: Case, items: list[Item]) -> None:
+    item_ids = {item.id for item in items}
+    require(len(item_ids) == len(items), "its list of images")
+    require(all(view.item_id in item_ids for view in case.views or []), "a view")
+    # An infinite number would be stored as null, and the record would never load again.
+    require(all(_is_finite(record.model_dump()) for record in (case, *items)), "a number")
+    for item in items:
+        source = PureWindowsPath(item.source)  # Windows' rules are the wider ones.
+        is_plain = source.name == item.source and not {":", "\0"} & set(item.source)
+        require(is_plain and item.source not in ("", ".."), "the name of an image’s file")
+        require(item.organ_key in ORGANS, "an image’s organ")
+        require(not item.is_busy, "the state of an analysis")
+
+
+def check_item(item: Item, found: Results, views: Iterable[View]) -> None:
+    count, classes, review = _check_fields(item, found), set(item.organ.classes), item.review
+    for summary in filter(None, (item.original, item.corrected)):
+        _check_summary(summary, classes, count)
+    named_fields = [*review.relabelled, *review.rejected]
+    require(all(0 <= index < count for index in named_fields), "the corrections")
+    require(set(review.relabelled.values()) <= classes, "the corrections")
+    require(review.specimen in ("", *item.organ.specimens), "the kind of specimen")
+    for view in views:
+        require(view.field is None or 0 <= view.field < count, "a view")
+        require(view.cam_class in {"", *classes} and 0 <= view.opacity <= 1, "a view")
+        box = view.box
+        require(not box or (min(box[2:]) >= 0.01 and max(map(abs, box)) < MAX_LENGTH_UM), "a view")
+    if found.evidence:
+        _check_evidence(found.evidence, classes)
+    require(found.thumbnail is None or _is_picture(found.thumbnail), "a thumbnail")
+
+
+def _check_fields(item: Item, found: Results) -> int:
+    """Returns the number of fields."""
+    layout, readings, geometry = found.layout, found.readings, item.geometry
+    if layout is None:
+        require(readings is None, "the map of fields")
+        return 0
+    require(readings is not None and geometry and geometry.kind == layout.kind, "the map of fields")
+    assert readings is not None
+    _check_layout(layout)
+    _check_readings(readings, layout, len(item.organ.classes))
+    if item.stage == "stopped" and layout.kind == "slide":
+        require(item.progress.done == len(readings), "the state of an analysis")
+    return len(layout)
+
+
+def _check_layout(layout: Layout) -> None:
+    cells, what = layout.cells, "the map of fields"
+    require(_holds(cells, "iu", None, 2) and len(cells), what)
+    require(min(layout.grid) > 0 and math.prod(layout.grid) <= MAX_GRID_FIELDS, what)
+    require(((cells >= 0) & (cells < layout.grid)).all(), what)
+    require(all(1 <= side_um < MAX_LENGTH_UM for side_um in layout.field_um), what)
+    require(_holds(layout.tissue_mm2, "f", len(cells)) and (layout.tissue_mm2 > 0).all(), what)
+    require(_holds(layout.fragments, "iu", len(cells)), what)
+
+
+def _check_readings(readings: Readings, layout: Layout, class_count: int) -> None:
+    states, side_px, what = readings.states, CAM_PX[layout.kind], "the fields’ readings"
+    require(_holds(states, "iu", None) and len(states) <= len(layout), what)
+    require(np.isin(states, list(State)).all(), what)
+    require(_holds(readings.probabilities, "f", len(states), class_count), what)
+    require(_holds(readings.cams, "f", len(states), class_count, side_px, side_px), what)
+    require(_holds(readings.landmarks_um, "f", None, 2), what)
+    require((abs(readings.landmarks_um) <= 2 * max(layout.extent)).all(), what)
+
+
+def _check_summary(summary: Summary, classes: set[str], field_count: int) -> None:
+    by_class = [summary.probabilities, summary.areas_mm2, summary.scored_mm2]
+    named = {key for part in (*by_class, *summary.readers.values()) for key in part}
+    named |= {summary.pattern, *(field.pattern for field in summary.deciding)} - {""}
+    require(named <= classes and summary.suggested_organ in ("", *ORGANS), "a summary")
+    require(not summary.has_opinion or (summary.pattern and field_count), "a summary")
+    require(all(0 <= field.index < field_count for field in summary.deciding), "a summary")
+
+
+def _check_evidence(evidence: Evidence, classes: set[str]) -> None:
+    polygons = [polygon for kind in evidence.outlines for polygon in kind.polygons_um]
+    spreads = [spread for measure in evidence.measures for spread in measure.quantiles.items()]
+    nuclei, what = evidence.nuclei, "the evidence"
+    require(all(_is_picture(stage.rgb) for stage in evidence.stages), what)
+    require(all(_holds(polygon, "f", None, 2) for polygon in polygons), what)
+    require(all(key in classes and len(values) == 5 for key, values in spreads), what)
+    require(all(_holds(vote, "f", len(classes)) for vote in evidence.votes.values()), what)
+    require(not evidence.placement or _holds(evidence.placement.neighbours, "iu", None), what)
+    if nuclei:
+        require(_holds(nuclei.centres_um, "f", None, 2) and math.isfinite(nuclei.cut_um), what)
+        require(_holds(nuclei.areas_um2, "fiu", len(nuclei.centres_um)), what)
+
+
+def _holds(array: np.ndarray, kinds: str, *shape: int | None) -> bool:
+    """Finite numbers of these NumPy kinds, in this shape. None is any length."""
+    if array.dtype.kind not in kinds or array.ndim != len(shape):
+        return False
+    sides = zip(array.shape, shape, strict=True)
+    return all(wanted in (None, side) for side, wanted in sides) and bool(np.isfinite(array).all())
+
+
+def _is_picture(rgb: np.ndarray) -> bool:
+    return rgb.dtype == np.uint8 and rgb.ndim == 3 and rgb.shape[2] == 3
+
+
+def _is_finite(value: object) -> bool:
+    if isinstance(value, dict):
+        return all(map(_is_finite, value.values()))
+    if isinstance(value, list | tuple):
+        return all(map(_is_finite, value))
+    return not isinstance(value, float) or math.isfinite(value)

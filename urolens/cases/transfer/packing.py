@@ -1,0 +1,160 @@
+"""Write a case file, a chunk at a time."""
+
+import io
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+import numpy as np
+from PIL import Image
+
+from pipeline.errors import UnreadableError, UroLensError
+from pipeline.fields import Readings, State
+from pipeline.inputs.archives import CHUNK_BYTES
+from pipeline.inputs.discovery import only_slide_in
+from pipeline.inputs.multifile import slide_files
+from pipeline.summary import RESEARCH_NOTICE
+from urolens.cases import results
+from urolens.cases.images import open_for_viewing
+from urolens.cases.intake import staging
+from urolens.cases.records import Case, Item
+from urolens.cases.store import Store
+from urolens.cases.transfer import contents
+from urolens.cases.transfer.contents import Manifest, Results
+from urolens.cases.transfer.pixels import write_clean_copy
+
+CLEAN_COPY = "pixels.tif"
+WITHOUT_ORIGINALS = (
+    "It holds NO ORIGINAL FILES: the tissue pixels were written afresh, without file names, label "
+    "images, macro images or scanner metadata. The alias, notes and captions are as typed."
+)
+WITH_ORIGINALS = (
+    "It holds the ORIGINAL FILES, with their names, label images, macro images and scanner "
+    "metadata. These may identify the patient."
+)
+
+
+def pack_case(
+    store: Store, case_id: str, *, originals: bool = False
+) -> Generator[bytes, None, None]:
+    """The file's bytes. What can be foreseen to fail is refused before the first of them."""
+    with store.transaction():
+        case, items = store.get(Case, case_id), store.items(case_id)
+    for item in items:
+        _check_ready(store, item)
+    return _chunks(store, case, items, originals)
+
+
+def _chunks(
+    store: Store, case: Case, items: list[Item], originals: bool
+) -> Generator[bytes, None, None]:
+    pipe, packed = _Pipe(), []
+    with ZipFile(pipe, "w") as archive, staging(store) as scratch:
+        holds = WITH_ORIGINALS if originals else WITHOUT_ORIGINALS
+        about = f"A case to import into UroLens.\n\n{holds}\n\n{RESEARCH_NOTICE}\n"
+        _add_text(archive, contents.README, about)
+        yield pipe.drain()
+        for position, listed in enumerate(items):
+            folder = contents.item_folder(position)
+            with store.transaction():
+                item = store.get(Item, listed.id)
+                _check_ready(store, item)
+                found = _results(store, item)
+            _add_text(archive, f"{folder}/{contents.RESULTS}", found.model_dump_json())
+            item, files = _original(store, item) if originals else _cleaned(store, item, scratch)
+            packed.append(item.model_copy(update={"model_folder": ""}))
+            for name, path in files.items():
+                for _ in _add_file(archive, f"{folder}/{contents.IMAGE_FOLDER}/{name}", path):
+                    yield pipe.drain()
+        manifest = Manifest(
+            format="urolens-case",
+            format_version=contents.FORMAT_VERSION,
+            holds_originals=originals,
+            case=case,
+            items=packed,
+        )
+        _add_text(archive, contents.MANIFEST, manifest.model_dump_json(indent=1))
+    yield pipe.drain()
+
+
+def _check_ready(store: Store, item: Item) -> None:
+    if item.is_busy:
+        raise UroLensError(f"{item.title} is still being analysed. Wait for it, or cancel it.")
+    if item.geometry and not store.source_path(item).exists():
+        raise UnreadableError(
+            f"The file of {item.title} has been moved or deleted from its folder."
+        )
+
+
+def _results(store: Store, item: Item) -> Results:
+    found = Results(evidence=results.load_evidence(store, item))
+    if jpeg := results.load_thumbnail(store, item):
+        found.thumbnail = np.asarray(Image.open(io.BytesIO(jpeg)))
+    if fields := results.load_fields(store, item):
+        table, read = fields.readings, fields.readings.states != State.PENDING
+        found.layout = fields.layout
+        found.readings = Readings(
+            table.states[read], table.probabilities[read], table.cams[read], table.landmarks_um
+        )
+    return found
+
+
+def _cleaned(store: Store, item: Item, scratch: Path) -> tuple[Item, dict[str, Path]]:
+    """The record without what names the patient, and the rewritten image if there is one."""
+    changes: dict[str, Any] = {"original_name": "", "source": CLEAN_COPY}
+    if item.geometry:
+        changes["stated_scale"] = item.geometry.scale
+    cleaned = item.model_copy(update=changes)
+    try:
+        slide = open_for_viewing(store, item)
+    except UroLensError:
+        if item.geometry:
+            raise
+        return cleaned, {}  # It never opened, and its summary says why.
+    with slide:
+        write_clean_copy(slide, scratch / CLEAN_COPY)
+    return cleaned, {CLEAN_COPY: scratch / CLEAN_COPY}
+
+
+def _original(store: Store, item: Item) -> tuple[Item, dict[str, Path]]:
+    """Under their own names, but without the folders in which they lie on this machine."""
+    main = store.source_path(item)
+    if not item.geometry:
+        parts = [main] if main.is_file() else []
+    else:
+        main = only_slide_in(main) if main.is_dir() else main
+        parts = slide_files(main)
+    files = {part.relative_to(main.parent).as_posix(): part for part in parts}
+    return item.model_copy(update={"source": main.name}), files
+
+
+def _add_text(archive: ZipFile, name: str, text: str) -> None:
+    archive.writestr(ZipInfo(name), text, ZIP_DEFLATED, compresslevel=1)
+
+
+def _add_file(archive: ZipFile, name: str, path: Path) -> Iterator[None]:
+    """Pauses after each chunk. A bare ZipInfo leaves out the file's date."""
+    with path.open("rb") as file, archive.open(ZipInfo(name), "w", force_zip64=True) as member:
+        while chunk := file.read(CHUNK_BYTES):
+            member.write(chunk)
+            yield
+
+
+class _Pipe:
+    """A file that cannot seek, so that ZipFile never goes back to what was already sent."""
+
+    def __init__(self) -> None:
+        self._unsent: list[bytes] = []
+
+    def write(self, chunk: bytes, /) -> int:
+        self._unsent.append(chunk)
+        return len(chunk)
+
+    def drain(self) -> bytes:
+        chunks, self._unsent = self._unsent, []
+        return b"".join(chunks)
+
+    def flush(self) -> None: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,146 @@
+"""The report on a case or a meeting. It names images by their titles, never by their files."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from pipeline.arrays import encode_jpeg
+from pipeline.errors import UroLensError
+from pipeline.parallel import map_in_order
+from urolens.cases.library import Library
+from urolens.cases.records import NOT_ASSESSED, Case, Item, View
+from urolens.cases.views import views_of, without_opinion
+from urolens.figures.views import draw_view
+from urolens.reports import opinions
+from urolens.reports.outline import Block, Chapter, Grid, Line, Passage, Picture, Report, Section
+
+SLIDE_PX, CLOSE_UP_PX = 1800, 1100
+
+
+def report_on(
+    library: Library, case_ids: Sequence[str], title: str, *, interactive: bool = False
+) -> Report:
+    """`interactive` adds a Plotly figure to each picture of trees."""
+    if not case_ids:
+        raise UroLensError("There is no case to report on.")
+    store = library.store
+    with store.transaction():
+        cases = [store.get(Case, case_id) for case_id in case_ids]
+        stored = [(case, store.items(case.id), views_of(store, case)) for case in cases]
+    chapters = [_chapter(library, *one, interactive=interactive) for one in stored]
+    agenda = [
+        [f"{n}", case.alias, _material(items)] for n, (case, items, _) in enumerate(stored, 1)
+    ]
+    contents = Grid(title="Cases", columns=["No.", "Case", "Material"], rows=agenda)
+    if models := list(_models([item for _, items, _ in stored for item in items])):
+        chapters.append(Chapter(title="About the model", sections=[Section(details=models)]))
+    return Report(title=title, contents=contents if len(cases) > 1 else None, chapters=chapters)
+
+
+def _chapter(
+    library: Library, case: Case, items: list[Item], views: list[View], *, interactive: bool
+) -> Chapter:
+    def section(item: Item) -> Section:
+        own = [view for view in views if view.item_id == item.id]
+        return _section(library, item, _unrevealing(own) if item.held_back else own, interactive)
+
+    # Of a large batch, an image with no view and no word from the clinician gets a row alone.
+    viewed = {view.item_id for view in views}
+    in_full = [i for i in items if len(items) == 1 or i.id in viewed or _has_more_than_a_row(i)]
+    sections = list(map_in_order(section, in_full))
+    if len(items) != 1:
+        overview = [*_specimens(items), _images_grid(items, all_in_full=in_full == items)]
+        sections.insert(0, Section(heading=_material(items), details=overview))
+    if case.conclusion.strip():
+        sections[0].details.append(Passage.of("Conclusion of the meeting", case.conclusion))
+    return Chapter(title=case.alias, sections=sections)
+
+
+def _section(library: Library, item: Item, views: Sequence[View], interactive: bool) -> Section:
+    parts = [item.title, _material([item]), item.review.specimen]
+    section = Section(
+        heading=" · ".join(filter(None, parts)),
+        cards=[opinions.clinician_card(item), opinions.model_card(item)],
+        details=list(opinions.details(item)),
+    )
+    try:
+        section.pictures = [_picture(library, item, view, interactive) for view in views]
+    except UroLensError as error:  # One slide on a lost drive must not cost a meeting its deck.
+        section.details.insert(0, Passage.of("The pictures could not be drawn", str(error)))
+    return section
+
+
+def _picture(library: Library, item: Item, view: View, interactive: bool) -> Picture:
+    is_close = view.field is not None or not item.is_slide
+    rgb = draw_view(library, item, view, CLOSE_UP_PX if is_close else SLIDE_PX)
+    picture = Picture(content=encode_jpeg(rgb, quality=88), caption=view.caption)
+    if interactive and is_close and view.trees != "none" and item.model:
+        from urolens.figures.trees import interactive_trees  # Numba is slow to import.
+
+        picture.trees = interactive_trees(library, item, view)
+    return picture
+
+
+def _unrevealing(views: Sequence[View]) -> list[View]:
+    """Where we suggested looking is part of the opinion too."""
+    kept = [view for view in views if not view.suggested or (view.field is None and not view.box)]
+    return [without_opinion(view) for view in kept]
+
+
+def _has_more_than_a_row(item: Item) -> bool:
+    return bool(item.is_slide or item.notes or item.findings)
+
+
+def _images_grid(items: Sequence[Item], *, all_in_full: bool) -> Grid:
+    findings = {name: None for item in items for name in item.organ.findings}
+    note = f"{NOT_ASSESSED}, unless an image’s own page says otherwise: {', '.join(findings)}."
+    return Grid(
+        title="Images",
+        columns=["Image", "Clinician’s opinion", "Model’s opinion", "Remarks"],
+        rows=[
+            [
+                item.title,
+                opinions.own_headline(item),
+                opinions.model_headline(item),
+                opinions.remarks(item) or "–",
+            ]
+            for item in items
+        ],
+        note=note if findings and not all_in_full else "",
+    )
+
+
+def _specimens(items: Sequence[Item]) -> Iterator[Block]:
+    for organ in dict.fromkeys(item.organ for item in items):
+        slides = [item for item in items if item.organ == organ and item.is_slide]
+        graded = [s for item in slides if (s := opinions.shown_summary(item)) and s.has_opinion]
+        if len(graded) > 1 and not any(item.held_back for item in slides):
+            unsure = sum(summary.status == "uncertain" for summary in graded)
+            basis = f"From {len(graded)} of {len(slides)} slides, with any corrections"
+            yield Passage(
+                title=f"Model’s opinion on the specimen: {organ.name.lower()}",
+                headline=organ.summarise_specimen(graded),
+                lines=[Line(text=basis + (f"; uncertain: {unsure}." if unsure else "."))],
+            )
+
+
+def _models(items: Sequence[Item]) -> Iterator[Block]:
+    used = {item.model.title: (item.organ, item.model) for item in items if item.model}
+    for organ, model in used.values():
+        said = {
+            "Learned from": model.learned_from,
+            "Measured performance": model.performance,
+            "What the result means": organ.scope,
+        }
+        lines = [Line(label=label, text=text) for label, text in said.items()]
+        yield Passage(title=organ.name, headline=model.title, lines=lines)
+
+
+def _material(items: Sequence[Item]) -> str:
+    """Each organ and kind of image, with its count."""
+    kinds = Counter(f"{item.organ.name} {_kind(item)}" for item in items)
+    parts = (f"{kind} × {count}" if count > 1 else kind for kind, count in kinds.items())
+    return ", ".join(parts) or "No images"
+
+
+def _kind(item: Item) -> str:
+    return item.geometry.kind if item.geometry else "image"

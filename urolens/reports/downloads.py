@@ -1,0 +1,113 @@
+"""Single figures and tables as files. Pages import this, so each library loads on first use."""
+
+import codecs
+import io
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from PIL import Image
+
+from pipeline.evaluation import Evaluation, Scores, Table
+from pipeline.evidence import Measure
+from pipeline.models import Card
+from urolens.cases.records import Item, View
+from urolens.figures.scores import Cell, class_name
+from urolens.figures.style import PRINT_DPI
+from urolens.reports.formats import DECK
+from urolens.tables import csv_bytes
+
+if TYPE_CHECKING:
+    from urolens.cases.library import Library
+
+VIEW_PX = 7 * PRINT_DPI
+"""The width of a journal's page."""
+PERCENTILES = (5, 25, 50, 75, 95)
+
+Rows = Sequence[Sequence[Cell]]
+
+
+def csv_file(rows: Rows) -> bytes:
+    """The first row holds the headings. The byte order mark tells Excel how to read κ and µ."""
+    columns = [str(heading) for heading in rows[0]]
+    return codecs.BOM_UTF8 + csv_bytes(
+        (dict(zip(columns, r, strict=False)) for r in rows[1:]), columns
+    )
+
+
+def xlsx_file(rows: Rows, about: Sequence[str]) -> bytes:
+    """Text stays text and numbers stay numbers. A second sheet says what they are."""
+    from xlsxwriter import Workbook
+
+    buffer = io.BytesIO()
+    options = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
+    with Workbook(buffer, {"in_memory": True, **options}) as book:
+        sheet, bold = book.add_worksheet("Table"), book.add_format({"bold": True})
+        for number, row in enumerate(rows):
+            sheet.write_row(number, 0, row, None if number else bold)
+        sheet.freeze_panes(1, 0)
+        sheet.autofit()
+        book.add_worksheet("About").write_column(0, 0, about)
+    return buffer.getvalue()
+
+
+def map_rows(evaluation: Evaluation) -> Rows:
+    points = (
+        [p.x, p.y, class_name(p.label), class_name(p.prediction)] for p in evaluation.map_points
+    )
+    return [["x", "y", "Label", "Prediction"], *points]
+
+
+def measures_rows(measures: Sequence[Measure], item: Item) -> Rows:
+    patterns = item.organ.patterns
+    spreads = [f"{one.name}, percentile {share}" for one in patterns for share in PERCENTILES]
+    rows: list[list[Cell]] = [["Measure", "Unit", "This image", *spreads]]
+    for measure in measures:
+        rows.append([measure.name, measure.unit, measure.value])
+        for pattern in patterns:
+            rows[-1] += measure.quantiles.get(pattern.key) or [None] * len(PERCENTILES)
+    return rows
+
+
+def table_picture(table: Table) -> bytes:
+    from urolens.reports.pdf import grid_picture
+    from urolens.reports.performance import grid_of
+
+    return _at_print_resolution(
+        Image.open(io.BytesIO(grid_picture(grid_of(table, title=table.title))))
+    )
+
+
+def view_picture(library: "Library", item: Item, view: View) -> bytes:
+    from urolens.figures.views import draw_view
+
+    return _at_print_resolution(Image.fromarray(draw_view(library, item, view, VIEW_PX)))
+
+
+def confusion_picture(scores: Scores) -> bytes:
+    from urolens.figures.charts import confusion_chart
+
+    return confusion_chart(scores)
+
+
+def map_picture(evaluation: Evaluation) -> bytes:
+    from urolens.figures.charts import map_chart
+
+    return map_chart(evaluation.map_points)
+
+
+def measures_picture(measures: Sequence[Measure], item: Item) -> bytes:
+    from urolens.figures.charts import measures_chart
+
+    return measures_chart(measures, item.organ)
+
+
+def performance_deck(title: str, evaluation: Evaluation, card: Card | None) -> bytes:
+    from urolens.reports.performance import performance_report
+
+    return DECK.render(performance_report(title, evaluation, card))
+
+
+def _at_print_resolution(image: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    image.convert("RGB").save(buffer, "PNG", dpi=(PRINT_DPI, PRINT_DPI), compress_level=3)
+    return buffer.getvalue()

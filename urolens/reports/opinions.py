@@ -1,0 +1,110 @@
+"""What a report says of one image: the clinician's opinion, and apart from it the model's."""
+
+from collections.abc import Iterator
+
+from pipeline.summary import Summary
+from urolens.cases.records import NOT_ASSESSED, Item
+from urolens.reports.outline import Block, Grid, Line, Passage
+
+NOT_RECORDED = "Not recorded"
+
+
+def shown_summary(item: Item) -> Summary | None:
+    """None while the opinion is held back. A refusal is no opinion, so it always shows."""
+    is_hidden = item.held_back and item.original is not None and item.original.has_opinion
+    return None if is_hidden else item.summary
+
+
+def own_headline(item: Item) -> str:
+    names = item.organ.opinions(item.geometry.kind if item.geometry else "patch")
+    return names.get(item.own_opinion, item.own_opinion) or NOT_RECORDED
+
+
+def model_headline(item: Item) -> str:
+    if summary := shown_summary(item):
+        return _qualified(summary)
+    return "Held back" if item.summary else "The analysis has not finished"
+
+
+def clinician_card(item: Item) -> Passage:
+    lines = []
+    if item.own_opinion and item.own_opinion_was_blind:
+        lines.append(Line(text="Recorded before the model’s opinion was shown."))
+    by_answer: dict[str, list[str]] = {}
+    for finding in item.organ.findings:
+        by_answer.setdefault(item.findings.get(finding) or NOT_ASSESSED, []).append(finding)
+    lines += [Line(label=answer, text=", ".join(names)) for answer, names in by_answer.items()]
+    return Passage(title="Clinician’s opinion", headline=own_headline(item), lines=lines)
+
+
+def model_card(item: Item) -> Passage:
+    summary = shown_summary(item)
+    lines = list(_model_lines(item, summary)) if summary else []
+    if item.model:
+        lines.append(Line(label="Model", text=item.model.title))
+    is_corrected = summary is not None and item.corrected is not None
+    return Passage(
+        title="Model’s opinion" + (", as corrected by the clinician" if is_corrected else ""),
+        headline=model_headline(item),
+        lines=lines,
+        colour=item.organ.pattern(summary.pattern).colour if summary and summary.pattern else "",
+    )
+
+
+def details(item: Item) -> Iterator[Block]:
+    summary = shown_summary(item)
+    is_assumed = item.geometry is not None and item.geometry.scale.origin == "assumed"
+    note = "Lengths and areas rest on an assumed scale." if is_assumed else ""
+    if summary and summary.cores:
+        columns = list(summary.cores[0])
+        rows = [[core.get(column, "") for column in columns] for core in summary.cores]
+        yield Grid(title="Cores", columns=columns, rows=rows, note=note)
+    if summary and (total_mm2 := sum(summary.areas_mm2.values())):
+        rows = [
+            [item.organ.pattern(key).name, f"{area_mm2:.2f}", f"{area_mm2 / total_mm2:.0%}"]
+            for key, area_mm2 in summary.areas_mm2.items()
+        ]
+        columns = ["Pattern", "Area (mm²)", "Share"]
+        yield Grid(
+            title="The assessed tissue, field by field", columns=columns, rows=rows, note=note
+        )
+    if summary and item.corrected and item.original:
+        yield Passage(
+            title="Model’s original opinion, before the corrections",
+            headline=_qualified(item.original),
+            lines=list(_findings(item.original)),
+        )
+    if item.notes.strip():
+        yield Passage.of("Clinician’s notes", item.notes)
+
+
+def remarks(item: Item) -> str:
+    """For the table of a case's images, which may be all that is said of one."""
+    summary = shown_summary(item)
+    return " ".join([*summary.reasons, *summary.not_assessed]) if summary else ""
+
+
+def _model_lines(item: Item, summary: Summary) -> Iterator[Line]:
+    yield from _findings(summary)
+    if summary.probabilities:
+        shares = (f"{item.organ.pattern(k).name} {p:.0%}" for k, p in summary.probabilities.items())
+        yield Line(label="Probabilities", text=", ".join(shares))
+    if item.original and item.original.has_opinion:
+        gaps = " ".join(summary.not_assessed) or "None of the detected tissue"
+        yield Line(label=NOT_ASSESSED, text=gaps)
+        yield Line(label="Corrections", text="; ".join(item.review.describe()) or "None")
+    if item.corrected and item.original:
+        yield Line(label="Before the corrections", text=_qualified(item.original))
+    if item.geometry:
+        yield Line(label="Scale", text=str(item.geometry.scale))
+
+
+def _findings(summary: Summary) -> Iterator[Line]:
+    if summary.reasons:
+        label = "Needs review" if summary.has_opinion else "Cause"
+        yield Line(label=label, text=" ".join(summary.reasons))
+    yield from (Line(label=name, text=fact) for name, fact in summary.facts.items())
+
+
+def _qualified(summary: Summary) -> str:
+    return summary.headline + (" (uncertain)" if summary.status == "uncertain" else "")

@@ -1,0 +1,99 @@
+"""What a report says, apart from how it is laid out. Every renderer draws from this alone."""
+
+import io
+import re
+import unicodedata
+from datetime import date
+from typing import Annotated, Self
+
+from PIL import Image
+from pydantic import AfterValidator, BaseModel, Field
+
+from pipeline.summary import RESEARCH_NOTICE
+
+UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+SCORE = re.compile(r"(?<![\d\u200e])\d+ ?\+ ?\d+")
+LEFT_TO_RIGHT_MARK = "\u200e"
+
+
+def starts_right_to_left(text: str) -> bool:
+    """By its first letter, as Unicode decides the direction of a paragraph."""
+    letters = (unicodedata.bidirectional(letter) for letter in text if letter.isalpha())
+    return next(letters, "L") in ("R", "AL")
+
+
+def _printable(text: str) -> str:
+    text = UNPRINTABLE.sub("", "\n".join(text.replace("\t", " ").splitlines()))
+    if any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in text):
+        # Among Arabic letters 4+3 would be set as 3+4, which is another grade group.
+        return SCORE.sub(rf"{LEFT_TO_RIGHT_MARK}\g<0>", text)
+    return text
+
+
+Text = Annotated[str, AfterValidator(_printable)]
+
+
+class Line(BaseModel):
+    text: Text
+    label: Text = ""
+    """Set in bold before the text."""
+
+
+class Passage(BaseModel):
+    title: Text
+    headline: Text = ""
+    lines: list[Line] = []
+    colour: str = ""
+    """Of the pattern that the headline names."""
+
+    @classmethod
+    def of(cls, title: str, text: str) -> Self:
+        """Free text, a paragraph for each of its lines."""
+        return cls(title=title, lines=[Line(text=one) for one in text.splitlines() if one.strip()])
+
+
+class Grid(BaseModel):
+    title: Text
+    columns: list[Text]
+    rows: list[list[Text]]
+    note: Text = ""
+
+
+class Picture(BaseModel):
+    content: bytes = Field(exclude=True, repr=False)
+    """JPEG or PNG, its scale bar and legend included."""
+    caption: Text = ""
+    trees: str = Field(default="", exclude=True, repr=False)
+    """The same as a Plotly figure in JSON, for a renderer that can keep it interactive."""
+
+    @property
+    def aspect(self) -> float:
+        """Width over height."""
+        width, height = Image.open(io.BytesIO(self.content)).size
+        return width / height
+
+
+Block = Passage | Grid
+
+
+class Section(BaseModel):
+    """One image of a case, or one result of an evaluation."""
+
+    heading: Text = ""
+    cards: list[Passage] = []
+    """What is read first, each in a frame of its own."""
+    pictures: list[Picture] = []
+    details: list[Block] = []
+
+
+class Chapter(BaseModel):
+    title: Text
+    sections: list[Section]
+
+
+class Report(BaseModel):
+    title: Text
+    subtitle: Text = Field(default_factory=lambda: f"UroLens, {date.today():%d %B %Y}")
+    notice: Text = RESEARCH_NOTICE
+    contents: Grid | None = None
+    chapters: list[Chapter]

@@ -1,0 +1,68 @@
+"""A report as a PDF, set by Typst. Users' text reaches it as JSON, so never as markup."""
+
+import json
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import typst
+
+from urolens.figures.style import FONT_FOLDERS, PRINT_DPI
+from urolens.reports.measuring import column_widths_em
+from urolens.reports.outline import Block, Grid, Report, Section
+
+TEMPLATES = files(__package__) / "templates"
+TABLE_WIDTH_PT = 493
+
+
+def render_pdf(report: Report) -> bytes:
+    pictures: dict[str, bytes] = {}
+    data = report.model_dump() | {
+        "contents": report.contents and _block(report.contents),
+        "chapters": [
+            {"title": chapter.title, "sections": [_section(s, pictures) for s in chapter.sections]}
+            for chapter in report.chapters
+        ],
+    }
+    return _compile("report.typ", data, pictures, format="pdf")
+
+
+def grid_picture(grid: Grid) -> bytes:
+    """One table by itself, as a PNG at print resolution."""
+    return _compile("table.typ", _block(grid), {}, format="png", ppi=PRINT_DPI)
+
+
+def _section(section: Section, pictures: dict[str, bytes]) -> dict[str, Any]:
+    figures = []
+    for picture in section.pictures:
+        name = f"picture-{len(pictures)}"
+        pictures[name] = picture.content
+        figures.append({"file": name, "caption": picture.caption, "aspect": picture.aspect})
+    details = [_block(block) for block in section.details]
+    return section.model_dump() | {"pictures": figures, "details": details}
+
+
+def _block(block: Block) -> dict[str, Any]:
+    if not isinstance(block, Grid):
+        return block.model_dump()
+    size_pt = 9 if len(block.columns) <= 6 else 8
+    widths = column_widths_em(block, TABLE_WIDTH_PT / size_pt)
+    return block.model_dump() | {"size": size_pt, "widths": widths}
+
+
+def _compile(
+    template: str, data: dict[str, Any], pictures: dict[str, bytes], **options: Any
+) -> bytes:
+    project: Any = {
+        "main.typ": (TEMPLATES / template).read_bytes(),
+        "blocks.typ": (TEMPLATES / "blocks.typ").read_bytes(),
+        "data.json": json.dumps(data).encode(),
+        **pictures,
+    }
+    document: bytes = typst.compile(project, font_paths=_fonts(), **options)
+    return document
+
+
+@cache
+def _fonts() -> typst.Fonts:
+    return typst.Fonts(False, False, FONT_FOLDERS)

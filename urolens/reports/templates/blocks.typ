@@ -1,0 +1,101 @@
+// The pieces of a report. The colours are those of urolens/figures/style.py.
+
+#let ink = rgb("#17303A")
+#let muted = rgb("#566A73")
+#let rule = rgb("#D9E2E6")
+#let wash = rgb("#F3F7F8")
+#let brand = rgb("#0F6C7A")
+
+// Text in any script. Han characters have other shapes in Japanese, Korean and Chinese.
+#let said(words) = {
+  let (lang, family) = if words.contains(regex("[\\p{Hiragana}\\p{Katakana}]")) {
+    ("ja", "JP")
+  } else if words.contains(regex("\\p{Hangul}")) {
+    ("ko", "KR")
+  } else if words.contains(regex("\\p{Han}")) { ("zh", "SC") } else { ("en", "SC") }
+  // A very long word may break anywhere, so that it stays inside its column.
+  show regex("[\\p{Latin}\\p{Greek}\\p{Cyrillic}\\d[:punct:]]{25,}"): word => {
+    word.text.clusters().map(box).join()
+  }
+  text(lang: lang, font: ("Noto Sans", "Noto Sans Arabic", "Noto Sans CJK " + family), words)
+}
+
+#let paragraph(words, label: "") = {
+  let is-rtl = label == "" and words.contains(regex("^\\P{L}*[\\p{Arabic}\\p{Hebrew}]"))
+  set text(dir: if is-rtl { rtl } else { ltr })
+  block(width: 100%, spacing: 0.8em, align(start, {
+    if label != "" { text(weight: 600, said(label + ": ")) }
+    said(words)
+  }))
+}
+
+#let block-title(words) = if words != "" {
+  block(sticky: true, below: 0.7em, text(fill: brand, weight: 600, paragraph(words)))
+}
+
+#let passage-body(it) = {
+  block-title(it.title)
+  if it.headline != "" { text(size: 12.5pt, weight: 600, paragraph(it.headline)) }
+  for line in it.lines { paragraph(line.text, label: line.label) }
+}
+
+#let frame(it) = (
+  fill: wash,
+  inset: 10pt,
+  stroke: (left: 3pt + if it.colour == "" { rule } else { rgb(it.colour) }),
+)
+
+#let passage(it) = block(width: 100%, ..frame(it), passage-body(it))
+
+#let cards(all) = if all.len() > 0 {
+  grid(
+    columns: (2fr, 3fr).slice(0, calc.min(all.len(), 2)),
+    gutter: 10pt,
+    ..all.map(it => grid.cell(..frame(it), passage-body(it))),
+  )
+}
+
+#let listing(it) = block(breakable: it.rows.len() > 8 or repr(it.rows).len() > 1500, {
+  block-title(it.title)
+  set text(size: it.size * 1pt)
+  table(
+    columns: it.widths.map(width => width * 1fr),
+    inset: (x: 0.5em, y: 0.6em),
+    stroke: (x: none, y: 0.5pt + rule),
+    fill: (_, row) => if row == 0 { brand },
+    table.header(..it.columns.map(name => text(fill: white, weight: 600, paragraph(name)))),
+    ..it.rows.flatten().map(paragraph),
+  )
+  if it.note != "" { text(size: 8pt, fill: muted, paragraph(it.note)) }
+})
+
+#let detail(it) = if "rows" in it { listing(it) } else { passage(it) }
+
+#let picture(it, width: 100%) = {
+  block(sticky: it.caption != "", below: 0.6em, width: 100%, {
+    align(center, image(it.file, width: width, alt: it.caption))
+  })
+  if it.caption != "" { align(center, block(width: width, align(left, paragraph(it.caption)))) }
+}
+
+// Upright pictures with short captions go two to a row; any other has a row to itself.
+#let pictures(all) = {
+  let is-small(it) = it.aspect < 1.2 and it.caption.clusters().len() < 300
+  let rest = all
+  while rest.len() > 0 {
+    let first = rest.remove(0)
+    if is-small(first) and rest.len() > 0 and is-small(rest.first()) {
+      let pair = (first, rest.remove(0))
+      block(breakable: false, grid(columns: (1fr, 1fr), gutter: 12pt, ..pair.map(picture)))
+    } else {
+      block(picture(first, width: calc.min(100%, 60% * first.aspect)))
+    }
+  }
+}
+
+#let styled(body) = {
+  set text(font: "Noto Sans", size: 9.5pt, fill: ink)
+  set par(leading: 0.6em)
+  set block(spacing: 14pt)
+  body
+}

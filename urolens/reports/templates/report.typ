@@ -1,0 +1,57 @@
+// A report: urolens/reports/outline.py describes data.json.
+
+#import "blocks.typ": *
+#let report = json("data.json")
+
+#show: styled
+#set document(title: report.title, author: "UroLens")
+#set page(
+  paper: "a4",
+  margin: (x: 18mm, top: 20mm, bottom: 20mm),
+  // A page that is taken out of the report still says whose it is.
+  header: context {
+    let begun = query(heading.where(level: 1)).map(it => it.location().page())
+    let count = begun.filter(page => page < here().page()).len()
+    if count > 0 and not (here().page() in begun and here().page() > 1) {
+      let letters = report.chapters.at(count - 1).title.replace("\n", " ").clusters()
+      let short = if letters.len() > 50 { letters.slice(0, 50) + ("…",) } else { letters }
+      text(size: 8.5pt, fill: muted, said(short.join(default: "")))
+    }
+  },
+  footer: context {
+    set text(size: 8pt, fill: muted)
+    report.notice
+    h(1fr)
+    counter(page).display("1 / 1", both: true)
+  },
+)
+#show heading.where(level: 1): it => block(
+  width: 100%,
+  sticky: true,
+  inset: (bottom: 8pt),
+  stroke: (bottom: 1.5pt + brand),
+  text(size: 17pt, weight: 600, it.body),
+)
+#show heading.where(level: 2): set text(size: 11pt, weight: 600, fill: muted)
+#show heading.where(level: 2): set block(above: 16pt, below: 10pt)
+
+#block(width: 100%, fill: brand, inset: 14pt, {
+  set text(fill: white)
+  if report.title != report.chapters.first().title {
+    text(size: 20pt, weight: 600, paragraph(report.title))
+  }
+  paragraph(report.subtitle)
+  paragraph(report.notice)
+})
+#if report.contents != none { listing(report.contents) }
+
+#for (number, chapter) in report.chapters.enumerate() {
+  if number > 0 or report.contents != none { pagebreak(weak: true) }
+  heading(level: 1, paragraph(chapter.title))
+  for section in chapter.sections {
+    if section.heading != "" { heading(level: 2, paragraph(section.heading)) }
+    cards(section.cards)
+    pictures(section.pictures)
+    for it in section.details { detail(it) }
+  }
+}

@@ -1,0 +1,75 @@
+"""Case files stream in and out here: Streamlit's own widgets would hold them in memory."""
+
+import shutil
+from urllib.parse import quote
+
+from starlette.background import BackgroundTask
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response, StreamingResponse
+from starlette.routing import BaseRoute, Route
+
+from pipeline.errors import UnreadableError
+from pipeline.inputs.limits import MAX_FILE_BYTES, check_limit
+from urolens import workspace
+from urolens.cases.intake import staging
+from urolens.cases.records import Case
+from urolens.cases.store import StorageError
+from urolens.reports.formats import CASE_FILE_SUFFIX, file_name
+from urolens.server.uploads import RESERVE_BYTES
+from urolens.server.urls import api_url
+
+
+def routes() -> list[BaseRoute]:
+    return [
+        Route(case_file_url("{case_id}"), send_case_file),
+        Route(import_url(), receive_case_file, methods=["POST"]),
+    ]
+
+
+def case_file_url(case_id: str, *, originals: bool = False) -> str:
+    return api_url(f"cases/{case_id}/file") + ("?originals=yes" if originals else "")
+
+
+def import_url() -> str:
+    return api_url("imports")
+
+
+def send_case_file(request: Request) -> Response:
+    from urolens.cases.transfer.packing import pack_case  # The first page needs no decoder.
+
+    store, case_id = workspace.current().store, request.path_params["case_id"]
+    originals = request.query_params.get("originals") == "yes"
+    chunks = pack_case(store, case_id, originals=originals)
+    ending = (" WITH ORIGINAL FILES" if originals else "") + CASE_FILE_SUFFIX
+    name = quote(file_name(store.get(Case, case_id).alias, ending))
+    return StreamingResponse(
+        chunks,
+        media_type="application/octet-stream",
+        headers={
+            "Content-Disposition": f"attachment; filename*=UTF-8''{name}",
+            "Cache-Control": "no-store",
+        },
+        background=BackgroundTask(chunks.close),  # A cancelled download leaves no scratch file.
+    )
+
+
+async def receive_case_file(request: Request) -> Response:
+    """The body is the file. Answers with the new case once it is safely stored."""
+    from urolens.cases.transfer.unpacking import import_case
+
+    store, length = workspace.current().store, request.headers.get("content-length", "")
+    if not length.isdecimal() or "transfer-encoding" in request.headers:
+        raise UnreadableError("The upload does not state its length.")
+    check_limit(int(length), MAX_FILE_BYTES, "bytes in a case file")
+    if 2 * int(length) + RESERVE_BYTES > shutil.disk_usage(store.folder).free:
+        raise StorageError("The disk is too full: an import needs twice the file’s size.")
+    with staging(store) as folder:
+        with (folder / "case").open("xb") as file:
+            try:
+                async for chunk in request.stream():
+                    await run_in_threadpool(file.write, chunk)
+            except ClientDisconnect:
+                raise UnreadableError("The upload broke off. Nothing of it was kept.") from None
+        case = await run_in_threadpool(import_case, store, folder / "case")
+    return JSONResponse({"case_id": case.id})
