@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+import skimage.data
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -15,3 +16,9 @@ def real_data():
     if not folder:
         pytest.skip("UROLENS_TEST_DATA names no folder of real images")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def keratin():
+    """The real immunohistochemistry image that comes with scikit-image, 512 px square."""
+    return skimage.data.immunohistochemistry()

@@ -1,0 +1,33 @@
+"""Run the benchmarks that are named, or all, and print a Markdown table."""
+
+import os
+import platform
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.against_peers import bladder, nuclei, prostate
+from benchmarks.scaling import scaling
+from benchmarks.serving import serving
+from pipeline.device import find_device
+from pipeline.parallel import core_count
+
+BENCHMARKS = {run.__name__: run for run in (nuclei, bladder, prostate, serving, scaling)}
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(BENCHMARKS):
+        sys.exit(f"Unknown: {', '.join(unknown)}. Choose from {', '.join(BENCHMARKS)}.")
+    if "UROLENS_TEST_DATA" not in os.environ:
+        sys.exit("Name the folder of real images in UROLENS_TEST_DATA.")
+    print(f"{platform.platform()}, {core_count()} cores, networks on the {find_device().name}\n")
+    print("| Work | UroLens | Beside | Ratio |\n|---|---|---|---|")
+    for name in names or BENCHMARKS:
+        with TemporaryDirectory() as scratch:
+            for line in BENCHMARKS[name](
+                Path(os.environ["UROLENS_TEST_DATA"]).resolve(), Path(scratch)
+            ):
+                print(f"| {' | '.join(line)} |", flush=True)
+
+
+main(sys.argv[1:])

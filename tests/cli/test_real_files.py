@@ -1,0 +1,44 @@
+"""The shipped models on real tissue, through the command line."""
+
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from pipeline.organs import PROSTATE
+from tests.commands import analyse, read_rows, urolens
+from tests.synthetic import write_slide
+
+
+def test_the_real_biopsy_is_grade_group_2_or_3(tmp_path, real_data):
+    _, (row,) = analyse("prostate", real_data / "files/prostate-4+3.tiff", out=tmp_path)
+    assert row["label"] in ("3+4", "4+3")
+    assert json.loads((tmp_path / row["details"] / "summary.json").read_text("utf-8"))["cores"]
+
+
+def test_a_slide_of_held_out_benign_patches_is_benign(tmp_path, real_data):
+    held_out = PROSTATE.open_model().card.recipe["held_out_groups"]
+    rows = [row for row in read_rows(real_data / "gleason/labels.csv") if row["group"] in held_out]
+    patches = [np.array(Image.open(real_data / "gleason" / row["file"])) for row in rows]
+    assert len(patches) >= 40
+    strips = np.array(patches[: len(patches) // 4 * 4]).reshape(4, -1, 256, 256, 3)
+    write_slide(tmp_path / "benign.tiff", np.vstack([np.hstack(strip) for strip in strips]), 0.95)
+    _, (row,) = analyse("prostate", tmp_path / "benign.tiff", out=tmp_path)
+    assert row["label"] == "benign"
+
+
+@pytest.mark.parametrize("organ", ["bladder", "prostate"])
+def test_files_that_cannot_be_graded_are_not(tmp_path, real_data, organ):
+    names = ["skin-he.svs", "overview-only.dcm", "72-dpi.tiff", "no-scale.jpeg"]
+    _, rows = analyse(organ, *(real_data / "files" / name for name in names), out=tmp_path)
+    assert rows[0]["status"] in ("refused", "uncertain")
+    for row, cause in zip(rows[1:], ["too coarse", "scale", "scale"], strict=True):
+        assert (row["status"], cause in row["reason"]) == ("refused", True)
+
+
+def test_evaluate_repeats_the_bladder_agreement(tmp_path, real_data):
+    out = tmp_path / "evaluation.json"
+    done = urolens("evaluate", "bladder", real_data / "keratin", "--split=report", "--out", out)
+    assert "Accuracy" in done.stdout
+    assert json.loads(out.read_text("utf-8"))["scores"][0]["overall"]["Accuracy"]["value"] >= 0.75
