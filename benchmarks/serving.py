@@ -50,8 +50,8 @@ def _view_while_analysing(server: Server, path: Path) -> Line:
     assert item.original.has_opinion, item.original.reasons
     return Line(
         "100,000 × 100,000 px slide in the dashboard, viewed meanwhile",
-        f"{item.progress.total:,} fields in {time.perf_counter() - started:.0f} s, {peak_mb:.0f} MB; "
-        f"95% of tiles within {np.percentile(latencies_s, 95) * 1000:.0f} ms",
+        f"{item.progress.total:,} fields in {time.perf_counter() - started:.0f} s, "
+        f"{peak_mb:.0f} MB; 95% of tiles within {np.percentile(latencies_s, 95) * 1000:.0f} ms",
     )
 
 

@@ -52,6 +52,8 @@ class Organ:
     """What the clinician may record besides the patterns."""
     findings: tuple[str, ...] = ()
     """What only the clinician can assess."""
+    landmark_name: str = ""
+    """What a slide's hot spot counts."""
     has_trees: bool = False
     """Its evidence holds nuclei, from which trees are drawn."""
 
@@ -112,6 +114,7 @@ BLADDER = Organ(
     specimen_summary="pipeline.bladder.budding:summarise_specimen",
     scope="A growth pattern of cancer already diagnosed as muscle-invasive, not a WHO grade or a "
     "stage. Keratin also stains normal urothelium and necrosis: exclude those regions.",
+    landmark_name="Candidate buds",
 )
 
 PROSTATE = Organ(

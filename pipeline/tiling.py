@@ -9,6 +9,7 @@ from pipeline.arrays import Ints, Mask
 from pipeline.errors import RefusedError
 from pipeline.fields import Kind, Layout
 from pipeline.inputs.slides import Slide
+from pipeline.quality import check_colour
 from pipeline.tissue import tissue_mask
 
 LARGEST_PATCH_UM = 1500
@@ -53,6 +54,7 @@ def lay_out(slide: Slide, *, field_px: int, um_per_px: float) -> Layout:
     shares = _by_cell(mask, cell_px).mean(axis=-1)
     kept = shares >= MIN_TISSUE_SHARE
     if not kept.any():
+        check_colour([overview])  # Grey scale and fluorescence show no tissue either.
         raise RefusedError("There is too little tissue to assess: the image is mostly blank glass.")
     return Layout(
         kind=kind,

@@ -78,8 +78,7 @@ class Workspace:
     def resume(self, item_id: str) -> None:
         with self.store.editing(Item, item_id) as item:
             if item.stage == "stopped":
-                is_slide = item.geometry and item.geometry.kind == "slide"
-                item.stage = "waiting" if is_slide else "queued"
+                item.stage = "waiting" if item.is_slide else "queued"
         self.jobs.notify()
 
     @contextmanager
@@ -90,8 +89,7 @@ class Workspace:
         with self.store.editing(Item, item_id) as item:
             specimen = item.review.specimen
             yield item.review
-            is_slide = item.geometry and item.geometry.kind == "slide"
-            if is_slide and item.original and item.original.has_opinion:
+            if item.is_slide and item.original and item.original.has_opinion:
                 reviewed = self.library.reviewed(item)
                 assert reviewed is not None
                 organ, fields, review = item.organ, reviewed.fields, item.review

@@ -12,9 +12,9 @@ from tests.server import UROLENS, free_port, wait_for
 
 
 def finished(out):
-    with suppress(sqlite3.OperationalError):
-        with closing(sqlite3.connect(f"file:{out}/.finished.sqlite?mode=ro", uri=True)) as database:
-            return database.execute("SELECT count(*) FROM finished").fetchone()[0]
+    uri = f"file:{out}/.finished.sqlite?mode=ro"
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(uri, uri=True)) as database:
+        return database.execute("SELECT count(*) FROM finished").fetchone()[0]
     return 0
 
 

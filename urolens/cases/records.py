@@ -128,6 +128,10 @@ class Item(Record):
         return self.corrected or self.original
 
     @property
+    def is_slide(self) -> bool:
+        return self.geometry is not None and self.geometry.kind == "slide"
+
+    @property
     def is_busy(self) -> bool:
         return self.stage in ("queued", "waiting", "running")
 
