@@ -30,7 +30,7 @@ MAX_COLOUR_CAST = 0.04
 """A field that is stained all over has no white in it, so only this much is put down to light."""
 COUNTERSTAIN_MARGIN = 0.08
 """Dense nuclei look greyer than pale ones; this keeps them out of the signal."""
-GREEN_PER_RED, BLUE_PER_RED = (0.95, 1.35), (0.6, 0.8)
+GREEN_PER_RED, BLUE_PER_RED = (0.95, 1.35), (0.5, 0.8)
 """The range of haematoxylin's colour, margin included."""
 GREY_REJECTION = 3.0
 """The signal is at most this multiple of a pixel's warmth, so black ink and soot give none."""

@@ -9,7 +9,6 @@ from pydantic import ValidationError
 
 from pipeline.arrays import Floats, Mask, Rgb
 from pipeline.bladder.chromogen import (
-    STAINED,
     UM_PER_PX,
     ChromogenMap,
     StainProfile,
@@ -36,10 +35,12 @@ from pipeline.runtime import Network
 CAM_KNEE = 10.0
 """A lone bud carries a whole field's evidence. Above this a CAM is shown by its logarithm."""
 NEIGHBOURS = 5
-MAX_HAZE_SHARE = 0.02
+MAX_PATCHINESS = 0.5
+HAZE_LEVEL, MAX_HAZE_SHARE = 10, 0.02
 HALO = np.ones((5, 5), np.uint8)
 
 FAINT_STAIN = "The staining is faint, so the outline of the tumour is unreliable."
+HAZY_STAIN = "The staining is diffuse and hardly stands out, so no buds are counted here."
 UNFAMILIAR = "The staining pattern is unlike any that the model learned from."
 
 
@@ -74,15 +75,14 @@ class BladderGrader:
         novelty = np.linalg.norm(embeddings[:, None] - self._prototypes, axis=-1).min(axis=1)
         readings = []
         for index, (stain, mask) in enumerate(zip(stains, masks, strict=True)):
-            doubt = UNFAMILIAR if novelty[index] > self.settings.novelty_distance else ""
-            readings.append(
-                Reading(
-                    probabilities=probabilities[index],
-                    cams=cams[index],
-                    doubt=FAINT_STAIN if _is_faint(stain, mask, profile) else doubt,
-                    landmarks_um=bud_centres_um(mask),
-                )
-            )
+            reading = Reading(probabilities[index], cams[index], landmarks_um=bud_centres_um(mask))
+            if _is_hazy(stain, mask):  # Its specks would draw the hot spot away from the tumour.
+                reading = Reading(probabilities[index], cams[index], HAZY_STAIN)
+            elif mask.any() and profile.patchiness > MAX_PATCHINESS:
+                reading = replace(reading, doubt=FAINT_STAIN)
+            elif novelty[index] > self.settings.novelty_distance:
+                reading = replace(reading, doubt=UNFAMILIAR)
+            readings.append(reading)
         return readings
 
     def candidates(self, probabilities: Floats) -> list[int]:
@@ -111,12 +111,8 @@ class BladderGrader:
         return Placement((float(x), float(y)), nearest)
 
 
-def _is_faint(stain: ChromogenMap, mask: Mask, profile: StainProfile) -> bool:
-    """Whether the tumour is barely stained, or outweighed by stain that just misses counting."""
-    tumour_px = np.count_nonzero(mask)
-    if tumour_px and profile.patchiness > 0.5:
-        return True
-    haze_px = np.count_nonzero(
-        (stain > STAINED // 2) & (cv2.dilate(mask.view(np.uint8), HALO) == 0)
-    )
-    return bool(haze_px > max(tumour_px, MAX_HAZE_SHARE * stain.size))
+def _is_hazy(stain: ChromogenMap, mask: Mask) -> bool:
+    """Whether stain that just misses counting outweighs the tumour, as in necrosis and cautery."""
+    is_apart = cv2.dilate(mask.view(np.uint8), HALO) == 0
+    haze_px = np.count_nonzero((stain > HAZE_LEVEL) & is_apart)
+    return bool(haze_px > max(np.count_nonzero(mask), MAX_HAZE_SHARE * stain.size))

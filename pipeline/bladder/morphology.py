@@ -25,7 +25,7 @@ MAX_HOLE_UM2 = 1200.0
 
 WHOLE_OBJECT_UM2 = 2000.0
 """An object that the field's edge cuts counts in full only if this much of it shows."""
-CLEARLY_STAINED = 152
+CLEARLY_STAINED = 157
 """An object that nowhere reaches this level of the chromogen map is pigment or background."""
 
 PIXEL_UM2 = UM_PER_PX**2

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -19,11 +20,12 @@ from training.bladder.data import Tile, labels_of
 from training.bladder.fields import Fields
 from training.bladder.fitting import embed_fields
 from training.bladder.network import Dceac
+from training.bladder.stress import stressed
 from training.conformal import conformal_threshold
 from training.patches import Patch
 
 COVERAGE = 0.95
-MIN_CALIBRATION_PATCHES = 21
+MIN_CALIBRATION_PATCHES, MAX_CALIBRATION_PATCHES = 21, 300
 HIGHEST_SET_THRESHOLD = 0.15
 """A class this likely is never ruled out. It is the threshold where there are too few labels."""
 PROTOTYPES = 128
@@ -39,7 +41,10 @@ def fit_settings(
     """Calibrate on the `develop` patches, and note which embeddings the training fields cover."""
     temperature, threshold = 1.0, HIGHEST_SET_THRESHOLD
     if len(develop) >= MIN_CALIBRATION_PATCHES:
-        assignments, labels = network.assign(embed_patches(network, develop)), labels_of(develop)
+        # Restained and cut-down copies join in, or the model would be too sure of another lab.
+        develop = develop[:: len(develop) // MAX_CALIBRATION_PATCHES + 1]
+        patches = list(chain(develop, *stressed(develop).values()))
+        assignments, labels = network.assign(embed_patches(network, patches)), labels_of(patches)
         temperature = fit_temperature(assignments, labels)
         probabilities = calibrate(assignments, temperature)
         threshold = min(threshold, conformal_threshold(probabilities, labels, coverage=COVERAGE))

@@ -59,14 +59,14 @@ def headline(scores: Scores, report: Sequence[Patch], labelled_by: str) -> str:
 
 def _limits(recipe: Recipe, calibration_count: int) -> list[str]:
     limits = [
-        f"Training read no labels. {calibration_count} labelled patches set the temperature of "
-        f"the probabilities and the {COVERAGE:.0%} conformal threshold, which change no pattern. "
-        "That coverage need not hold in another lab."
+        f"Training read no labels. {calibration_count} labelled patches, with restained and "
+        f"cut-down copies, set only the probabilities' temperature and the {COVERAGE:.0%} "
+        "conformal threshold, which change no pattern. That coverage need not hold in another lab."
         if calibration_count >= MIN_CALIBRATION_PATCHES
         else "There were too few labels to calibrate: the probabilities are soft cluster "
         f"assignments, and a pattern is ruled out below {HIGHEST_SET_THRESHOLD:g}.",
-        "It reads the shape of whatever the chromogen stains, so normal epithelium, necrosis and "
-        "dense brown pigment count as tumour, and unstained tumour is missed.",
+        "It reads the shape of whatever the chromogen stains, so normal epithelium, necrosis, "
+        "cauterised edges and brown pigment can count as tumour, and unstained tumour is missed.",
         f"Candidate buds are stained objects of {SMALLEST_BUD_UM2:g} to {LARGEST_BUD_UM2:g} µm². "
         "They were not checked against a pathologist's count.",
     ]

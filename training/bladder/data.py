@@ -24,7 +24,7 @@ from pipeline.inputs.resampling import resample
 from pipeline.inputs.slides import open_slide
 from training.patches import Patch, cut_patches
 
-MAX_TILES = 12_000
+MAX_TILES = 6000
 PROFILE_TILES = 64
 SEARCH_UM_PER_PX = 8.0
 MIN_MATCH = 0.65
@@ -66,12 +66,13 @@ def with_splits(examples: Sequence[Example]) -> list[Example]:
 
 
 def labelled_patches(examples: Iterable[Example]) -> list[Patch]:
-    """The patches that have a label, of their own or from a region."""
+    """The patches that have a label, of their own or from a region; of large slides, a sample."""
+    random = np.random.default_rng(0)
+    sources = [example for example in examples if example.label or example.regions]
     return [
         patch
-        for example in examples
-        if example.label or example.regions
-        for patch in cut_patches(example, FIELD_PX, UM_PER_PX)
+        for example in sources
+        for patch in _at_most(_cut(example, FIELD_PX), MAX_TILES // len(sources) + 1, random)
         if patch.example.label
     ]
 
@@ -83,40 +84,48 @@ def labels_of(patches: Sequence[Patch]) -> Ints:
 def training_tiles(examples: Sequence[Example], report: Sequence[Patch], seed: int) -> list[Tile]:
     """Half-overlapping tiles of every file that is not `report`. No label is read.
 
-    A `report` patch may have been cut from one of these files. It is looked for by its pixels,
+    A `report` patch may have been cut from one of the slides. It is looked for by its pixels,
     and every tile that touches it is left out.
     """
     random = np.random.default_rng(seed)
     sources = [example for example in examples if example.split != "report"]
+    # Patches that we cut from a `report` slide ourselves lie in no other file.
+    sought = [
+        (patch.example.group, _texture(resample(patch.rgb, UM_PER_PX, SEARCH_UM_PER_PX)))
+        for patch in report
+        if patch.level0_xy == (0, 0)
+    ]
     tiles = []
     for example in sources:
-        patches = _at_most(
-            cut_patches(example, FIELD_PX, UM_PER_PX, FIELD_PX // 2),
-            max(MAX_TILES // len(sources), 1),
-            random,
-        )
-        patches, groups = _without_held_out(patches, example, report)
+        patches = _at_most(_cut(example, FIELD_PX // 2), MAX_TILES // len(sources) + 1, random)
+        groups = frozenset([example.group])
+        if sought and any(patch.level0_xy != (0, 0) for patch in patches):
+            patches, groups = _without_held_out(patches, example, sought)
         if patches:
             profile = measure_stain([one.rgb for one in _at_most(patches, PROFILE_TILES, random)])
             tiles += [Tile(patch.rgb, profile, groups) for patch in patches]
     return tiles
 
 
+def _cut(example: Example, stride_px: int) -> Iterator[Patch]:
+    return cut_patches(example, FIELD_PX, UM_PER_PX, stride_px)
+
+
 def _without_held_out(
-    patches: list[Patch], example: Example, report: Sequence[Patch]
+    patches: list[Patch], example: Example, sought: Sequence[tuple[str, Floats]]
 ) -> tuple[list[Patch], frozenset[str]]:
+    """The patches of a slide that touch none of the sought textures, and the groups in it."""
     with open_slide(example.path, example.um_per_px) as slide:
         overview, um_per_px = _texture(slide.survey(SEARCH_UM_PER_PX)[0]), slide.um_per_px
     groups = {example.group}
     is_held_out = np.zeros(overview.shape, bool)
-    for patch in report:
-        sought = _texture(resample(patch.rgb, UM_PER_PX, SEARCH_UM_PER_PX))
-        if (place := _find(sought, overview)) is not None:
+    for group, texture in sought:
+        if (place := _find(texture, overview)) is not None:
             left, top = place
-            groups.add(patch.example.group)
+            groups.add(group)
             # One pixel wider all round, since that is how closely the place is known.
-            rows = slice(max(top - 1, 0), top + sought.shape[0] + 1)
-            is_held_out[rows, max(left - 1, 0) : left + sought.shape[1] + 1] = True
+            rows = slice(max(top - 1, 0), top + texture.shape[0] + 1)
+            is_held_out[rows, max(left - 1, 0) : left + texture.shape[1] + 1] = True
 
     def is_clear(patch: Patch) -> bool:
         corner = np.array(patch.level0_xy) * um_per_px / SEARCH_UM_PER_PX
@@ -142,9 +151,7 @@ def _texture(rgb: Rgb) -> Floats:
     return np.asarray(cv2.GaussianBlur(grey, (0, 0), 0.8) - cv2.GaussianBlur(grey, (0, 0), 1.6))
 
 
-def _at_most(
-    patches: Iterator[Patch] | list[Patch], count: int, random: np.random.Generator
-) -> list[Patch]:
+def _at_most(patches: Iterable[Patch], count: int, random: np.random.Generator) -> list[Patch]:
     """A uniform sample that never holds more than `count` patches in memory."""
     kept: list[Patch] = []
     for seen, patch in enumerate(patches):

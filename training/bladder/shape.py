@@ -18,7 +18,7 @@ BUD_BULK_UM, NEST_BULK_UM, SHEET_BULK_UM = 12.0, 34.0, 70.0
 SOFTNESS = 0.2
 MINOR_WEIGHT = 0.4
 """Buds against strands, and sheets against nests, matter less than small against large."""
-HALF_PRESENCE_UM2 = 190.0
+HALF_PRESENCE_UM2 = 160.0
 PATTERN_SHAPES = np.array([[0, 0, 0, 0], [1, 0, 0, 0], [0, 1, 0, 0]])
 """No stained cells; large nests and bands; small islands and strands."""
 

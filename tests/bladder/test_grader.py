@@ -1,0 +1,102 @@
+"""The shipped model, on fields whose pattern is known by construction."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from pipeline.bladder.grader import FAINT_STAIN, HAZY_STAIN, UNFAMILIAR, BladderGrader
+from pipeline.bladder.settings import CLASSES, SETTINGS_FILE
+from pipeline.errors import UnreadableError
+from pipeline.models import SHIPPED_MODELS, Model
+from tests.bladder.drawn import BUDS, DAB, NEST, NOTHING, RED, discs, scattered_buds, stained
+
+
+@pytest.fixture(scope="module")
+def grader():
+    return BladderGrader(Model.open(SHIPPED_MODELS / "bladder"))
+
+
+def read(grader, rgb):
+    return grader.read(rgb[None], grader.profile([rgb]))[0]
+
+
+def pattern(grader, rgb):
+    return CLASSES[read(grader, rgb).probabilities.argmax()]
+
+
+@pytest.mark.parametrize("colour", [DAB, RED], ids=["DAB", "red"])
+@pytest.mark.parametrize(
+    ("tumour", "expected"), [(NOTHING, "non-tumour"), (NEST, "mild"), (BUDS, "infiltrative")]
+)
+def test_plain_patterns_are_graded(grader, colour, tumour, expected):
+    reading = read(grader, stained(tumour, colour=colour))
+    assert grader.candidates(reading.probabilities) == [CLASSES.index(expected)]
+    assert reading.probabilities.sum() == pytest.approx(1)
+    assert not reading.doubt
+
+
+def test_shape_decides_and_not_the_stained_area(grader):
+    crowded_buds, lone_nest = scattered_buds(32), discs((128, 128, 70))
+    assert crowded_buds.mean() > 3 * lone_nest.mean()
+    assert pattern(grader, stained(crowded_buds)) == "infiltrative"
+    assert pattern(grader, stained(lone_nest)) == "mild"
+
+
+@pytest.mark.parametrize("size_px", [(45, 45), (50, 77), (191, 130)])
+def test_the_size_of_the_field_changes_no_pattern(grader, size_px):
+    for circles, expected in (([], 0), ([(45, 45, 75)], 1), ([(45, 45, 22)], 2)):
+        assert pattern(grader, stained(discs(*circles, size_px=size_px))) == CLASSES[expected]
+
+
+def test_the_cam_and_the_landmark_lie_on_the_bud(grader):
+    reading = read(grader, stained(discs((200, 56, 22))))
+    cam = reading.cams[CLASSES.index("infiltrative")]
+    row, column = np.unravel_index(cam.argmax(), cam.shape)
+    assert (np.array([column, row]) + 0.5) * 256 / len(cam) == pytest.approx((200, 56), abs=17)
+    assert reading.landmarks_um == pytest.approx(np.array([[200, 56]]), abs=1)
+
+
+def test_a_field_reads_the_same_in_any_stack(grader):
+    fields = np.stack([stained(tumour) for tumour in (NEST, NOTHING, BUDS)])
+    profile = grader.profile(list(fields))
+    together, alone = grader.read(fields, profile)[2], grader.read(fields[2:], profile)[0]
+    assert together.probabilities == pytest.approx(alone.probabilities, abs=1e-5)
+
+
+def test_faint_staining_is_doubted(grader):
+    assert read(grader, stained(NEST, strength=0.4)).doubt == FAINT_STAIN
+
+
+def test_specks_in_a_haze_are_doubted_and_not_counted(grader):
+    profile = grader.profile([stained(NEST)])
+    (reading,) = grader.read(stained(np.maximum(BUDS, 0.25 * NEST))[None], profile)
+    assert (reading.doubt, len(reading.landmarks_um)) == (HAZY_STAIN, 0)
+
+
+def test_a_field_far_from_every_prototype_is_doubted():
+    grader = BladderGrader(Model.open(SHIPPED_MODELS / "bladder"))
+    grader.settings.novelty_distance = 0.01
+    assert read(grader, stained(NEST)).doubt == UNFAMILIAR
+
+
+def test_the_evidence_counts_objects_and_finds_neighbours(grader):
+    rgb = stained(discs((90, 128, 130), (220, 40, 20), (220, 200, 20)))
+    evidence = grader.explain(rgb, grader.profile([rgb]))
+    assert [len(kind.polygons_um) for kind in evidence.outlines] == [1, 0, 2]
+    assert all(stage.rgb.shape == rgb.shape for stage in evidence.stages)
+    assert all(set(measure.quantiles) == set(CLASSES) for measure in evidence.measures)
+    points = grader.model.evaluation.map_points
+    assert {points[index].prediction for index in evidence.placement.neighbours} == {"mild"}
+
+
+def test_an_empty_field_can_be_explained(grader):
+    rgb = stained(NOTHING)
+    assert {measure.value for measure in grader.explain(rgb, grader.profile([rgb])).measures} == {0}
+
+
+def test_damaged_settings_are_named(tmp_path):
+    folder = shutil.copytree(SHIPPED_MODELS / "bladder", tmp_path / "model")
+    (folder / SETTINGS_FILE).write_text("{")
+    with pytest.raises(UnreadableError, match=SETTINGS_FILE):
+        BladderGrader(Model.open(folder))

@@ -1,0 +1,124 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+from rich.progress import Progress
+
+from pipeline.bladder.grader import BladderGrader
+from pipeline.bladder.settings import CLASSES, OUTPUTS, calibrate
+from pipeline.errors import UroLensError
+from pipeline.inputs.datasets import find_examples
+from pipeline.models import Model
+from pipeline.runtime import Network
+from tests.bladder.drawn import BUDS, NEST, NOTHING, stained
+from training.bladder.calibration import HIGHEST_SET_THRESHOLD, fit_settings, fit_temperature
+from training.bladder.checkpoints import Checkpoints
+from training.bladder.data import Tile
+from training.bladder.fields import make_fields
+from training.bladder.fitting import fit, target_distribution
+from training.bladder.network import Dceac, StudentT
+from training.bladder.recipes import DCEAC, PAPER, RECIPES
+from training.bladder.train import train
+from training.options import TrainingOptions
+
+TINY = replace(RECIPES["quick"], fields=32, pretraining_epochs=2)
+TUMOURS = (NOTHING, NEST, BUDS)
+
+
+@pytest.fixture(scope="module")
+def fields():
+    return make_fields([Tile.alone(stained(tumour)) for tumour in TUMOURS], TINY, seed=0)
+
+
+def fit_tiny(fields, folder, progress=None):
+    return fit(fields, TINY, DCEAC, 0, Checkpoints(folder, progress or Progress(disable=True)))
+
+
+@pytest.fixture(scope="module")
+def network(fields, tmp_path_factory):
+    return fit_tiny(fields, tmp_path_factory.mktemp("checkpoints"))
+
+
+def test_onnx_agrees_with_keras_at_any_size(network, fields, tmp_path):
+    network.write_onnx(tmp_path / "tiny.onnx")
+    graph = Network(tmp_path / "tiny.onnx")
+    for images in (fields[-1].images, fields[-1].images[:1, :45, :99].copy()):
+        for exported, original in zip(graph(images, OUTPUTS), network(images), strict=True):
+            np.testing.assert_allclose(exported, original, rtol=1e-3, atol=1e-3)
+
+
+def test_a_cam_sums_to_its_share_of_the_distances(network, fields):
+    _, embeddings, cams = map(np.asarray, network(fields[-1].images))
+    squared = np.square(embeddings[:, None] - network.clusters.centres.numpy()).sum(axis=-1)
+    nearer = squared.mean(axis=1, keepdims=True) - squared
+    np.testing.assert_allclose(cams.mean(axis=(2, 3)), nearer, atol=1e-3)
+
+
+def test_an_interrupted_run_ends_as_an_unbroken_one(network, fields, tmp_path):
+    class Interrupting(Progress):
+        def advance(self, task):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        fit_tiny(fields, tmp_path, Interrupting(disable=True))
+    progress = Progress(disable=True)
+    progress.advance = lambda task: None
+    resumed = fit_tiny(fields, tmp_path, progress)
+    assert progress.tasks[0].completed == 1
+    images = fields[-1].images
+    np.testing.assert_allclose(resumed(images)[0], network(images)[0], atol=1e-4)
+
+
+def test_the_clustering_layer_follows_the_papers_equations():
+    layer = StudentT(1)
+    layer.centres.assign([[0.0], [1.0], [3.0]])
+    assert np.asarray(layer(np.zeros((1, 1))))[0] == pytest.approx(np.array([10, 5, 1]) / 16)
+    targets = target_distribution(np.array([[0.8, 0.2], [0.4, 0.6]]))
+    assert targets[0] == pytest.approx(np.array([32, 3]) / 35)
+
+
+def test_the_papers_recipe_has_its_latent_map():
+    network = Dceac(PAPER, has_attention=True)
+    assert network.encoder.compute_output_shape((1, 128, 128, 3)) == (1, 32, 32, 256)
+    assert network.decoder.compute_output_shape((1, 32, 32, 256)) == (1, 128, 128, 3)
+
+
+def test_calibration_brings_confidence_to_the_agreement():
+    assignments = np.tile([0.5, 0.3, 0.2], (200, 1))
+    temperature = fit_temperature(assignments, np.repeat([0, 1, 2], [160, 32, 8]))
+    assert calibrate(assignments, temperature)[0, 0] == pytest.approx(0.8, abs=0.03)
+
+
+def test_without_labels_the_stated_threshold_holds(network, fields):
+    settings = fit_settings(network, fields, [], seed=0)
+    assert (settings.temperature, settings.set_threshold) == (1, HIGHEST_SET_THRESHOLD)
+
+
+def write_lab(folder, patches_per_class):
+    for pattern, tumour in zip(CLASSES, TUMOURS, strict=True):
+        (folder / pattern).mkdir(parents=True)
+        for seed in range(patches_per_class):
+            rgb = stained(np.roll(tumour, 2 * seed, axis=0), seed=seed)
+            Image.fromarray(rgb).save(folder / pattern / f"secret-{pattern}-{seed}.png")
+    return find_examples([folder], CLASSES, 2.0)
+
+
+def test_a_labs_class_folders_become_a_model(tmp_path):
+    examples, out = write_lab(tmp_path / "lab", 12), tmp_path / "model"
+    train(examples, out, TrainingOptions("Lab", "1", recipe="quick"))
+    model = Model.open(out)
+    held_out = model.evaluation.scores[0]
+    assert (held_out.role, np.sum(held_out.confusion)) == ("report", 12)
+    assert np.trace(held_out.confusion) >= 10
+    assert {"CAM faithfulness", "Label stability"} <= {one.title for one in model.evaluation.tables}
+    assert len(BladderGrader(model).settings.map_xy) == len(model.evaluation.map_points) == 36
+    assert not any(b"secret" in path.read_bytes() for path in out.iterdir())
+
+
+def test_too_little_data_and_unknown_recipes_are_refused(tmp_path):
+    examples = write_lab(tmp_path, 1)
+    with pytest.raises(UroLensError, match="patches of tissue"):
+        train(examples, tmp_path / "model", TrainingOptions("Lab", "1"))
+    with pytest.raises(UroLensError, match="quick"):
+        train(examples, tmp_path / "model", TrainingOptions("Lab", "1", recipe="fast"))
