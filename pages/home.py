@@ -10,8 +10,8 @@ with st.container(horizontal=True, vertical_alignment="center", key="welcome"):
     with st.container(gap="xsmall"):
         heading("A second opinion that you can inspect")
         st.markdown(
-            "UroLens reads a patch or a whole slide of bladder or prostate, shows the tissue behind "
-            "its opinion, and says when it is unsure. Correct it, then take the case to a meeting."
+            "UroLens reads a patch or a whole slide of bladder or prostate, shows the tissue "
+            "behind its opinion, and says when it is unsure. Correct it, then present the case."
         )
     if st.button("Analyse your own images", type="primary", icon=":material/upload:"):
         st.switch_page("upload.py")

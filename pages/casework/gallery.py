@@ -66,7 +66,7 @@ def _gallery(case: Case, phase: tuple[bool, bool]) -> None:
     grid = st.grid(min_column_width=185)
     shown = choose_page(len(items), per_page=PER_PAGE, key=f"gallery-page-{case.id}")
     for item in in_gallery_order(items)[shown]:
-        with grid.container(key=f"tile-{item.id}", gap=None):
+        with grid.container(key=f"tile-{item.id}", gap=None, height="stretch"):
             st.html(thumbnail_html(thumbnail_url(item)))
             st.page_link(
                 CASE_PAGE, label=literal(item.title), query_params=case_query(case.id, item.id)

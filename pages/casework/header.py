@@ -15,6 +15,7 @@ from urolens.cases.corrections import export_corrections, labelled_boxes
 from urolens.cases.records import Case, Item
 
 SECTIONS = ("Results", "Saved views")
+ACTIONS = ("Present", "Add images", "Rename", "Delete")
 
 
 def show_header(case: Case) -> str:
@@ -31,13 +32,18 @@ def show_header(case: Case) -> str:
         )
         with st.container(width="content"):
             _export_menu(case)
-        action = st.menu_button("Case", ["Add images", "Rename", "Delete"], key=f"menu-{case.id}")
-    if action == "Add images":
+        action = st.menu_button("Case", ACTIONS, key=f"menu-{case.id}")
+    if action == "Present":
+        st.switch_page("present.py", query_params={"case": case.id})
+    elif action == "Add images":
         st.switch_page("upload.py", query_params={"case": case.id})
     elif action == "Rename":
         rename_case(case)
     elif action == "Delete":
         delete_case(case)
+    if case.is_lab_check:
+        query = {"case": case.id}
+        st.page_link("lab_check.py", label="This check’s scores and errors", query_params=query)
     if case.conclusion:
         small(f"Meeting’s conclusion: {case.conclusion}")
     return section
@@ -71,7 +77,7 @@ def _export_menu(case: Case) -> None:
             lambda: export_corrections(space.library, items),
             "labels.zip",
             "application/zip",
-            help="Relabelled fields and patches with your own opinion, as `urolens train` reads them.",
+            help="Relabelled fields and patches with your opinion, as `urolens train` reads them.",
             on_click="ignore",
             disabled=not any(any(labelled_boxes(space.library, item)) for item in items),
         )

@@ -16,8 +16,6 @@ from pages.widgets.paging import choose_page
 from pages.widgets.pictures import picture_html
 from pages.widgets.summary import percent, status_html, swatch_html
 from pages.widgets.text import counted, heading, literal, small, table
-from pipeline.evaluation import Evaluation
-from pipeline.inputs.examples import Example
 from pipeline.summary import Summary
 from urolens import workspace
 from urolens.cases.records import Case, Item
@@ -40,33 +38,31 @@ def show_check(case: Case) -> None:
         _await_results(case.id)
         return
     ask_for_missing_scales(items)
-    by_path = {store.source_path(item): item for item in items if _is_scored(item)}
-    if not by_path:
+    scored = [item for item in items if _is_scored(item)]
+    if not scored:
         if not any(item.needs_scale for item in items):
             st.info("There is no labelled patch in this case.")
         return
-    organ = next(iter(by_path.values())).organ
+    organ = scored[0].organ
     outcomes = [
-        Outcome(Example(path, label=item.own_opinion, group=item.group or item.id), item.original)
-        for path, item in by_path.items()
+        (item, Outcome(item.own_opinion, item.group or item.id, item.original))
+        for item in scored
         if item.original and item.organ is organ
     ]
-    validation = tally(organ, outcomes)
-    models = dict.fromkeys(item.model.title for item in by_path.values() if item.model)
+    evaluation = tally(organ, [outcome for _, outcome in outcomes])
+    with download:
+        deck_download(case.alias, evaluation, "lab-deck")
+    models = dict.fromkeys(item.model.title for item in scored if item.model)
     small(" · ".join([f"{len(outcomes):,} of {len(items):,} images are labelled patches", *models]))
-    if validation.scores:
-        show_scores(validation.scores, "lab")
-        with download:
-            evaluation = Evaluation(
-                command="", scores=[validation.scores], tables=[validation.statuses]
-            )
-            deck_download(case.alias, evaluation, "lab-deck")
+    for scores in evaluation.scores:
+        show_scores(scores, "lab")
     statuses, causes = st.columns(2, gap="large")
     with statuses:
-        show_table(validation.statuses, "lab-statuses")
+        show_table(evaluation.tables[0], "lab-statuses")
     with causes:
-        _show_causes([outcome.summary for outcome in outcomes])
-    _show_errors(case, [by_path[error.example.path] for error in validation.errors])
+        _show_causes([outcome.summary for _, outcome in outcomes])
+    outcomes.sort(key=lambda pair: -max(pair[1].summary.probabilities.values(), default=0))
+    _show_errors(case, [item for item, outcome in outcomes if outcome.is_wrong])
 
 
 def _is_scored(item: Item) -> bool:
@@ -98,7 +94,7 @@ def _show_errors(case: Case, errors: Sequence[Item]) -> None:
     small("The most confident first, under the heat map of the pattern that the model chose.")
     grid = st.grid(min_column_width=220)
     for item in errors[choose_page(len(errors), per_page=ERRORS_PER_PAGE, key=f"errors-{case.id}")]:
-        with grid.container(key=f"tile-{item.id}", gap=None):
+        with grid.container(key=f"tile-{item.id}", gap=None, height="stretch"):
             _show_error(item)
 
 

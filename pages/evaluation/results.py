@@ -78,6 +78,6 @@ def _confusion_html(scores: Scores) -> str:
         rows.append(f"<tr><th>{name}</th>{''.join(cells)}</tr>")
     header = "".join(f"<th>{name}</th>" for name in names)
     return (
-        f'<table class="ul-confusion"><thead><tr><th>Label ↓ &nbsp; Model →</th>{header}</tr></thead>'
-        f"<tbody>{''.join(rows)}</tbody></table>"
+        f'<table class="ul-confusion"><thead><tr><th>Label ↓ &nbsp; Model →</th>{header}</tr>'
+        f"</thead><tbody>{''.join(rows)}</tbody></table>"
     )

@@ -37,15 +37,15 @@ def show_placement(item: Item, placement: Placement, key: str) -> None:
 def show_map(
     organ: Organ, points: Sequence[MapPoint], *, key: str, placement: Placement | None = None
 ) -> None:
-    """Colours are labels, and a cross marks each patch that the model called otherwise."""
+    """Colours are labels, and a ring marks each patch that the model called otherwise."""
     traces = [_links(points, placement)] if placement else []
     for pattern in organ.patterns:
         dot = {"size": 11, "color": pattern.colour, "line": {"color": "white", "width": 1}}
         labelled = [point for point in points if point.label == pattern.key]
         traces.append(_markers(organ, labelled, pattern.name, dot))
     errors = [point for point in points if point.label != point.prediction]
-    cross = {"size": 9, "symbol": "x-thin", "line": {"color": "black", "width": 2}}
-    traces.append(_markers(organ, errors, "Called otherwise", cross))
+    ring = {"size": 19, "symbol": "circle-open", "color": "black", "line": {"width": 2}}
+    traces.append(_markers(organ, errors, "Model’s error", ring))
     if placement:
         star = {"size": 20, "symbol": "star", "color": "white", "line": {"color": INK, "width": 2}}
         x, y = placement.xy

@@ -5,6 +5,7 @@ from itertools import cycle
 
 import streamlit as st
 
+from pages.exports.downloads import view_download
 from pages.meeting.saving import save_view_button
 from pages.widgets.errors import errors_as_messages
 from pages.widgets.pictures import data_url, picture_html
@@ -16,7 +17,7 @@ from pipeline.overlays import HEAT_COLOURS, colour_cams
 from urolens.cases.library import CloseUp
 from urolens.cases.records import Item, View
 
-OUTLINE_COLOURS = ("#00E08F", "#0050FF", "#FF2BD6")
+OUTLINE_COLOURS = ("#2BFFF1", "#0050FF", "#FF2BD6")
 FIRST_OPACITY = 0.5
 
 _heat_map = component_beside(__file__)
@@ -39,7 +40,9 @@ def show_heat_map(item: Item, field: int | None, close_up: CloseUp, key: str) ->
         cam_class=pattern,
         opacity=opacity,
     )
-    save_view_button(view, f"save-heat-{key}")
+    with st.container(horizontal=True):
+        save_view_button(view, f"save-heat-{key}")
+        view_download(item, view, f"heat-{key}")
 
 
 def cam_layer_html(item: Item, close_up: CloseUp, pattern: str, *, hidden: bool = False) -> str:

@@ -5,19 +5,24 @@ from html import escape
 
 import streamlit as st
 
+from pages.exports.downloads import measures_download
 from pages.widgets.summary import show_legend
 from pages.widgets.text import small
 from pipeline.evidence import Measure
 from pipeline.organs import Organ
+from urolens.cases.records import Item
 
 
-def show_measures(organ: Organ, measures: Sequence[Measure]) -> None:
+def show_measures(item: Item, field: int | None, measures: Sequence[Measure], key: str) -> None:
+    organ = item.organ
     if any(measure.quantiles for measure in measures):
         small(
             "The black line is this image. For each pattern in the training data, the box spans "
             "the middle half and the whisker nine in ten."
         )
+    with st.container(horizontal=True, vertical_alignment="center"):
         show_legend((pattern.name, pattern.colour) for pattern in organ.patterns)
+        measures_download(item, field, f"measures-{key}")
     used = [measure for measure in measures if measure.used_by_model]
     others = [measure for measure in measures if not measure.used_by_model]
     groups = {"Used by the model": used, "Also measured" if used else "Measured": others}

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from pages.exports.downloads import view_download
 from pages.meeting.saving import save_view_button
 from pages.widgets.errors import errors_as_messages
 from pages.widgets.pictures import has_assumed_scale
@@ -72,6 +73,7 @@ def show_trees(item: Item, field: int | None, close_up: CloseUp, key: str) -> No
     with st.container(horizontal=True):
         view = View(item_id=item.id, field=field, trees=trees, cut_um=cut_um)
         save_view_button(view, f"save-trees-{key}")
+        view_download(item, view, f"trees-{key}")
         st.download_button(
             "GraphML",
             lambda: _graphml(clusters, nuclei),

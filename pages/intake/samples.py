@@ -26,7 +26,7 @@ def show_installed_samples() -> None:
         grid = column.grid(4, min_column_width=110, gap="xsmall")
         for index, sample in enumerate(SAMPLES):
             if sample.organ is organ:
-                with grid.container(key=f"tile-sample-{index}", gap=None):
+                with grid.container(key=f"tile-sample-{index}", gap=None, height="stretch"):
                     st.html(thumbnail_html(data_url(sample.preview, "jpeg")))
                     chosen = st.button(sample.title, type="tertiary", wrap=True)
                     small(sample.origin[0].upper() + sample.origin[1:])
@@ -39,6 +39,7 @@ def show_downloads() -> None:
         with column.container(border=True, height="stretch", gap="xsmall"), errors_as_messages():
             heading(download.title, 3)
             small(download.credit)
+            st.space("stretch")
             if st.button("Download and analyse", key=download.title, icon=":material/download:"):
                 with st.spinner("Downloading…"):
                     items = download.add_to(workspace.current())

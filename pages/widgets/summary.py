@@ -7,9 +7,15 @@ import streamlit as st
 
 from pages.widgets.text import facts_html
 from pipeline.organs import Organ
-from pipeline.summary import Summary
+from pipeline.summary import Status, Summary
 from urolens.cases.records import Item
 
+STATUS_NAMES: dict[Status, str] = {
+    "graded": "Graded",
+    "uncertain": "Uncertain",
+    "refused": "Refused",
+    "error": "Error",
+}
 NO_PATTERN_COLOUR = "#98A4AB"
 
 
@@ -78,7 +84,7 @@ def votes_html(organ: Organ, votes: Mapping[str, Mapping[str, float]]) -> str:
 
 
 def status_html(summary: Summary) -> str:
-    return f'<span class="ul-status ul-{summary.status}">{summary.status.capitalize()}</span>'
+    return f'<span class="ul-status ul-{summary.status}">{STATUS_NAMES[summary.status]}</span>'
 
 
 def swatch_html(colour: str) -> str:

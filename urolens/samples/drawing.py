@@ -15,7 +15,7 @@ from pipeline.arrays import Floats, Mask, Rgb
 UM_PER_PX = 1.0
 GLASS = np.array([244, 243, 245], np.float32)
 # Optical densities in red, green and blue.
-HAEMATOXYLIN, EOSIN = (0.62, 0.78, 0.34), (0.13, 0.85, 0.32)
+HAEMATOXYLIN, EOSIN = (0.62, 0.78, 0.34), (0.15, 0.8, 0.4)
 COUNTERSTAIN, DAB = (0.72, 0.62, 0.30), (0.33, 0.56, 0.78)
 
 
@@ -34,6 +34,13 @@ class Section:
         return np.asarray(
             cv2.resize(coarse, self.size_um, interpolation=cv2.INTER_CUBIC), np.float32
         )
+
+    def bend(self, texture: Floats) -> Floats:
+        """Make level fibres wave."""
+        rows, columns = np.indices(texture.shape, np.float32)
+        rows += 14 * self.noise(70) + 2 * self.noise(14)
+        bent = cv2.remap(texture, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+        return np.asarray(bent, np.float32)
 
     def sites(self, spacing_um: float, within: Mask, *, jitter: float = 0.2) -> Iterator[Floats]:
         """The points of a shaken hexagonal lattice that lie in a region."""
@@ -63,7 +70,7 @@ class Section:
         box = (centre[0], centre[1]), (axes[0], axes[1]), angle
         cv2.ellipse(self.nuclei, box, int(self.random.uniform(170, 255)), -1, cv2.LINE_AA)
 
-    def fill(self, layer: Floats | np.ndarray, outline: Floats) -> None:
+    def fill(self, layer: np.ndarray, outline: Floats) -> None:
         cv2.fillPoly(layer, [outline.round().astype(np.int32)], 255, cv2.LINE_AA)
 
     def crowd(self, within: Mask, spacing_um: float, size_um: tuple[float, float]) -> None:
@@ -106,7 +113,9 @@ def _stain(section: Section, tissue: Mask, *, keratin: bool) -> Rgb:
         layer / np.float32(255) for layer in (section.epithelium, section.lumina, section.nuclei)
     )
     grain = section.noise(1.6)
-    fibres = 1 + 0.3 * section.noise(2.5, stretch=7) + 0.2 * section.noise(9, stretch=4)
+    fibres = 1 + section.bend(
+        0.3 * section.noise(2.5, stretch=7) + 0.2 * section.noise(9, stretch=4)
+    )
     stroma = (1 - cells) * (fibres + 0.12 * section.noise(60) + 0.12 * grain).clip(0)
     cytoplasm = cells * (1 - lumina) * (1 - nuclei) * (1 + 0.2 * grain + 0.2 * section.noise(5))
     chromatin = nuclei * (1 + 0.22 * grain)
@@ -115,7 +124,7 @@ def _stain(section: Section, tissue: Mask, *, keratin: bool) -> Rgb:
     else:
         amounts = [
             1.35 * chromatin + 0.2 * cytoplasm + 0.07 * stroma,
-            0.3 * cytoplasm + 0.62 * stroma + 0.15 * nuclei,
+            0.3 * cytoplasm + 0.52 * stroma + 0.15 * nuclei,
         ]
     stains = np.array((COUNTERSTAIN, DAB) if keratin else (HAEMATOXYLIN, EOSIN), np.float32)
     density = cv2.GaussianBlur(np.dstack(amounts) * tissue[..., None], (0, 0), 0.5) @ stains

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib.resources import files
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from pipeline.arrays import Rgb, encode_jpeg, encode_png
 from pipeline.organs import BLADDER, PROSTATE, Organ
@@ -48,9 +50,9 @@ class Sample:
 
 
 def _colonic_glands() -> Rgb:
-    from skimage.data import immunohistochemistry
-
-    return np.asarray(immunohistochemistry(), np.uint8)
+    """`skimage.data.immunohistochemistry`, whose module takes half a second to load."""
+    with (files("skimage") / "data" / "ihc.png").open("rb") as file:
+        return np.asarray(Image.open(file).convert("RGB"))
 
 
 def _drawn(
@@ -68,7 +70,7 @@ SAMPLES = (
     # Its source gives no scale. This one makes its nuclei about 7 µm across.
     Sample(
         "DAB stain",
-        "real colon, from scikit-image",
+        "real colon, scikit-image",
         BLADDER,
         Scale(um_per_px=0.5, origin="assumed"),
         _colonic_glands,

@@ -1,0 +1,40 @@
+"""What a clinician does in the dashboard, for tests and benchmarks."""
+
+from playwright.sync_api import expect
+
+
+def settle(page):
+    """Wait until the script has run to its end."""
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
+
+def start_case(page, server, organ, *, alias=None, read_first=False):
+    page.goto(f"{server.url}/upload")
+    expect(page.locator(".ul-footer")).to_be_visible()
+    page.get_by_test_id("stRadio").get_by_text(organ, exact=True).click()
+    if read_first:
+        page.get_by_text("Let me read it first").click()
+    if alias:
+        page.get_by_role("textbox", name="Alias").fill(alias)
+        page.keyboard.press("Enter")
+    page.wait_for_timeout(300)
+    settle(page)
+
+
+def choose_files(page, files):
+    page.locator(".ul-drop-zone input[multiple]").set_input_files(files)
+
+
+def give_scale(page, um_per_px):
+    page.get_by_label("µm per pixel").fill(str(um_per_px))
+    page.get_by_role("button", name="Analyse").click()
+
+
+def select(page, label, option):
+    page.get_by_role("combobox", name=label).click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def case_menu(page, action):
+    page.get_by_role("button", name="Case", exact=True).click()
+    page.get_by_role("menuitem", name=action).click()
