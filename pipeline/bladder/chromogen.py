@@ -129,11 +129,11 @@ def chromogen_map(rgb: Rgb, profile: StainProfile) -> ChromogenMap:
     """The (height, width) map of one image: 0 at half the threshold, 255 at three times it."""
     signal = chromogen_signal(rgb, profile)
     if profile.patchiness:
-        pooled = cv2.GaussianBlur(signal.clip(0, profile.peak), (0, 0), POOLING_PX)
+        pooled = np.asarray(cv2.GaussianBlur(signal.clip(0, profile.peak), (0, 0), POOLING_PX))
         signal = signal + profile.patchiness * (pooled / POOLED_THRESHOLD - signal)
     above = signal / profile.threshold - 1
-    levels: Floats = STAINED * (1 + np.minimum(2 * above, above / 2))
-    return levels.clip(0, 255).astype(np.uint8)
+    levels = STAINED * (1 + np.minimum(2 * above, above / 2))
+    return np.asarray(levels.clip(0, 255), np.uint8)
 
 
 def _density(rgb: Rgb) -> Floats:

@@ -115,4 +115,4 @@ def _is_hazy(stain: ChromogenMap, mask: Mask) -> bool:
     """Whether stain that just misses counting outweighs the tumour, as in necrosis and cautery."""
     is_apart = cv2.dilate(mask.view(np.uint8), HALO) == 0
     haze_px = np.count_nonzero((stain > HAZE_LEVEL) & is_apart)
-    return bool(haze_px > max(np.count_nonzero(mask), MAX_HAZE_SHARE * stain.size))
+    return bool(haze_px > np.count_nonzero(mask) and haze_px > MAX_HAZE_SHARE * stain.size)

@@ -46,28 +46,56 @@ class Island:
     """The diameter of the largest circle that fits inside."""
 
 
+@dataclass(frozen=True)
+class Components:
+    """The connected parts of a mask. Every table has a row a part, and row 0 is the background."""
+
+    of_pixel: Ints
+    boxes: Ints
+    """Left, top, width and height in pixels."""
+    centres_um: Floats
+    areas_um2: Floats
+    is_cut: Mask
+    """Whether a part touches the field's edge."""
+
+    @classmethod
+    def of(cls, mask: Mask, *, connectivity: int = 8) -> "Components":
+        _, of_pixel, statistics, centres = map(
+            np.asarray,
+            cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=connectivity),
+        )
+        corner, size = statistics[:, :2], statistics[:, 2:4]
+        return cls(
+            of_pixel=of_pixel,
+            boxes=statistics[:, :4],
+            centres_um=(centres + 0.5) * UM_PER_PX,
+            areas_um2=statistics[:, cv2.CC_STAT_AREA] * PIXEL_UM2,
+            is_cut=np.asarray(((corner == 0) | (corner + size == mask.shape[::-1])).any(axis=1)),
+        )
+
+
 def tumour_mask(stain: ChromogenMap) -> Mask:
     """The stained objects of a (height, width) map, with holes filled and debris left out."""
-    mask = cv2.morphologyEx((stain >= STAINED).view(np.uint8), cv2.MORPH_CLOSE, GAP_CLOSER)
+    closed = cv2.morphologyEx((stain >= STAINED).view(np.uint8), cv2.MORPH_CLOSE, GAP_CLOSER)
+    mask: Mask = closed > 0
     if not mask.any():
-        return mask.view(bool)
-    _, gaps, boxes, _ = cv2.connectedComponentsWithStats(1 - mask, connectivity=4)
-    is_hole = (_areas_um2(boxes) <= MAX_HOLE_UM2) & ~_at_edge(boxes, mask.shape)
-    mask |= is_hole[gaps]
-    _, objects, boxes, _ = cv2.connectedComponentsWithStats(mask)
-    is_clear = np.bincount(objects[stain >= CLEARLY_STAINED], minlength=len(boxes)) > 0
-    is_kept = is_clear & (_areas_um2(boxes) >= SMALLEST_BUD_UM2)
+        return mask
+    gaps = Components.of(~mask, connectivity=4)
+    is_hole = (gaps.areas_um2 <= MAX_HOLE_UM2) & ~gaps.is_cut
+    objects = Components.of(mask | is_hole.take(gaps.of_pixel))
+    clear_px = np.bincount(objects.of_pixel[stain >= CLEARLY_STAINED], minlength=len(objects.boxes))
+    is_kept = (clear_px > 0) & (objects.areas_um2 >= SMALLEST_BUD_UM2)
     is_kept[0] = False
-    return np.asarray(is_kept[objects])
+    return np.asarray(is_kept.take(objects.of_pixel))
 
 
 def object_weights(mask: Mask) -> Floats:
     """1 on the tumour, 0 elsewhere, and in between on a sliver at the field's edge."""
-    _, objects, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    shown = (_areas_um2(boxes) / WHOLE_OBJECT_UM2).clip(max=1)
-    weights = np.where(_at_edge(boxes, mask.shape), shown**2, 1).astype(np.float32)
+    objects = Components.of(mask)
+    shown = (objects.areas_um2 / WHOLE_OBJECT_UM2).clip(max=1)
+    weights = np.where(objects.is_cut, shown**2, 1).astype(np.float32)
     weights[0] = 0
-    return weights[objects]
+    return weights.take(objects.of_pixel)
 
 
 def network_input(stain: ChromogenMap, mask: Mask) -> NDArray[np.uint8]:
@@ -79,23 +107,22 @@ def find_islands(mask: Mask) -> list[Island]:
     """Outline, measure and name each object of a tumour mask."""
     if not mask.any():
         return []
-    count, objects, boxes, centres = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    objects = Components.of(mask)
     widths_um = _inscribed_px(mask) * UM_PER_PX
-    areas_um2, is_cut = _areas_um2(boxes), _at_edge(boxes, mask.shape)
     islands = []
-    for index in range(1, count):
-        left, top, width, height = boxes[index, :4]
+    for index in range(1, len(objects.boxes)):
+        left, top, width, height = objects.boxes[index]
         box = np.s_[top : top + height, left : left + width]
-        inside = objects[box] == index
+        inside = objects.of_pixel[box] == index
         (outline,), _ = cv2.findContours(
             inside.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=(left, top)
         )
-        area_um2, width_um = float(areas_um2[index]), float(widths_um[box][inside].max())
+        area_um2, width_um = float(objects.areas_um2[index]), float(widths_um[box][inside].max())
         length_um = (2 * cv2.minEnclosingCircle(outline)[1] + 1) * UM_PER_PX
-        x_um, y_um = (centres[index] + 0.5) * UM_PER_PX
+        x_um, y_um = objects.centres_um[index]
         islands.append(
             Island(
-                kind=_kind(area_um2, width_um, length_um, is_cut=is_cut[index]),
+                kind=_kind(area_um2, width_um, length_um, is_cut=objects.is_cut[index]),
                 outline_um=(outline[:, 0] + 0.5) * UM_PER_PX,
                 centre_um=(float(x_um), float(y_um)),
                 area_um2=area_um2,
@@ -136,12 +163,3 @@ def _inscribed_px(mask: Mask) -> Floats:
     """The diameter of the largest circle around each pixel. Objects go on past the field's edge."""
     to_stroma_px = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 5)
     return np.asarray(2 * to_stroma_px.clip(max=max(mask.shape) / 2) - 1)
-
-
-def _areas_um2(boxes: Ints) -> Floats:
-    return np.asarray(boxes[:, cv2.CC_STAT_AREA] * PIXEL_UM2)
-
-
-def _at_edge(boxes: Ints, shape: tuple[int, ...]) -> Mask:
-    corner, size = boxes[:, :2], boxes[:, 2:4]
-    return np.asarray(((corner == 0) | (corner + size == shape[::-1])).any(axis=1))

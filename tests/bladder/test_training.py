@@ -13,13 +13,13 @@ from pipeline.models import Model
 from pipeline.runtime import Network
 from tests.bladder.drawn import BUDS, NEST, NOTHING, stained
 from training.bladder.calibration import HIGHEST_SET_THRESHOLD, fit_settings, fit_temperature
-from training.bladder.checkpoints import Checkpoints
 from training.bladder.data import Tile
 from training.bladder.fields import make_fields
 from training.bladder.fitting import fit, target_distribution
 from training.bladder.network import Dceac, StudentT
 from training.bladder.recipes import DCEAC, PAPER, RECIPES
 from training.bladder.train import train
+from training.checkpoints import Checkpoints
 from training.options import TrainingOptions
 
 TINY = replace(RECIPES["quick"], fields=32, pretraining_epochs=2)

@@ -59,10 +59,10 @@ def faithfulness(grader: BladderGrader, patches: Sequence[Patch], role: Role) ->
 def _hidden_probabilities(grader: BladderGrader, tile: Tile, heat: Floats) -> Floats:
     """The mean probabilities over HIDDEN_SHARES, with the hottest cells of (h, w) hidden."""
     ranks = (-heat).ravel().argsort().argsort().reshape(heat.shape) / heat.size
-    ranks = cv2.resize(ranks, tile.rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+    of_pixel = cv2.resize(ranks, tile.rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST)
     stroma = np.median(tile.rgb[~tile.mask], axis=0) if not tile.mask.all() else 255
     hidden: Rgb = np.stack(
-        [np.where(ranks[..., None] < share, stroma, tile.rgb) for share in HIDDEN_SHARES]
+        [np.where(of_pixel[..., None] < share, stroma, tile.rgb) for share in HIDDEN_SHARES]
     ).astype(np.uint8)
     readings = grader.read(hidden, tile.profile)
     return np.asarray(np.mean([reading.probabilities for reading in readings], axis=0))

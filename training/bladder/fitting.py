@@ -11,11 +11,11 @@ from keras import ops
 from sklearn.cluster import KMeans
 
 from pipeline.arrays import Floats
-from training.bladder.checkpoints import Checkpoints
 from training.bladder.fields import Fields
 from training.bladder.network import CLUSTERS, EMBEDDING_RADIUS, Dceac, to_unit_range
 from training.bladder.recipes import Method, Recipe
 from training.bladder.shape import name_clusters
+from training.checkpoints import Checkpoints
 
 CLUSTERING_SLOWDOWN = 0.1
 """Adam's rate while clustering, beside that of pre-training."""
@@ -135,5 +135,6 @@ def _batches(
         stack, stack_targets, rows = batches[index]
         images = stack.images[rows]
         if recipe.input == "chromogen":
-            images = np.rot90(images, random.integers(4), (1, 2))[:, :: random.choice([1, -1])]
+            turns, direction = int(random.integers(4)), random.choice([1, -1])
+            images = np.rot90(images, turns, (1, 2))[:, ::direction]
         yield images, stack.shapes[rows], stack_targets[rows]

@@ -3,13 +3,12 @@
 Training draws together the fields that are alike in them, and they give the clusters their names.
 """
 
-import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import expit
 
 from pipeline.arrays import Floats, Ints, Mask
-from pipeline.bladder.morphology import PIXEL_UM2, local_width_um, object_weights
+from pipeline.bladder.morphology import PIXEL_UM2, Components, local_width_um, object_weights
 
 TYPICAL_NEST_UM2, LARGEST_OBJECT_UM2 = 8000.0, 30000.0
 AREA_EXPONENT = 0.25
@@ -25,10 +24,9 @@ PATTERN_SHAPES = np.array([[0, 0, 0, 0], [1, 0, 0, 0], [0, 1, 0, 0]])
 
 def bulk_um(mask: Mask) -> Floats:
     """At each pixel of a tumour mask, how massive its object is there."""
-    _, objects, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    areas_um2 = (boxes[:, cv2.CC_STAT_AREA] * PIXEL_UM2).clip(max=LARGEST_OBJECT_UM2)
-    scale = (areas_um2 / TYPICAL_NEST_UM2) ** AREA_EXPONENT
-    return np.asarray(local_width_um(mask) * scale[objects], np.float32)
+    objects = Components.of(mask)
+    scale = (objects.areas_um2.clip(max=LARGEST_OBJECT_UM2) / TYPICAL_NEST_UM2) ** AREA_EXPONENT
+    return np.asarray(local_width_um(mask) * scale[objects.of_pixel], np.float32)
 
 
 def describe_shape(bulk: Floats) -> Floats:

@@ -12,7 +12,6 @@ from pipeline.evaluation import Rates, Scores, Table
 from pipeline.metrics import ACCURACY, Predictions, score
 from pipeline.models import Card, Model
 from training.bladder.calibration import embed_patches, fit_settings, write_model
-from training.bladder.checkpoints import Checkpoints
 from training.bladder.data import Tile, labels_of
 from training.bladder.evaluate import ABSTENTION_COLUMNS, INFILTRATIVE, Row, abstention_figures
 from training.bladder.fields import Fields, make_fields
@@ -20,6 +19,7 @@ from training.bladder.fitting import fit
 from training.bladder.published import AVERAGE_COLUMNS, PER_CLASS_COLUMNS
 from training.bladder.recipes import DCEAC, METHODS, SHORT_PAPER, Method, Recipe
 from training.bladder.rules import AREA_RULE, area_rule, fit_area_thresholds, shape_rule
+from training.checkpoints import Checkpoints
 from training.patches import Patch
 
 MAX_LEFT_OUT = 3

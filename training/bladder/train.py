@@ -14,7 +14,6 @@ from pipeline.metrics import score
 from pipeline.models import CARD_FILE, Model, describe_model
 from training.bladder.calibration import draw_map, fit_settings, with_quantiles, write_model
 from training.bladder.card import headline, make_card
-from training.bladder.checkpoints import Checkpoints
 from training.bladder.data import labelled_patches, training_tiles, with_splits
 from training.bladder.evaluate import evaluate, predict
 from training.bladder.fields import make_fields
@@ -22,6 +21,7 @@ from training.bladder.fitting import fit
 from training.bladder.published import PUBLISHED_TABLES
 from training.bladder.recipes import DCEAC, named_recipe
 from training.bladder.study import Study
+from training.checkpoints import Checkpoints
 from training.options import TrainingOptions
 from training.patches import Patch
 
