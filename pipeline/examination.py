@@ -12,7 +12,6 @@ from pipeline.errors import RefusedError, UnreadableError
 from pipeline.evidence import Evidence
 from pipeline.fields import CAM_PX, Layout, Readings, State
 from pipeline.grader import Grader, Reading
-from pipeline.inputs.resampling import resample
 from pipeline.inputs.slides import Slide
 from pipeline.organs import Organ
 from pipeline.parallel import map_in_order
@@ -20,7 +19,6 @@ from pipeline.quality import check_image, is_blurred
 from pipeline.tiling import kind_of, lay_out
 
 SAMPLE_FIELDS = 24
-CHECK_UM_PER_PX = 1.0
 BATCH_FIELDS = 16
 
 
@@ -43,7 +41,7 @@ class Examination:
         self._patch = slide.whole(grader.um_per_px) if kind_of(slide) == "patch" else None
         if self._patch is not None:
             # Before the layout, which would call a photograph or a dark field "too little tissue".
-            check_image([slide.whole(CHECK_UM_PER_PX)], CHECK_UM_PER_PX, organ.stain)
+            check_image([self._patch], grader.um_per_px, organ.stain)
         self.layout = layout or lay_out(slide, field_px=grader.field_px, um_per_px=grader.um_per_px)
         self._profile = grader.profile(
             self._check_samples(fresh=layout is None) if self._patch is None else [self._patch]
@@ -127,8 +125,7 @@ class Examination:
         if not samples:
             raise UnreadableError("The slide is damaged: none of the sampled fields can be read.")
         if fresh:
-            scaled = [resample(rgb, self.grader.um_per_px, CHECK_UM_PER_PX) for rgb in samples]
-            check_image(scaled, CHECK_UM_PER_PX, self.organ.stain)
+            check_image(samples, self.grader.um_per_px, self.organ.stain)
         return samples
 
 
