@@ -110,8 +110,9 @@ def _caption(view: View, item: Item) -> str:
     if view.trees != "none":
         return "Minimum spanning trees of the nuclei"
     if view.field is not None:
-        reasons = (field.why for field in summary.deciding if field.index == view.field)
-        return next(reasons, "A field that no longer decides the result")
+        reasons = (one.why for one in summary.deciding if one.index == view.field)
+        why = next(reasons, None)
+        return f"Deciding field: {why}" if why else "A field that no longer decides the result"
     if view.box:
         return "The hot spot" if view.box == _hot_spot_box(summary) else "An earlier hot spot"
     headline = summary.headline + (" (uncertain)" if summary.status == "uncertain" else "")
@@ -128,4 +129,4 @@ def _priority(item: Item) -> tuple[bool, int, bool]:
 
 
 def _stable_id(item: Item, look: dict[str, Any]) -> str:
-    return hashlib.sha256(f"{item.id} {look}".encode()).hexdigest()[:16]
+    return hashlib.sha256(f"{item.id} {item.run} {look}".encode()).hexdigest()[:16]

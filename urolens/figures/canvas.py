@@ -69,8 +69,9 @@ class Canvas:
         self.keys += [key._replace(mark="dot")] if points else []
 
     def _touches(self, path_um: Floats) -> bool:
-        corner, size = np.array(self.box[:2]), np.array(self.box[2:])
-        return bool((path_um.max(0) >= corner).all() and (path_um.min(0) <= corner + size).all())
+        """A neighbouring field's outline, which only meets the edge, does not."""
+        path_px, last_px = self._to_px(path_um), np.subtract(self.rgb.shape[1::-1], 1)
+        return bool((path_px.max(axis=0) > 0).all() and (path_px.min(axis=0) < last_px).all())
 
     def _to_px(self, points_um: Floats) -> Floats:
         return (points_um - self.box[:2]) / self.um_per_px - 0.5

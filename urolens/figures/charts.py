@@ -15,7 +15,7 @@ from matplotlib.patches import Patch
 from pipeline.evaluation import MapPoint, Scores
 from pipeline.evidence import Measure
 from pipeline.organs import Organ
-from urolens.figures.scores import MAP_TITLE, PATTERNS, ROLE_NAMES, class_name
+from urolens.figures.scores import MAP_TITLE, PATTERNS, class_name, provenance
 from urolens.figures.style import BRAND, INK, MUTED, PRINT_DPI
 
 PANELS_ACROSS = 4
@@ -25,7 +25,7 @@ def confusion_chart(scores: Scores, *, titled: bool = True) -> bytes:
     """Counts, shaded by their share of each label's row."""
     counts = np.array(scores.confusion)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    figure = Figure(figsize=(5.6, 5.6 if titled else 5), layout="constrained")
+    figure = Figure(figsize=(5.6, 6 if titled else 5), layout="constrained")
     axes = figure.subplots()
     shades = LinearSegmentedColormap.from_list("shades", ["white", BRAND])
     axes.imshow(shares, cmap=shades, vmin=0, vmax=1)
@@ -39,8 +39,8 @@ def confusion_chart(scores: Scores, *, titled: bool = True) -> bytes:
     axes.set_xlabel("Prediction", size=12, weight="bold")
     axes.set_ylabel("Label (patches, and share of the row)", size=12, weight="bold")
     if titled:
-        figure.suptitle(fill(scores.title, 50), weight="bold", parse_math=False)
-        figure.supxlabel(ROLE_NAMES[scores.role], size=9, color=MUTED)
+        figure.suptitle(fill(scores.title, 46), weight="bold", parse_math=False)
+        figure.supxlabel(fill(provenance(scores), 88), size=8, color=MUTED, parse_math=False)
     return _png(figure)
 
 
@@ -69,7 +69,7 @@ def measures_chart(measures: Sequence[Measure], organ: Organ) -> bytes:
     keys = [Patch(facecolor=one.colour, edgecolor=INK, label=one.name) for one in organ.patterns]
     figure.legend(
         handles=[*keys, Line2D([], [], color="black", linewidth=2, label="This image")],
-        title="Boxes: quartiles in the training data. Whiskers: 5th and 95th percentiles.",
+        title="Training data: median, quartiles, and 5th to 95th percentiles",
         loc="outside lower center",
         ncols=len(keys) + 1,
         frameon=False,
@@ -83,7 +83,7 @@ def _draw_spread(axes: Axes, measure: Measure, organ: Organ) -> None:
             low, first, median, third, high = spread
             axes.plot([low, high], [row, row], color=MUTED, linewidth=1, zorder=0)
             axes.barh(row, third - first, 0.7, first, color=pattern.colour, edgecolor=INK, lw=0.5)
-            axes.plot([median, median], [row - 0.35, row + 0.35], color="white", linewidth=1.2)
+            axes.plot(median, row, "o", color=pattern.colour, mec=INK, mew=0.7, markersize=5)
     axes.axvline(measure.value, color="black", linewidth=2)
     unit = f" ({measure.unit})" if measure.unit else ""
     axes.set_title(fill(measure.name + unit, 36), size=9, loc="left", parse_math=False)

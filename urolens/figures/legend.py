@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from pipeline.arrays import Rgb
+from pipeline.overlays import HEAT_COLOURS
 from urolens.cases.records import Scale
 from urolens.figures.scale_bar import bar_length_um, length_text
 from urolens.figures.style import INK, sans
@@ -19,7 +20,7 @@ LINES_OF_TEXT = 30
 class Key(NamedTuple):
     name: str
     colour: str
-    mark: Literal["area", "line", "dot"] = "area"
+    mark: Literal["area", "line", "dot", "heat"] = "area"
 
 
 def with_legend(rgb: Rgb, um_per_px: float, scale: Scale | None, keys: Sequence[Key]) -> Rgb:
@@ -27,7 +28,10 @@ def with_legend(rgb: Rgb, um_per_px: float, scale: Scale | None, keys: Sequence[
     height, tissue_width = rgb.shape[:2]
     width = max(tissue_width, height)  # A tall picture is too narrow for its legend.
     em = max(9, round(math.sqrt(width * max(height, width / 2)) / LINES_OF_TEXT))
-    entries = [_scale_bar(width, um_per_px, scale), *((em, key) for key in keys)]
+    entries = [
+        _scale_bar(width, um_per_px, scale),
+        *((em * (3 if key.mark == "heat" else 1), key) for key in keys),
+    ]
 
     font, row_px, margin = sans(em), 1.5 * em, 0.3 * em
     placed, x, y = [], margin, height + 1.1 * em
@@ -59,6 +63,9 @@ def _scale_bar(width_px: int, um_per_px: float, scale: Scale | None) -> tuple[in
 def _draw_mark(draw: ImageDraw.ImageDraw, key: Key, x: int, y: int, width: int, em: int) -> None:
     if key.mark == "dot":
         draw.circle((x + width / 2, y), 0.25 * em, key.colour)
+    elif key.mark == "heat":
+        for step, level in enumerate(np.linspace(64, 255, width, dtype=int)):
+            draw.line((x + step, y - em // 2, x + step, y + em // 2), tuple(HEAT_COLOURS[level]))
     elif key.mark == "line":
         draw.line((x, y, x + width - 1, y), key.colour, round(0.25 * em))
     else:

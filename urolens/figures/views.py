@@ -23,6 +23,8 @@ REGIONS = {
 }
 RELABELLED = Key("Relabelled by the clinician", "#E6007E")
 HOT_SPOT_COLOUR = "#0050FF"
+LANDMARKS_UP_TO_UM = 2500
+"""In a wider view their dots would hide the tissue."""
 UNIT_SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 
 
@@ -30,11 +32,12 @@ def draw_view(library: Library, item: Item, view: View, longest_px: int) -> Rgb:
     """The tissue's longer side is `longest_px`. An opinion that is held back stays out."""
     view = without_opinion(view) if item.held_back else view
     slide, reviewed = library.slide(item), library.reviewed(item)
-    in_field = reviewed and view.field is not None
-    whole = reviewed.fields.layout.box(view.field or 0) if reviewed and in_field else _whole(slide)
+    whole = _whole(slide)
+    if reviewed and view.field is not None:
+        whole = reviewed.fields.layout.box(view.field)
     canvas = Canvas(slide, view.box or whole, longest_px)
     if reviewed:
-        is_close = in_field or reviewed.fields.layout.kind == "patch"
+        is_close = view.field is not None or not item.is_slide
         cam_class = view.cam_class or item.organ.classes[-1]
         if is_close and view.overlay == "cam":
             _lay_cam(
@@ -47,7 +50,7 @@ def draw_view(library: Library, item: Item, view: View, longest_px: int) -> Rgb:
             _draw_trees(canvas, close_up.evidence.nuclei, close_up.box, view)
         _draw_corrections(canvas, reviewed)
         if item.summary and not (item.held_back or is_close):
-            _draw_hot_spot(canvas, item.summary.hot_spot)
+            _draw_hot_spot(canvas, reviewed, item.summary.hot_spot)
     return _finish(canvas, item.geometry.scale if item.geometry else None)
 
 
@@ -63,7 +66,7 @@ def draw_overview(
     canvas = Canvas(slide, _whole(slide), longest_px)
     _lay_overlay(canvas, reviewed, "classes", "", 0.5)
     _draw_corrections(canvas, reviewed)
-    _draw_hot_spot(canvas, hot_spot)
+    _draw_hot_spot(canvas, reviewed, hot_spot)
     return _finish(canvas, scale)
 
 
@@ -76,7 +79,9 @@ def _finish(canvas: Canvas, scale: Scale | None) -> Rgb:
 
 
 def _keys(organ: Organ, overlay: Overlay, cam_class: str) -> list[Key]:
-    return [Key(*entry) for entry in legend(organ, overlay, cam_class=cam_class)]
+    if overlay == "cam":
+        return [Key(f"{organ.pattern(cam_class).name}: weak to strong evidence", "", "heat")]
+    return [Key(*entry) for entry in legend(organ, overlay)]
 
 
 def _lay_overlay(
@@ -113,9 +118,12 @@ def _draw_corrections(canvas: Canvas, reviewed: Reviewed) -> None:
         canvas.lines(regions, key, closed=True)
 
 
-def _draw_hot_spot(canvas: Canvas, spot: HotSpot | None) -> None:
-    if spot:
-        angles = np.linspace(0, 2 * np.pi, 120)
-        circle_um = np.column_stack([np.cos(angles), np.sin(angles)]) * spot.radius_um
-        key = Key(f"Hot spot, {spot.count} counted", HOT_SPOT_COLOUR)
-        canvas.lines([circle_um + spot.centre_um], key)
+def _draw_hot_spot(canvas: Canvas, reviewed: Reviewed, spot: HotSpot | None) -> None:
+    if spot is None:
+        return
+    angles, name = np.linspace(0, 2 * np.pi, 120), reviewed.organ.landmark_name
+    circle_um = np.column_stack([np.cos(angles), np.sin(angles)]) * spot.radius_um
+    key = Key(f"Hot spot: {spot.count} {name.lower()}", HOT_SPOT_COLOUR)
+    canvas.lines([circle_um + spot.centre_um], key)
+    if max(canvas.box[2:]) <= LANDMARKS_UP_TO_UM:
+        canvas.dots(reviewed.landmarks_um, Key(name, HOT_SPOT_COLOUR))

@@ -100,7 +100,8 @@ def _images_grid(items: Sequence[Item], *, all_in_full: bool) -> Grid:
             [
                 item.title,
                 opinions.own_headline(item),
-                opinions.model_headline(item),
+                opinions.model_headline(item)
+                + (", as corrected" if opinions.is_corrected(item) else ""),
                 opinions.remarks(item) or "–",
             ]
             for item in items
@@ -127,7 +128,7 @@ def _models(items: Sequence[Item]) -> Iterator[Block]:
     used = {item.model.title: (item.organ, item.model) for item in items if item.model}
     for organ, model in used.values():
         said = {
-            "Learned from": model.learned_from,
+            "Training": model.learned_from,
             "Measured performance": model.performance,
             "What the result means": organ.scope,
         }

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 from urolens.figures.style import sans
 from urolens.reports.outline import Grid
@@ -10,10 +10,13 @@ from urolens.reports.outline import Grid
 LEADING = 1.25
 BOLD_WIDENING = 1.08
 CELL_PADDING_EM = 0.5
+CELL_MARGINS_EM = 2 * CELL_PADDING_EM + 0.1
+LONGEST_WORD_EM = 14
 WORDS = re.compile(r"[^ \u2e80-\ud7ff]+ *|.", re.DOTALL)
 """A line may break after a space, and at any Chinese, Japanese or Korean character."""
 
 
+@lru_cache(4096)
 def width_em(text: str, *, bold: bool = False) -> float:
     return sum(map(_advance_em, text)) * (BOLD_WIDENING if bold else 1)
 
@@ -35,16 +38,23 @@ def wrap(text: str, room_em: float, *, bold: bool = False) -> list[str]:
     return lines
 
 
+def least_widths_em(grid: Grid) -> list[float]:
+    """What each column needs for its longest word, unless that is longer than any real word."""
+    columns = zip(grid.columns, *grid.rows, strict=False)
+    words = (
+        {word.strip() for cell in column for word in WORDS.findall(cell)} for column in columns
+    )
+    longest = (max((width_em(word, bold=True) for word in some), default=1) for some in words)
+    return [min(word_em, LONGEST_WORD_EM) + CELL_MARGINS_EM for word_em in longest]
+
+
 def column_widths_em(grid: Grid, total_em: float) -> list[float]:
     """Each column gets its longest word first, and of the rest a share by how much it holds."""
-    count = len(grid.columns)
-    least, wanted = [], []
-    for heading, *cells in zip(grid.columns, *grid.rows, strict=False):
-        words = (word.strip() for cell in (heading, *cells) for word in WORDS.findall(cell))
-        longest_word = max((width_em(word, bold=True) for word in words), default=1)
-        least.append(min(longest_word, 14) + 2 * CELL_PADDING_EM + 0.1)
-        longest = max([width_em(heading, bold=True) * min(1, 4 / count), *map(width_em, cells)])
-        wanted.append(max(min(longest + 2 * CELL_PADDING_EM + 0.1, total_em), least[-1]))
+    count, least, wanted = len(grid.columns), least_widths_em(grid), []
+    for least_em, heading, *cells in zip(least, grid.columns, *grid.rows, strict=False):
+        # Among many columns, headings are expected to wrap.
+        longest = max([width_em(heading, bold=True) * min(1, 6 / count), *map(width_em, cells)])
+        wanted.append(max(min(longest + CELL_MARGINS_EM, total_em), least_em))
     if sum(least) < total_em < sum(wanted):
         # Short columns are served whole; the long ones share what is left.
         widths, spare = list(least), total_em - sum(least)

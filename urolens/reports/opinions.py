@@ -15,6 +15,10 @@ def shown_summary(item: Item) -> Summary | None:
     return None if is_hidden else item.summary
 
 
+def is_corrected(item: Item) -> bool:
+    return item.corrected is not None and shown_summary(item) is not None
+
+
 def own_headline(item: Item) -> str:
     names = item.organ.opinions(item.geometry.kind if item.geometry else "patch")
     return names.get(item.own_opinion, item.own_opinion) or NOT_RECORDED
@@ -33,7 +37,8 @@ def clinician_card(item: Item) -> Passage:
     by_answer: dict[str, list[str]] = {}
     for finding in item.organ.findings:
         by_answer.setdefault(item.findings.get(finding) or NOT_ASSESSED, []).append(finding)
-    lines += [Line(label=answer, text=", ".join(names)) for answer, names in by_answer.items()]
+    for answer in sorted(by_answer, key=lambda answer: answer == NOT_ASSESSED):
+        lines.append(Line(label=answer, text=", ".join(by_answer[answer])))
     return Passage(title="Clinician’s opinion", headline=own_headline(item), lines=lines)
 
 
@@ -42,9 +47,8 @@ def model_card(item: Item) -> Passage:
     lines = list(_model_lines(item, summary)) if summary else []
     if item.model:
         lines.append(Line(label="Model", text=item.model.title))
-    is_corrected = summary is not None and item.corrected is not None
     return Passage(
-        title="Model’s opinion" + (", as corrected by the clinician" if is_corrected else ""),
+        title="Model’s opinion" + (", as corrected by the clinician" if is_corrected(item) else ""),
         headline=model_headline(item),
         lines=lines,
         colour=item.organ.pattern(summary.pattern).colour if summary and summary.pattern else "",
@@ -87,11 +91,12 @@ def remarks(item: Item) -> str:
 def _model_lines(item: Item, summary: Summary) -> Iterator[Line]:
     yield from _findings(summary)
     if summary.probabilities:
-        shares = (f"{item.organ.pattern(k).name} {p:.0%}" for k, p in summary.probabilities.items())
+        ranked = sorted(summary.probabilities.items(), key=lambda entry: -entry[1])
+        shares = (f"{item.organ.pattern(key).name} ({_percent(share)})" for key, share in ranked)
         yield Line(label="Probabilities", text=", ".join(shares))
     if item.original and item.original.has_opinion:
-        gaps = " ".join(summary.not_assessed) or "None of the detected tissue"
-        yield Line(label=NOT_ASSESSED, text=gaps)
+        gaps = " ".join(summary.not_assessed)
+        yield Line(label=NOT_ASSESSED if gaps else "Assessed", text=gaps or "All detected tissue")
         yield Line(label="Corrections", text="; ".join(item.review.describe()) or "None")
     if item.corrected and item.original:
         yield Line(label="Before the corrections", text=_qualified(item.original))
@@ -104,6 +109,11 @@ def _findings(summary: Summary) -> Iterator[Line]:
         label = "Needs review" if summary.has_opinion else "Cause"
         yield Line(label=label, text=" ".join(summary.reasons))
     yield from (Line(label=name, text=fact) for name, fact in summary.facts.items())
+
+
+def _percent(probability: float) -> str:
+    """No model is ever certain."""
+    return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
 
 
 def _qualified(summary: Summary) -> str:

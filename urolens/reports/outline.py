@@ -93,7 +93,9 @@ class Chapter(BaseModel):
 
 class Report(BaseModel):
     title: Text
-    subtitle: Text = Field(default_factory=lambda: f"UroLens, {date.today():%d %B %Y}")
+    subtitle: Text = Field(
+        default_factory=lambda: "UroLens, {0.day} {0:%B %Y}".format(date.today())
+    )
     notice: Text = RESEARCH_NOTICE
     contents: Grid | None = None
     chapters: list[Chapter]

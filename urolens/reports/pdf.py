@@ -3,6 +3,8 @@
 import json
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import typst
@@ -53,13 +55,12 @@ def _block(block: Block) -> dict[str, Any]:
 def _compile(
     template: str, data: dict[str, Any], pictures: dict[str, bytes], **options: Any
 ) -> bytes:
-    project: Any = {
-        "main.typ": (TEMPLATES / template).read_bytes(),
-        "blocks.typ": (TEMPLATES / "blocks.typ").read_bytes(),
-        "data.json": json.dumps(data).encode(),
-        **pictures,
-    }
-    document: bytes = typst.compile(project, font_paths=_fonts(), **options)
+    project = {name: (TEMPLATES / name).read_bytes() for name in (template, "blocks.typ")}
+    project |= {"data.json": json.dumps(data).encode(), **pictures}
+    with TemporaryDirectory(prefix="urolens-") as folder:  # Typst takes only text from memory.
+        for name, content in project.items():
+            Path(folder, name).write_bytes(content)
+        document: bytes = typst.compile(Path(folder, template), font_paths=_fonts(), **options)
     return document
 
 

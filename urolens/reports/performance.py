@@ -42,7 +42,7 @@ def _scores_chapter(scores: Scores) -> Chapter:
 
 def _card_chapter(card: Card, evaluation: Evaluation) -> Chapter:
     said = {
-        "Learned from": card.learned_from,
+        "Training": card.learned_from,
         "Measured performance": card.performance,
         "Terms": card.terms,
         "Repeat with": evaluation.command,

@@ -5,10 +5,19 @@ from itertools import zip_longest
 from typing import NamedTuple, TypeVar
 
 from urolens.figures.style import BRAND, INK, MUTED
-from urolens.reports.measuring import CELL_PADDING_EM, LEADING, column_widths_em, wrap
+from urolens.reports.measuring import (
+    CELL_PADDING_EM,
+    LEADING,
+    column_widths_em,
+    least_widths_em,
+    wrap,
+)
 from urolens.reports.outline import Block, Grid, Line, Passage
 
 BODY_PT, SMALL_PT = 15, 12
+TABLE_SIZES_PT = (18, 16, 14, 13, 12, 11)
+SHORT_TABLE_HEIGHT = 280
+"""Only a table as short as this is set larger than the text."""
 PARAGRAPH_GAP_EM = 0.25
 ROW_PADDING_EM = 0.3
 CARD_PADDING = 12
@@ -58,11 +67,20 @@ def note_of(grid: Grid) -> list[Paragraph]:
 
 
 class TableLayout:
-    """A grid's type size and column widths at a given width."""
+    """A grid's column widths, and the largest type in which its words stay whole."""
 
     def __init__(self, grid: Grid, width: float) -> None:
-        self.size_pt = 14 if len(grid.columns) <= 6 else SMALL_PT
-        self.widths = [em * self.size_pt for em in column_widths_em(grid, width / self.size_pt)]
+        least_em = sum(least_widths_em(grid))
+        for size_pt in TABLE_SIZES_PT:
+            self.size_pt = size_pt
+            widths_em = column_widths_em(grid, width / size_pt)
+            self.widths = [em * size_pt for em in widths_em]
+            is_short = size_pt <= BODY_PT or self.height(grid) <= SHORT_TABLE_HEIGHT
+            if is_short and least_em * size_pt <= width:
+                break
+
+    def height(self, grid: Grid) -> float:
+        return self.row_height(grid.columns, bold=True) + sum(map(self.row_height, grid.rows))
 
     def lines(self, row: Sequence[str], *, bold: bool = False) -> list[list[str]]:
         rooms_em = (width / self.size_pt - 2 * CELL_PADDING_EM for width in self.widths)
@@ -78,8 +96,7 @@ def height_of(block: Block, width: float, size_pt: float = BODY_PT) -> float:
         return (
             text_height(paragraphs_of(block, size_pt), width - 2 * CARD_PADDING) + 2 * CARD_PADDING
         )
-    table = TableLayout(block, width)
-    rows = table.row_height(block.columns, bold=True) + sum(map(table.row_height, block.rows))
+    rows = TableLayout(block, width).height(block)
     return rows + text_height([*title_of(block), *note_of(block)], width) + CARD_PADDING / 2
 
 
@@ -93,50 +110,50 @@ def pieces_of(block: Block, width: float, height: float) -> list[Block]:
 
 
 def _passage_pieces(passage: Passage, width: float, height: float) -> Iterator[Passage]:
-    room = height - height_of(passage.model_copy(update={"lines": []}), width)
-    inner, per_slide = width - 2 * CARD_PADDING, max(1, int(room / BODY_PT / LEADING) - 2)
+    def piece(lines: list[Line], *, is_first: bool = False) -> Passage:
+        changes = {} if is_first else {"title": _continued(passage), "headline": ""}
+        return passage.model_copy(update={"lines": lines, **changes})
+
+    room = height - height_of(piece([], is_first=True), width)
+    room_em, per_slide = (width - 2 * CARD_PADDING) / BODY_PT, int(room / BODY_PT / LEADING) - 2
     lines = [
         Line(label=line.label, text=text)
         for line in passage.lines
-        for text in _chunks(wrap(line.text, inner / BODY_PT), per_slide)
+        for text in _chunks(wrap(line.text, room_em), per_slide)
     ]
-
-    def line_height(line: Line) -> float:
-        return text_height([Paragraph(line.text, BODY_PT, label=line.label)], inner)
-
-    for number, run in enumerate(_runs(lines, line_height, room)):
-        yield passage.model_copy(update={"lines": run, "title": _continued(passage, number)})
+    runs = _runs(lines, lambda run: height_of(piece(run, is_first=True), width) <= height)
+    return (piece(run, is_first=not number) for number, run in enumerate(runs))
 
 
 def _grid_pieces(grid: Grid, width: float, height: float) -> Iterator[Grid]:
+    def piece(rows: list[list[str]], *, is_first: bool = False) -> Grid:
+        title = grid.title if is_first else _continued(grid)
+        return grid.model_copy(update={"rows": rows, "title": title})
+
     table = TableLayout(grid, width)
-    frame = text_height([*title_of(grid), *note_of(grid)], width) + CARD_PADDING
-    room = height - frame - table.row_height(grid.columns, bold=True)
-    per_slide = max(1, int(room / table.size_pt / LEADING) - 2)
+    per_slide = int(height / 2 / table.size_pt / LEADING)
     rows = [
         list(part)
         for row in grid.rows
         for part in zip_longest(*(_chunks(c, per_slide) for c in table.lines(row)), fillvalue="")
     ]
-    for number, run in enumerate(_runs(rows, table.row_height, room)):
-        yield grid.model_copy(update={"rows": run, "title": _continued(grid, number)})
+    runs = _runs(rows, lambda run: height_of(piece(run), width) <= height)
+    return (piece(run, is_first=not number) for number, run in enumerate(runs))
 
 
 def _chunks(lines: Sequence[str], count: int) -> list[str]:
+    count = max(count, 1)
     return ["".join(lines[first : first + count]) for first in range(0, len(lines), count)]
 
 
-def _runs(parts: Sequence[Part], height: Callable[[Part], float], room: float) -> list[list[Part]]:
+def _runs(parts: Sequence[Part], fits: Callable[[list[Part]], bool]) -> list[list[Part]]:
     runs: list[list[Part]] = [[]]
-    used = 0.0
     for part in parts:
-        if runs[-1] and used + height(part) > room:
+        if runs[-1] and not fits([*runs[-1], part]):
             runs.append([])
-            used = 0
         runs[-1].append(part)
-        used += height(part)
     return runs
 
 
-def _continued(block: Block, number: int) -> str:
-    return f"{block.title} (continued)" if number and block.title else block.title
+def _continued(block: Block) -> str:
+    return block.title and f"{block.title} (continued)"

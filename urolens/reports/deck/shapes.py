@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from pptx.dml.color import RGBColor
 from pptx.enum.shapes import MSO_SHAPE
 from pptx.enum.text import MSO_ANCHOR, MSO_AUTO_SIZE, PP_ALIGN
+from pptx.oxml.ns import qn
 from pptx.slide import Slide
 from pptx.text.text import TextFrame
 from pptx.util import Length, Pt
@@ -49,7 +50,7 @@ def add_bar(slide: Slide, area: Area, colour: str) -> Any:
     shape = slide.shapes.add_shape(MSO_SHAPE.RECTANGLE, *area.emu)
     _paint(shape, colour)
     shape.line.fill.background()
-    shape.shadow.inherit = False
+    shape._element.remove(shape._element.find(qn("p:style")))  # It brings the theme's shadow.
     return shape
 
 
@@ -60,10 +61,11 @@ def add_block(slide: Slide, block: Block, area: Area, size_pt: float = fitting.B
         _add_grid(slide, block, area)
 
 
-def add_picture(slide: Slide, picture: Picture, area: Area) -> Area:
-    """As large as fits, in the middle of the area's width. Returns where it lies."""
+def add_picture(slide: Slide, picture: Picture, area: Area, *, centred: bool = False) -> Area:
+    """As large as fits. Returns where it lies."""
     width = min(area.width, area.height * picture.aspect)
-    placed = Area(area.left + (area.width - width) / 2, area.top, width, width / picture.aspect)
+    left = area.left + centred * (area.width - width) / 2
+    placed = Area(left, area.top, width, width / picture.aspect)
     shape = slide.shapes.add_picture(io.BytesIO(picture.content), *placed.emu)
     shape._element.nvPicPr.cNvPr.set("descr", picture.caption)
     return placed

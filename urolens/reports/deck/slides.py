@@ -68,7 +68,7 @@ class _Deck:
     def add_section(self, title: str, section: Section) -> None:
         self._title, self._heading = title, section.heading
         pictures, cards = list(section.pictures), list(section.cards)
-        if cards and pictures and _is_brief(pictures[0]) and self._add_lead(pictures[0], cards):
+        if cards and pictures and _suits_half(pictures[0]) and self._add_lead(pictures[0], cards):
             pictures, cards = pictures[1:], []
         if not pictures:
             self._flow([*cards, *section.details])
@@ -123,7 +123,7 @@ class _Deck:
                 first, *rest = pieces_of(Passage.of("", picture.caption), HALF, BODY.height)
                 add_block(slide, first, _column(1)._replace(height=height_of(first, HALF)))
                 self._flow(rest)
-            elif pictures and _suits_a_pair(picture) and _suits_a_pair(pictures[0]):
+            elif pictures and _suits_half(picture) and _suits_half(pictures[0]):
                 _add_captioned(slide, picture, _column(0))
                 _add_captioned(slide, pictures.pop(0), _column(1))
             else:
@@ -160,10 +160,10 @@ def _set_title(slide: Slide, title: Paragraph, area: Area) -> None:
 def _add_captioned(slide: Slide, picture: Picture, area: Area) -> None:
     caption = _caption(picture)
     height = text_height([caption], HALF) if picture.caption else 0
-    placed = add_picture(slide, picture, area._replace(height=area.height - height - 4))
-    left = min(placed.left, area.left + area.width - HALF)
-    width = max(placed.width, HALF)
-    add_text(slide, [caption], Area(left, placed.top + placed.height + 4, width, height))
+    room = area._replace(height=area.height - height - 4)
+    placed = add_picture(slide, picture, room, centred=area == BODY)
+    below = Area(placed.left, placed.top + placed.height + 4, max(placed.width, HALF), height)
+    add_text(slide, [caption], below)
 
 
 def _column(number: int) -> Area:
@@ -178,7 +178,7 @@ def _is_brief(picture: Picture) -> bool:
     return text_height([_caption(picture)], HALF) <= CAPTION_HEIGHT
 
 
-def _suits_a_pair(picture: Picture) -> bool:
+def _suits_half(picture: Picture) -> bool:
     return picture.aspect < WIDE_ASPECT and _is_brief(picture)
 
 

@@ -45,17 +45,12 @@
   stroke: (left: 3pt + if it.colour == "" { rule } else { rgb(it.colour) }),
 )
 
-#let passage(it) = block(width: 100%, ..frame(it), passage-body(it))
+#let is-short(it) = json.encode(it).len() < 3000
 
-#let cards(all) = if all.len() > 0 {
-  grid(
-    columns: (2fr, 3fr).slice(0, calc.min(all.len(), 2)),
-    gutter: 10pt,
-    ..all.map(it => grid.cell(..frame(it), passage-body(it))),
-  )
-}
+#let passage(it) = block(width: 100%, breakable: not is-short(it), ..frame(it), passage-body(it))
 
-#let listing(it) = block(breakable: it.rows.len() > 8 or repr(it.rows).len() > 1500, {
+#let listing(it) = block(above: 18pt, breakable: it.rows.len() > 8 or not is-short(it), {
+  set block(spacing: 7pt)
   block-title(it.title)
   set text(size: it.size * 1pt)
   table(
@@ -78,9 +73,10 @@
   if it.caption != "" { align(center, block(width: width, align(left, paragraph(it.caption)))) }
 }
 
+#let is-small(it) = it.aspect < 1.2 and it.caption.clusters().len() < 300
+
 // Upright pictures with short captions go two to a row; any other has a row to itself.
 #let pictures(all) = {
-  let is-small(it) = it.aspect < 1.2 and it.caption.clusters().len() < 300
   let rest = all
   while rest.len() > 0 {
     let first = rest.remove(0)
@@ -88,8 +84,24 @@
       let pair = (first, rest.remove(0))
       block(breakable: false, grid(columns: (1fr, 1fr), gutter: 12pt, ..pair.map(picture)))
     } else {
-      block(picture(first, width: calc.min(100%, 60% * first.aspect)))
+      block(picture(first, width: calc.min(100%, 52% * first.aspect)))
     }
+  }
+}
+
+// The cards stay on one page with the first picture, so that neither is taken for another image's.
+#let opening(cards, all) = {
+  if cards.len() > 0 and all.len() > 0 and is-small(all.first()) and is-short(cards) {
+    let beside = stack(spacing: 8pt, ..cards.map(passage))
+    block(breakable: false, grid(columns: (1fr, 1fr), gutter: 12pt, picture(all.first()), beside))
+    pictures(all.slice(1))
+  } else {
+    if cards.len() > 0 {
+      let cells = cards.map(it => grid.cell(..frame(it), passage-body(it)))
+      let row = grid(columns: (2fr, 3fr), gutter: 10pt, ..cells)
+      block(breakable: not is-short(cards), sticky: all.len() > 0, row)
+    }
+    pictures(all)
   }
 }
 

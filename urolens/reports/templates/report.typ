@@ -8,14 +8,18 @@
 #set page(
   paper: "a4",
   margin: (x: 18mm, top: 20mm, bottom: 20mm),
-  // A page that is taken out of the report still says whose it is.
+  // A page that carries on from another says which case and image it belongs to.
   header: context {
-    let begun = query(heading.where(level: 1)).map(it => it.location().page())
-    let count = begun.filter(page => page < here().page()).len()
-    if count > 0 and not (here().page() in begun and here().page() > 1) {
-      let letters = report.chapters.at(count - 1).title.replace("\n", " ").clusters()
-      let short = if letters.len() > 50 { letters.slice(0, 50) + ("…",) } else { letters }
-      text(size: 8.5pt, fill: muted, said(short.join(default: "")))
+    let earlier = query(heading).filter(it => it.location().page() < here().page())
+    let coming = query(heading).find(it => it.location().page() == here().page())
+    let starts = coming != none and coming.location().position().y < 24mm
+    let chapters = earlier.filter(it => it.level == 1)
+    if chapters.len() > 0 and not (starts and coming.level == 1) {
+      let letters = report.chapters.at(chapters.len() - 1).title.replace("\n", " ").clusters()
+      let short = if letters.len() > 30 { letters.slice(0, 30) + ("…",) } else { letters }
+      set text(size: 8.5pt, fill: muted)
+      said(short.join(default: ""))
+      if earlier.last().level == 2 and not starts { h(1fr) + earlier.last().body + ", continued" }
     }
   },
   footer: context {
@@ -49,9 +53,8 @@
   if number > 0 or report.contents != none { pagebreak(weak: true) }
   heading(level: 1, paragraph(chapter.title))
   for section in chapter.sections {
-    if section.heading != "" { heading(level: 2, paragraph(section.heading)) }
-    cards(section.cards)
-    pictures(section.pictures)
+    if section.heading != "" { heading(level: 2, said(section.heading)) }
+    opening(section.cards, section.pictures)
     for it in section.details { detail(it) }
   }
 }

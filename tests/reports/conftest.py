@@ -1,0 +1,20 @@
+import pytest
+
+from urolens.cases.records import Case
+from urolens.settings import Settings
+from urolens.workspace import Workspace
+
+
+@pytest.fixture
+def space(tmp_path):
+    return Workspace(Settings(data_dir=tmp_path / "data"))
+
+
+@pytest.fixture
+def store(space):
+    return space.store
+
+
+@pytest.fixture
+def case(store):
+    return store.add(Case(alias="Case A"))
