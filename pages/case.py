@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from pages.casework.failures import offer_other_organs
 from pages.casework.gallery import show_gallery
 from pages.casework.header import show_header, show_specimen_summary
 from pages.casework.item import show_item
@@ -25,6 +26,7 @@ elif position is not None:
     show_item(items, position)
 elif items:
     ask_for_missing_scales(items)
+    offer_other_organs(items)
     show_specimen_summary(items)
     show_gallery(case, items)
 else:

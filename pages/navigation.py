@@ -1,5 +1,6 @@
 """The frame around every page: menu, style and the research-use notice."""
 
+from importlib import import_module
 from pathlib import Path
 
 import streamlit as st
@@ -33,3 +34,5 @@ with errors_as_messages():
     page.run()
 if page.url_path != presenter.url_path:
     st.html(f'<footer class="ul-footer">{RESEARCH_NOTICE}</footer>')
+# Once the page is drawn, and so before its first result is waited for.
+import_module("pages.casework.item")

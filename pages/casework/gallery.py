@@ -11,7 +11,7 @@ from pages.widgets.errors import errors_as_messages
 from pages.widgets.links import CASE_PAGE, case_query
 from pages.widgets.paging import choose_page
 from pages.widgets.pictures import thumbnail_html, thumbnail_url
-from pages.widgets.summary import colour_of, percent, show_legend
+from pages.widgets.summary import colour_of, show_legend
 from pages.widgets.text import literal, small
 from urolens import workspace
 from urolens.batch.rows import result_row
@@ -86,14 +86,12 @@ def _tally(items: Sequence[Item]) -> list[tuple[str, str]]:
 
 
 def _caption_html(item: Item) -> str:
-    summary, lines = shown_summary(item), []
-    if summary and summary.probabilities:
-        lines.append(f"Probability {percent(summary.probabilities[summary.pattern])}")
-    elif summary and not summary.has_opinion and not item.needs_scale:
-        lines += summary.reasons
-    name = escape(item.original_name)
-    details = "".join(f'<p class="ul-small">{escape(line)}</p>' for line in lines)
-    return f'<p class="ul-small ul-file">{name}</p>{standing_html(item)}{details}'
+    summary = shown_summary(item)
+    causes = summary.reasons if summary and not (summary.has_opinion or item.needs_scale) else []
+    return (
+        f'<p class="ul-small ul-file">{escape(item.original_name)}</p>{standing_html(item)}'
+        f'<p class="ul-small">{escape(" ".join(causes))}</p>'
+    )
 
 
 def _offer_table(items: Sequence[Item]) -> None:

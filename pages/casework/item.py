@@ -5,18 +5,15 @@ from collections.abc import Sequence
 import streamlit as st
 
 from pages.casework.dialogs import delete_item
+from pages.casework.failures import show_failure
 from pages.casework.gallery import in_gallery_order
 from pages.casework.own_reading import show_own_reading
 from pages.intake.scale import ask_for_missing_scales, correct_scale
 from pages.slide.panel import show_slide
-from pages.widgets.close_up import COLUMNS, show_close_up
+from pages.widgets.close_up import show_close_up
 from pages.widgets.errors import errors_as_messages
 from pages.widgets.links import CASE_PAGE, case_query
-from pages.widgets.pictures import thumbnail_html, thumbnail_url
-from pages.widgets.summary import show_provenance, show_summary
 from pages.widgets.text import literal, small
-from pipeline.organs import ORGANS
-from pipeline.summary import Summary
 from urolens import workspace
 from urolens.cases.records import Item
 
@@ -36,7 +33,7 @@ def show_item(items: Sequence[Item], position: int) -> None:
     elif item.needs_scale:
         ask_for_missing_scales(space.store.items(item.case_id), shown=item)
     elif failure:
-        _show_failure(item, failure, items)
+        show_failure(item, failure)
     elif item.geometry is None:
         st.button("Resume the analysis", on_click=space.resume, args=[item.id])
     else:
@@ -73,28 +70,3 @@ def _await_opening(item_id: str) -> None:
     if space.store.get(Item, item_id).stage != "queued":
         st.rerun()
     st.info(literal(space.jobs.problem or "Reading the image…"), icon="spinner")
-
-
-def _show_failure(item: Item, failure: Summary, items: Sequence[Item]) -> None:
-    explanation, picture = st.columns(COLUMNS, gap="medium")
-    if url := thumbnail_url(item):
-        picture.html(thumbnail_html(url))
-    with explanation:
-        show_summary(item.organ, failure)
-        show_provenance(item)
-        with st.container(horizontal=True):
-            if other := ORGANS.get(failure.suggested_organ):
-                alike = [i for i in items if i.original and i.original.suggested_organ == other.key]
-                label = f"Analyse as {other.name.lower()}"
-                st.button(label, type="primary", on_click=_again, args=[[item], other.key])
-                if len(alike) > 1:
-                    label = f"Do so for all {len(alike):,} with this stain"
-                    st.button(label, on_click=_again, args=[alike, other.key])
-            elif failure.status == "error":
-                st.button("Try again", on_click=_again, args=[[item], None])
-
-
-@errors_as_messages()
-def _again(items: Sequence[Item], organ: str | None) -> None:
-    for item in items:
-        workspace.current().analyse_again(item.id, organ=organ)

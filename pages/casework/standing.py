@@ -2,7 +2,7 @@
 
 from html import escape
 
-from pages.widgets.summary import colour_of, status_html, swatch_html
+from pages.widgets.summary import colour_of, percent, status_html, swatch_html
 from pipeline.summary import Summary
 from urolens.cases.records import Item
 
@@ -31,7 +31,12 @@ def standing_html(item: Item) -> str:
     if summary is None or item.needs_scale:
         return f'<p class="ul-standing"><span class="ul-small">{words}</span></p>'
     swatch = swatch_html(colour_of(item.organ, summary)) if summary.pattern else ""
-    return f'<p class="ul-standing"><b>{swatch}{words}</b>{status_html(summary)}</p>'
+    share = summary.probabilities.get(summary.pattern)
+    probability = f"Probability {escape(percent(share))}" if share else ""
+    return (
+        f'<p class="ul-standing"><b>{swatch}{words}</b>{status_html(summary)}'
+        f'<span class="ul-small">{probability}</span></p>'
+    )
 
 
 def severity(item: Item) -> tuple[int, float]:

@@ -36,7 +36,7 @@ def ask_for_missing_scales(items: Sequence[Item], *, shown: Item | None = None) 
         with question:
             subject = "this image" if len(missing) == 1 else f"these {len(missing):,} images"
             heading(f"What is the scale of {subject}?", 3)
-            small("The file does not say, and both the opinion and every length depend on it.")
+            small("No scale is recorded. The opinion and every length depend on it.")
             scale = _choose_scale(example, key=example.case_id)
             if shown and len(missing) > 1:
                 label = f"Use it for all {counted(len(missing), 'image')} that have no scale"
@@ -96,7 +96,12 @@ def _choose_scale(item: Item, *, key: str) -> Scale | None:
         )
         return Scale(um_per_px=PRESETS_UM_PER_PX[preset], origin="assumed") if preset else None
     entered = st.number_input(
-        "µm per pixel", value=None, format="%g", placeholder="0.5", key=f"size-{key}", width=220
+        "µm per pixel",
+        value=None,
+        format="%g",
+        placeholder="Type it here",
+        key=f"size-{key}",
+        width=220,
     )
     return Scale(um_per_px=entered, origin="entered") if entered and entered > 0 else None
 

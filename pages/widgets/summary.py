@@ -20,8 +20,9 @@ NO_PATTERN_COLOUR = "#98A4AB"
 
 
 def show_summary(organ: Organ, summary: Summary) -> None:
+    label = "Model’s opinion" if summary.has_opinion else "No opinion"
     parts = [
-        f'<header><span class="ul-label">Model’s opinion</span>{status_html(summary)}</header>',
+        f'<header><span class="ul-label">{label}</span>{status_html(summary)}</header>',
         f'<p class="ul-headline">{escape(summary.headline)}</p>',
         *(
             f'<p class="ul-reason ul-{summary.status}">{escape(reason)}</p>'
