@@ -33,7 +33,7 @@ def _show_header(meeting: Meeting) -> None:
         heading(meeting.title)
         hold = st.toggle(
             "Hold back the model’s opinion",
-            help="Each case is shown without overlays, results or suggested captions until you ask.",
+            help="No overlay, result or suggested caption is shown until you ask for it.",
             key=f"hold-{meeting.id}",
             persist_state="session",
         )

@@ -7,12 +7,15 @@ from pages.widgets.summary import STATUS_NAMES, colour_of, percent
 from urolens import workspace
 from urolens.cases.records import Case, Item, View
 from urolens.cases.results import load_layout
-from urolens.figures.views import INTER_TREE, INTRA_TREES, NUCLEUS
+
+FIELD_MARGIN = 0.03
 
 
 def describe_case(case: Case) -> Json:
     """A case with no view still gets a step, so that it is discussed and concluded."""
     steps = [_describe_step(view, item) for view, item in visible_views(case) if item.geometry]
+    for step in {step["item_id"]: step for step in reversed(steps)}.values():
+        step["opens_item"] = True
     return {
         "id": case.id,
         "alias": case.alias,
@@ -34,7 +37,10 @@ def _describe_step(view: View, item: Item) -> Json:
     if layout is None:
         return step
     if view.field is not None:
-        step["box"] = view.box or layout.box(view.field)
+        x_um, y_um, width_um, height_um = step["field_box"] = layout.box(view.field)
+        margin_um = FIELD_MARGIN * height_um
+        size_um = width_um + 2 * margin_um, height_um + 2 * margin_um
+        step["box"] = view.box or (x_um - margin_um, y_um - margin_um, *size_um)
     if view.trees != "none":
         step["trees"] = _describe_trees(view, item)
     if not item.held_back:
@@ -51,10 +57,11 @@ def _describe_opinion(item: Item) -> Json | None:
     facts = dict(summary.facts)
     if summary.probabilities:
         facts = {"Probability": percent(summary.probabilities[summary.pattern])} | facts
-    if item.corrected and item.original:
+    if item.original and item.original.headline != summary.headline:
         facts = {"Before corrections": item.original.headline} | facts
+    source = "Model, on the whole slide" if item.is_slide else "Model"
     return {
-        "source": "Model, with corrections" if item.corrected else "Model",
+        "source": f"{source}, corrected" if item.corrected else source,
         "headline": summary.headline,
         "colour": colour_of(item.organ, summary),
         "doubt": "" if summary.status == "graded" else STATUS_NAMES[summary.status],
@@ -64,9 +71,12 @@ def _describe_opinion(item: Item) -> Json | None:
 
 
 def _describe_trees(view: View, item: Item) -> Json:
-    parts = {"intra": INTRA_TREES, "inter": INTER_TREE}
+    from urolens.figures import mst, trees  # They load Plotly and the compiled kernels.
+
+    parts = {"intra": trees.INTRA_TREES, "inter": trees.INTER_TREE}
     keys = {part: key for part, key in parts.items() if view.trees in (part, "both")}
     return {
         "url": scene.result_url(item, "trees.json", field=view.field, cut_um=view.cut_um),
-        "keys": keys | {"nuclei": NUCLEUS},
+        "keys": keys | {"nuclei": trees.NUCLEUS},
+        "tissue_opacity": mst.TISSUE_OPACITY,
     }

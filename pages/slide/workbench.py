@@ -67,12 +67,12 @@ def _describe_result(item: Item, reviewed: Reviewed, field: int | None) -> Json:
 
 
 def _describe_fragments(reviewed: Reviewed) -> list[Json]:
-    """Each one's number and site, at the top of its first field, where it hides no tissue."""
+    """Each one's number and site, on its most central field: a bent core's centre is on glass."""
     layout = reviewed.fields.layout
     sites = {number: core.site for core in reviewed.review.cores for number in core.fragments}
-    numbers, first_fields = np.unique(layout.fragments, return_index=True)
-    tops_um = (layout.cells[first_fields] + (0.5, 0)) * layout.field_um
-    return [
-        {"number": number, "site": sites.get(number, ""), "point_um": top_um}
-        for number, top_um in zip(numbers.tolist(), tops_um.tolist(), strict=True)
-    ]
+    centres_um, described = layout.centres_um, []
+    for number in np.unique(layout.fragments).tolist():
+        own_um = centres_um[layout.fragments == number]
+        point_um = own_um[np.linalg.norm(own_um - own_um.mean(axis=0), axis=1).argmin()].tolist()
+        described.append({"number": number, "site": sites.get(number, ""), "point_um": point_um})
+    return described

@@ -92,6 +92,7 @@ def trees(request: Request) -> Response:
     tree = spanning_tree(nuclei.centres_um + close_up.box[:2])
     clusters = cut_tree(tree, query.cut_um or nuclei.cut_um)
     content = {
+        "box": close_up.box,
         "cut_um": clusters.cut_um,
         "nuclei_um": _listed(tree.points_um),
         "intra_um": _listed(tree.points_um[tree.edges[clusters.kept]]),

@@ -22,7 +22,7 @@ export class Notes {
       element("header", {}, text("h1", step.case.alias), text("p.title", step.title)),
       !repeatsOpinion && text("p.caption", caption),
       step.own_opinion && verdict("Pathologist", step.own_opinion),
-      ...(step.image ? modelNotes(step.opinion, revealed) : []),
+      ...(step.image ? modelNotes(step, revealed) : []),
       step.case.conclusion && verdict("Conclusion", step.case.conclusion, "conclusion"),
     ];
     this.element.replaceChildren(...parts.filter(Boolean));
@@ -38,12 +38,13 @@ export class Notes {
   }
 }
 
-function modelNotes(opinion, revealed) {
+function modelNotes({ opinion, opens_item }, revealed) {
   if (!revealed) return [verdict("Model", "Opinion held back", "waiting")];
   if (!opinion) return [verdict("Model", "Not yet analysed", "waiting")];
   const main = verdict(opinion.source, opinion.headline, "model");
   main.style.borderLeftColor = opinion.colour;
   if (opinion.doubt) main.append(text("p.doubt", opinion.doubt));
+  if (!opens_item) return [main]; // The figures are read out once; after that the tissue speaks.
   const facts = Object.entries(opinion.facts).map(([name, value]) =>
     element("p", {}, text("span.label", `${name}: `), value),
   );

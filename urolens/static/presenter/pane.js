@@ -2,6 +2,7 @@
 
 import { CorrectionsLayer } from "../viewer/corrections.js";
 import { element } from "../viewer/dom.js";
+import { frame } from "../viewer/drawing.js";
 import { HotSpot } from "../viewer/hot-spot.js";
 import { Ruler } from "../viewer/lengths.js";
 import { OverlayLayer, findOverlay } from "../viewer/overlay.js";
@@ -16,14 +17,15 @@ export class Pane {
   #chosen = null;
 
   constructor(parent, step) {
-    const frame = element("div.frame");
-    this.element = parent.appendChild(element("section.pane", {}, frame, this.#notes.element));
+    const picture = element("div.picture");
+    this.element = parent.appendChild(element("section.pane", {}, picture, this.#notes.element));
     if (!step.image) return;
-    const stage = (this.stage = new Stage(frame, step.image, step.box));
+    const stage = (this.stage = new Stage(picture, step.image, step.box));
     this.overlay = new OverlayLayer(stage);
     this.corrections = new CorrectionsLayer(stage);
     this.hotSpot = new HotSpot(stage);
     if (step.trees) new TreesLayer(stage).show(step.trees);
+    if (step.field_box) stage.layers.push({ draw: (context) => frame(context, stage, step.field_box) });
     this.ruler = new Ruler(stage);
   }
 

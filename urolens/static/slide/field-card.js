@@ -1,7 +1,7 @@
 // The chosen field: its outline on the slide, and a card to relabel, reject or restore it.
 
 import { button, element, swatch } from "../viewer/dom.js";
-import { INK, outline, screenBox } from "../viewer/drawing.js";
+import { frame } from "../viewer/drawing.js";
 
 const EVIDENCE_SECTION = ".st-key-chosen-field";
 
@@ -29,11 +29,7 @@ export class FieldCard {
   }
 
   draw(context) {
-    if (!this.field) return;
-    const [x, y, width, height] = screenBox(this.stage, this.field.box);
-    context.beginPath();
-    context.rect(x - 2, y - 2, width + 4, height + 4);
-    outline(context, INK, { widthPx: 2.5 });
+    if (this.field) frame(context, this.stage, this.field.box);
   }
 
   #heading() {

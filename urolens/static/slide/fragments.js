@@ -2,6 +2,8 @@
 
 import { element } from "../viewer/dom.js";
 
+const READING_PX_PER_UM = 0.7; // From here on, a label would hide cells that are being read.
+
 export class FragmentsLayer {
   #pins = [];
 
@@ -14,11 +16,14 @@ export class FragmentsLayer {
     for (const [pin] of this.#pins) pin.remove();
     this.#pins = fragments.map(({ number, site, point_um }) => {
       const text = site ? `${number} · ${site}` : String(number);
-      return [this.stage.pins.appendChild(element("div.pin.above.fragment", {}, text)), point_um];
+      return [this.stage.pins.appendChild(element("div.pin.fragment", {}, text)), point_um];
     });
   }
 
   draw() {
-    for (const [pin, point] of this.#pins) this.stage.place(pin, point);
+    for (const [pin, point] of this.#pins) {
+      pin.hidden = this.stage.pxPerUm > READING_PX_PER_UM;
+      this.stage.place(pin, point);
+    }
   }
 }

@@ -1,9 +1,10 @@
 // The clinician's regions and relabelled fields, outlined on the tissue.
 
 import { button, element } from "./dom.js";
-import { INK, outline, screenBox, trace } from "./drawing.js";
+import { outline, screenBox, trace } from "./drawing.js";
 import { Legend } from "./overlay.js";
 
+const LABEL_MARGIN_PX = 50;
 const REGION_NAMES = { include: "Included", exclude: "Excluded" };
 
 export class CorrectionsLayer {
@@ -31,12 +32,20 @@ export class CorrectionsLayer {
     const { regions, relabelled, keys } = this.#corrections;
     context.beginPath();
     for (const box of relabelled) context.rect(...screenBox(this.stage, box));
-    outline(context, keys.relabelled[1], { widthPx: 1.5, halo: INK });
+    outline(context, keys.relabelled[1]);
     for (const [index, region] of regions.entries()) {
       drawRegion(context, this.stage, region, keys);
-      const top = region.polygon_um.reduce((best, point) => (point[1] < best[1] ? point : best));
-      this.stage.place(this.#labels[index], top);
+      this.stage.place(this.#labels[index], this.#labelPoint(region));
     }
+  }
+
+  /** The highest corner at which the label is in view, if there is one. */
+  #labelPoint({ polygon_um }) {
+    const [left, top, width, height] = this.stage.box;
+    const margin = LABEL_MARGIN_PX / this.stage.pxPerUm;
+    const within = (um, start, length) => um > start + margin && um < start + length - margin;
+    const corners = polygon_um.toSorted((one, other) => one[1] - other[1]);
+    return corners.find(([x, y]) => within(x, left, width) && within(y, top, height)) ?? corners[0];
   }
 
   #label(region) {

@@ -1,7 +1,8 @@
 // The circle in which objects are counted, with those objects ringed.
 
 import { button, element } from "./dom.js";
-import { INK, distance, dots, outline } from "./drawing.js";
+import { distance, dots, outline } from "./drawing.js";
+import { icon } from "./icons.js";
 import { Legend, fetchOrNull } from "./overlay.js";
 
 const RIM_PX = 10;
@@ -21,6 +22,7 @@ export class HotSpot {
     Object.assign(this, { stage, onMove, legend: new Legend(stage) });
     this.reset = button("Back to the hottest spot", () => onMove(null), { icon: "undo" });
     this.#label.append(this.reset);
+    if (onMove) this.#label.prepend(icon("move"));
     stage.pins.append(this.#label);
     stage.layers.push(this);
   }
@@ -39,8 +41,11 @@ export class HotSpot {
   grabs(point) {
     if (!this.onMove || !this.#spot) return false;
     const radiusPx = this.#spot.radius_um * this.stage.pxPerUm;
-    const pastRimPx = distance(point, this.#spot.centre_um) * this.stage.pxPerUm - radiusPx;
-    return pastRimPx < RIM_PX && (pastRimPx > -RIM_PX || radiusPx < GRABBED_ANYWHERE_BELOW_PX);
+    const [right, down] = point.map((um, axis) => (um - this.#spot.centre_um[axis]) * this.stage.pxPerUm);
+    const [pastRimPx, overTopPx] = [Math.hypot(right, down) - radiusPx, -down - radiusPx];
+    const { offsetWidth: width, offsetHeight: height } = this.#label;
+    const onLabel = Math.abs(right) < width / 2 && overTopPx > 0 && overTopPx < height + RIM_PX;
+    return onLabel || (pastRimPx < RIM_PX && (pastRimPx > -RIM_PX || radiusPx < GRABBED_ANYWHERE_BELOW_PX));
   }
 
   grab(point) {
@@ -64,10 +69,10 @@ export class HotSpot {
     const { stage } = this;
     context.beginPath();
     dots(context, stage, this.#inside(), Math.max(LANDMARK_RADIUS_UM * stage.pxPerUm, 0.5));
-    outline(context, colour, { widthPx: 1.5, halo: stage.pxPerUm > 0.2 ? INK : "transparent" });
+    outline(context, colour, { widthPx: 1.5, halo: stage.pxPerUm > 0.2 ? "white" : "transparent" });
     context.beginPath();
     dots(context, stage, [centre], radius * stage.pxPerUm);
-    outline(context, colour, { widthPx: 2.5, halo: INK });
+    outline(context, colour, { widthPx: 2.5 });
     this.#count.textContent = `${name}: ${count}`;
     stage.place(this.#label, [centre[0], centre[1] - radius]);
   }

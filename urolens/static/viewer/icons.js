@@ -7,6 +7,7 @@ const PATHS = {
   ruler: "M3 16 16 3l5 5L8 21zM7 12l2 2M10 9l3 3M13 6l2 2",
   include: `${OUTLINE}M8 12h8M12 8v8`,
   exclude: `${OUTLINE}M8 12h8`,
+  move: "M12 3v18M3 12h18M9 6l3-3 3 3M9 18l3 3 3-3M6 9l-3 3 3 3M18 9l3 3-3 3",
   plus: "M5 12h14M12 5v14",
   minus: "M5 12h14",
   whole: "M4 5h16v14H4zM9 10h6v4H9z",

@@ -124,6 +124,7 @@ export class Stage extends EventTarget {
     if (!this.#viewer.isOpen()) return;
     const { x: width, y: height } = this.#viewer.viewport.getContainerSize();
     Object.assign(this.#canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+    this.element.classList.toggle("shows-all", !this.visibleBox);
     const context = this.#canvas.getContext("2d");
     context.scale(devicePixelRatio, devicePixelRatio);
     for (const layer of this.layers) {

@@ -1,13 +1,15 @@
 // The minimum spanning trees of a field's nuclei, drawn sharp at any zoom.
 
-import { INK, dots, outline, trace } from "./drawing.js";
+import { dots, outline, screenBox, trace } from "./drawing.js";
 import { Legend, fetchOrNull } from "./overlay.js";
 
-const LINE_UM = 0.7;
+const NUCLEUS_RADIUS_UM = 1.1;
+const LINE_UM = 0.5;
 
 export class TreesLayer {
   #trees = null;
   #keys = {};
+  #veil = "";
 
   constructor(stage) {
     this.stage = stage;
@@ -16,11 +18,12 @@ export class TreesLayer {
   }
 
   /** `keys` holds the name and colour of each part to draw: `intra`, `inter` and `nuclei`. */
-  async show({ url, keys }) {
+  async show({ url, keys, tissue_opacity }) {
     this.#keys = keys;
+    this.#veil = `rgb(255 255 255 / ${1 - tissue_opacity})`;
     this.#trees = await (await fetchOrNull(url))?.json();
     const named = ([part, [name, colour]]) => [
-      part === "intra" ? `${name} (edges to ${Number(this.#trees.cut_um.toFixed(1))} µm)` : name,
+      part === "intra" ? `${name} (up to ${Number(this.#trees.cut_um.toFixed(1))} µm)` : name,
       colour,
     ];
     this.legend.show(this.#trees ? Object.entries(keys).map(named) : [["No nuclei were measured here"]]);
@@ -29,15 +32,17 @@ export class TreesLayer {
 
   draw(context) {
     if (!this.#trees) return;
-    const widthPx = Math.min(Math.max(LINE_UM * this.stage.pxPerUm, 0.5), 5);
+    context.fillStyle = this.#veil;
+    context.fillRect(...screenBox(this.stage, this.#trees.box));
+    const widthPx = Math.min(Math.max(LINE_UM * this.stage.pxPerUm, 0.5), 2.5);
     for (const part of ["inter", "intra"].filter((name) => this.#keys[name])) {
       context.beginPath();
       for (const ends of this.#trees[`${part}_um`]) trace(context, this.stage, ends);
-      outline(context, this.#keys[part][1], { widthPx, halo: INK });
+      outline(context, this.#keys[part][1], { widthPx });
     }
     context.beginPath();
-    dots(context, this.stage, this.#trees.nuclei_um, 1.3 * widthPx);
-    outline(context, INK, { widthPx: 1, halo: "transparent" });
+    dots(context, this.stage, this.#trees.nuclei_um, NUCLEUS_RADIUS_UM * this.stage.pxPerUm);
+    outline(context, "white", { widthPx: 0.5 });
     context.fillStyle = this.#keys.nuclei[1];
     context.fill();
   }
