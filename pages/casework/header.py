@@ -55,9 +55,10 @@ def show_specimen_summary(items: Sequence[Item]) -> None:
         slides = [item for item in items if item.organ is organ and item.is_slide]
         summaries = [item.summary for item in slides if item.summary and item.summary.has_opinion]
         if len(summaries) > 1 and not any(item.held_back for item in slides):
-            label = f"{organ.name} specimen: model’s opinion on {len(summaries)} of "
+            label = f"{organ.name} specimen, from {len(summaries)} of {len(slides)} slides"
+            label += ", with your corrections" if any(item.corrected for item in slides) else ""
             st.html(
-                f'<section class="ul-opinion"><p class="ul-label">{label}{len(slides)} slides</p>'
+                f'<section class="ul-opinion"><p class="ul-label">{label}</p>'
                 f"{escape(organ.summarise_specimen(summaries))}</section>"
             )
 

@@ -22,7 +22,9 @@ def show_own_reading(item: Item) -> None:
 
 def _ask_before_showing(item: Item) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        opinion = _choose_opinion(item, "Your opinion, before the model’s", f"blind-{item.id}")
+        opinion = _choose_opinion(
+            item, "Your opinion, before the model’s", f"blind-{item.id}", width=340
+        )
         st.button(
             "Record it and show the model’s",
             type="primary",
@@ -41,7 +43,7 @@ def _edit_reading(item_id: str) -> None:
     opinion, *findings, notes = st.columns([1, 2, 2] if item.organ.findings else [1, 4])
     with opinion:
         key = f"opinion-{item.id}-{item.organ_key}"
-        st.session_state[key] = item.own_opinion or None
+        _follow_store(key, item.own_opinion or None)
         _choose_opinion(item, "Your opinion", key, on_change=_save_opinion, args=[item.id, key])
         if item.own_opinion_was_blind:
             small("Recorded before the model’s was shown.")
@@ -49,7 +51,7 @@ def _edit_reading(item_id: str) -> None:
         grid = column.grid(2, min_column_width=150)
         for finding in item.organ.findings:
             key = f"finding-{item.id}-{finding}"
-            st.session_state[key] = item.findings.get(finding, NOT_ASSESSED)
+            _follow_store(key, item.findings.get(finding, NOT_ASSESSED))
             grid.selectbox(
                 finding,
                 FINDING_ANSWERS,
@@ -57,12 +59,20 @@ def _edit_reading(item_id: str) -> None:
                 on_change=_save_finding,
                 args=[item.id, finding, key],
             )
+    # The notes are never written back to the box, so that no rerun can wipe what is being typed.
     key = f"notes-{item.id}"
-    st.session_state[key] = item.notes
-    notes.text_area("Notes", key=key, height="stretch", on_change=_save_notes, args=[item.id, key])
+    notes.text_area(
+        "Notes", item.notes, key=key, height="stretch", on_change=_save_notes, args=[item.id, key]
+    )
 
 
-def _choose_opinion(item: Item, label: str, key: str, **saving: Any) -> str | None:
+def _follow_store(key: str, stored: str | None) -> None:
+    """Another window may have changed it, or it may not have been saved."""
+    if st.session_state.get(key) != stored:
+        st.session_state[key] = stored
+
+
+def _choose_opinion(item: Item, label: str, key: str, **options: Any) -> str | None:
     names = item.organ.opinions("slide" if item.is_slide else "patch")
     if item.own_opinion:  # One given under another scale or organ stays on record.
         names = names | {item.own_opinion: names.get(item.own_opinion, item.own_opinion)}
@@ -73,7 +83,7 @@ def _choose_opinion(item: Item, label: str, key: str, **saving: Any) -> str | No
         format_func=names.__getitem__,
         placeholder="Not recorded",
         key=key,
-        **saving,
+        **options,
     )
 
 

@@ -10,6 +10,7 @@ from pages.evidence.embedding import show_placement
 from pages.evidence.heat_map import show_heat_map
 from pages.evidence.measures import show_measures
 from pages.evidence.trees import show_trees
+from pages.slide.workbench import show_workbench
 from pages.widgets.errors import errors_as_messages
 from pages.widgets.pictures import picture_html
 from pages.widgets.summary import show_legend, show_provenance, show_summary, votes_html
@@ -25,15 +26,18 @@ def show_close_up(item: Item, field: int | None = None) -> None:
     """It needs the page's full width. While the opinion is held back, it shows tissue alone."""
     close_up = workspace.current().library.close_up(item, field)
     evidence, opinion = st.columns(COLUMNS, gap="medium")
-    if not item.held_back:
-        with opinion:
+    with opinion:
+        if not item.held_back:
             show_summary(item.organ, close_up.summary)
+        if field is None:  # A field's slide has said it.
             show_provenance(item)
     with evidence:
-        if item.held_back or not close_up.summary.has_opinion:
-            st.html(picture_html(item, close_up.rgb, close_up.box.width_um))
-        else:
+        if close_up.summary.has_opinion and not item.held_back:
             _show_evidence(item, field, close_up)
+        elif field is None:
+            show_workbench(item, None, None)
+        else:
+            st.html(picture_html(item, close_up.rgb, close_up.box.width_um))
 
 
 @st.fragment
@@ -43,6 +47,8 @@ def _show_evidence(item: Item, field: int | None, close_up: CloseUp) -> None:
     views: dict[str, Callable[[], None]] = {
         "Heat map": partial(show_heat_map, item, field, close_up, key)
     }
+    if field is None:
+        views["Zoom and measure"] = partial(show_workbench, item, None, None)
     if evidence.nuclei:
         views["Nuclei graph"] = partial(show_trees, item, field, close_up, key)
     if evidence.stages:

@@ -19,8 +19,8 @@ STATUS_NAMES: dict[Status, str] = {
 NO_PATTERN_COLOUR = "#98A4AB"
 
 
-def show_summary(organ: Organ, summary: Summary) -> None:
-    label = "Model’s opinion" if summary.has_opinion else "No opinion"
+def show_summary(organ: Organ, summary: Summary, *, label: str = "Model’s opinion") -> None:
+    label = escape(label) if summary.has_opinion else "No opinion"
     parts = [
         f'<header><span class="ul-label">{label}</span>{status_html(summary)}</header>',
         f'<p class="ul-headline">{escape(summary.headline)}</p>',

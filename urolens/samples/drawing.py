@@ -37,9 +37,9 @@ class Section:
 
     def bend(self, texture: Floats) -> Floats:
         """Make level fibres wave."""
-        rows, columns = np.indices(texture.shape, np.float32)
-        rows += 14 * self.noise(70) + 2 * self.noise(14)
-        bent = cv2.remap(texture, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+        places = np.indices(texture.shape, np.float32)
+        places[0] += 14 * self.noise(70) + 2 * self.noise(14)
+        bent = cv2.remap(texture, places[1], places[0], cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
         return np.asarray(bent, np.float32)
 
     def sites(self, spacing_um: float, within: Mask, *, jitter: float = 0.2) -> Iterator[Floats]:
@@ -51,7 +51,7 @@ class Section:
         lattice = np.column_stack([(columns + rows % 2 / 2).ravel(), 0.87 * rows.ravel()])
         points = (lattice + self.random.uniform(-jitter, jitter, lattice.shape)) * spacing_um
         x, y = np.clip(points, 0, (width - 1, height - 1)).astype(int).T
-        return iter(points[within[y, x]])
+        yield from points[within[y, x]]
 
     def outline(self, centre: Floats, radius_um: float, *, folds: float = 0.0) -> Floats:
         """(n, 2) points a micrometre apart around an uneven oval; `folds` makes it undulate."""

@@ -1,0 +1,56 @@
+"""Make the pictures of the docs: `python -m benchmarks.screenshots`.
+
+They show only samples that install with the product.
+"""
+
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from PIL import Image
+from playwright.sync_api import Page
+
+from benchmarks.browser import open_page
+from tests.browser.steps import settle
+from tests.server import Server
+
+IMAGES = Path(__file__).resolve().parent.parent / "docs" / "images"
+
+
+def main() -> None:
+    with TemporaryDirectory() as scratch, Server(Path(scratch)) as server, open_page() as page:
+        page.goto(server.url)
+        _save(page, "home", ".ul-footer")
+
+        _open_sample(page, "DAB stain")
+        page.get_by_role("slider", name="Opacity").fill("0.4")
+        _save(page, "result", ".ul-cam")
+
+        _open_sample(page, "Small, separate glands")
+        page.get_by_role("tab", name="Nuclei graph").click()
+        nuclei = page.locator(".ul-plot .scatterlayer .trace").last.locator(".point")
+        nuclei.first.wait_for()
+        nuclei.nth(nuclei.count() // 2).click(force=True)
+        _save(page, "trees", "[class*=st-key-cluster-measures]")
+
+        page.get_by_role("link", name="Performance").click()
+        _save(page, "performance", ".ul-confusion")
+
+
+def _open_sample(page: Page, title: str) -> None:
+    page.get_by_role("link", name="Home").click()
+    page.get_by_role("button", name=title).click()
+
+
+def _save(page: Page, name: str, awaited: str) -> None:
+    page.locator(awaited).first.wait_for(state="attached")
+    page.mouse.move(0, 0)
+    page.wait_for_timeout(1500)
+    settle(page)
+    Image.open(BytesIO(page.screenshot())).convert("RGB").save(
+        IMAGES / f"{name}.png", optimize=True
+    )
+
+
+if __name__ == "__main__":
+    main()
