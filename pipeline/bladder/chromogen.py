@@ -130,7 +130,7 @@ def chromogen_map(rgb: Rgb, profile: StainProfile) -> ChromogenMap:
     signal = chromogen_signal(rgb, profile)
     if profile.patchiness:
         pooled = np.asarray(cv2.GaussianBlur(signal.clip(0, profile.peak), (0, 0), POOLING_PX))
-        signal = signal + profile.patchiness * (pooled / POOLED_THRESHOLD - signal)
+        signal = np.asarray(signal + profile.patchiness * (pooled / POOLED_THRESHOLD - signal))
     above = signal / profile.threshold - 1
     levels = STAINED * (1 + np.minimum(2 * above, above / 2))
     return np.asarray(levels.clip(0, 255), np.uint8)
