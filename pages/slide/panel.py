@@ -49,8 +49,10 @@ def _show_side(item: Item) -> None:
         show_progress(item)
     elif item.held_back:
         st.info("The model’s opinion is held back.", icon=":material/visibility_off:")
-    elif item.summary:
-        show_summary(item.organ, item.summary)
+    elif item.corrected:
+        show_summary(item.organ, item.corrected, label="With your corrections")
+    elif item.original:
+        show_summary(item.organ, item.original)
     if item.review.describe() and not item.held_back:
         _show_corrections(item)
     if item.organ.specimens:
@@ -99,11 +101,13 @@ def _show_field(item: Item, field: int) -> None:
     show_close_up(item, field)
 
 
-def _offer(label: str, chosen: bool, action: Callable[..., None], *arguments: object) -> None:
+def _offer(
+    label: str, chosen: bool, action: Callable[..., None], item: Item, field: int, *pattern: str
+) -> None:
     st.button(
         label,
         type="primary" if chosen else "secondary",
-        key=f"correct-{label}",
+        key=f"correct-{field}-{label}",
         on_click=errors_as_messages()(action),
-        args=arguments,
+        args=(item, field, *pattern),
     )

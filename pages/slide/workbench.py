@@ -37,6 +37,7 @@ def _describe_field(reviewed: Reviewed, index: int) -> Json:
         "index": index,
         "box": reviewed.fields.layout.box(index),
         "reading": reading,
+        "colour": reviewed.organ.patterns[max(reviewed.labels[index], 0)].colour,
         "relabelled": review.relabelled.get(index),
         "rejected": index in review.rejected,
         "outside_regions": bool(reviewed.left_out[index]) and index not in review.rejected,
@@ -54,15 +55,7 @@ def _describe_result(item: Item, reviewed: Reviewed, field: int | None) -> Json:
         "hot_spot": scene.describe_hot_spot(item),
         "fragments": _describe_fragments(reviewed) if summary and summary.cores else [],
         "field": None if field is None else _describe_field(reviewed, field),
-        "deciding": [
-            {
-                "index": one.index,
-                "why": one.why,
-                "box": layout.box(one.index),
-                "colour": item.organ.patterns[max(reviewed.labels[one.index], 0)].colour,
-            }
-            for one in deciding
-        ],
+        "deciding": [_describe_field(reviewed, one.index) | {"why": one.why} for one in deciding],
     }
 
 

@@ -7,6 +7,7 @@ import requests
 from playwright.sync_api import expect
 
 from pipeline.arrays import encode_png
+from tests.browser.steps import choose_files, settle, start_case
 from tests.browser.viewing import REAL_SLIDES, button, drag, loaded_stage, record_messages
 from tests.server import Server, wait_for
 from tests.synthetic import draw_tissue, write_slide
@@ -28,13 +29,13 @@ def open_item(page, server, item):
     return loaded_stage(page)
 
 
+def saved_views(server, item):
+    return {view.caption: view for view in server.store.get(Case, item.case_id).views or []}
+
+
 def upload_through_page(page, server, organ, path):
-    page.goto(f"{server.url}/upload")
-    page.get_by_role("radiogroup", name="Organ").get_by_text(organ.title()).click()
-    if organ == "prostate":
-        expect(page.get_by_text("Untreated needle biopsy")).to_be_attached()
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
-    page.get_by_label("Choose files").set_input_files(path)
+    start_case(page, server, organ.title())
+    choose_files(page, path)
     page.wait_for_url(re.compile("case="))
     return server.store.items(server.store.newest(Case)[0].id)[0]
 
@@ -79,7 +80,8 @@ def test_looking_never_reruns_the_script_and_the_view_survives_one(page, server,
     item = server.finished(*server.upload(drawn_slide, organ="bladder"))
     sent, _ = record_messages(page)
     stage = open_item(page, server, item)
-    sent.clear()
+    settle(page)
+    sent_on_opening = len(sent)
 
     button(page, "Zoom in").click()
     expect(page.locator(".scale-bar")).to_have_text("200 µm")
@@ -87,13 +89,12 @@ def test_looking_never_reruns_the_script_and_the_view_survives_one(page, server,
     button(page, "Ruler").click()
     drag(stage, (0.4, 0.5), (0.6, 0.5))
     expect(page.locator(".pin", has_text="µm")).to_be_visible()
-    assert not sent
+    assert len(sent) == sent_on_opening > 0
 
     def save_view(caption):
         button(stage.locator(".."), "Save view").click()
         page.keyboard.type(caption + "\n")
-        case = lambda: server.store.get(Case, item.case_id)  # noqa: E731
-        return wait_for(lambda: [v for v in case().views or [] if v.caption == caption])[0]
+        return wait_for(lambda: saved_views(server, item).get(caption))
 
     before = save_view("no shortcut fires from n, o, p or f")
     button(page, "Exclude").click()
@@ -106,7 +107,7 @@ def test_looking_never_reruns_the_script_and_the_view_survives_one(page, server,
     expect(page.locator(".field-card")).to_be_hidden()
 
     button(page, "Remove region").click()
-    expect(page.get_by_text("Your corrections")).to_be_hidden()
+    expect(page.get_by_text("Regions excluded")).to_be_hidden()
     assert server.store.get(Item, item.id).corrected is None
 
 
@@ -150,7 +151,7 @@ def test_the_viewer_works_under_a_path_prefix_with_a_token(page, tmp_path, drawn
             page.expect_response(re.compile("/overlays/")) as overlay,
             page.expect_response(re.compile("/tiles/")) as tile,
         ):
-            page.get_by_label("Choose files").set_input_files(file)
+            choose_files(page, file)
         loaded_stage(page)
         for response in (overlay.value, tile.value):
             assert response.url.startswith(f"{server.url}/api/")

@@ -8,7 +8,12 @@ export class ConclusionDialog {
   #caseId = null;
   #sent = null;
   #title = element("h2");
-  #text = element("textarea", { ariaLabel: "Conclusion", rows: 5, maxLength: MAX_LENGTH, dir: "auto" });
+  #text = element("textarea", {
+    ariaLabel: "Conclusion",
+    rows: 5,
+    maxLength: MAX_LENGTH,
+    dir: "auto",
+  });
   #status = element("span.status", { role: "status" });
   #drafts = new Map();
 
@@ -20,7 +25,13 @@ export class ConclusionDialog {
     };
     const save = button("Record", record, { key: "Ctrl+Enter" });
     save.classList.add("primary");
-    const buttons = element("div.group", {}, this.#status, button("Close", () => this.element.close()), save);
+    const buttons = element(
+      "div.group",
+      {},
+      this.#status,
+      button("Close", () => this.element.close()),
+      save,
+    );
     this.element = element("dialog", {}, this.#title, this.#text, buttons);
     this.#text.oninput = () => this.#drafts.set(this.#caseId, this.#text.value);
     this.#text.onkeydown = (event) => {

@@ -21,9 +21,15 @@ export class Controls {
       ["fullScreen", "Full screen", "f", () => toggleFullScreen(screen)],
     ];
     this.buttons = Object.fromEntries(
-      commands.map(([icon, label, key, run]) => [icon, button(label, run, { icon, key: key.toUpperCase() })]),
+      commands.map(([icon, label, key, run]) => [
+        icon,
+        button(label, run, { icon, key: key.toUpperCase() }),
+      ]),
     );
-    this.previous = button("Previous view", () => presenter.step(-1), { icon: "previous", key: "←" });
+    this.previous = button("Previous view", () => presenter.step(-1), {
+      icon: "previous",
+      key: "←",
+    });
     this.next = button("Next view", () => presenter.step(1), { icon: "next", key: "→" });
     this.cases = dropDown("Case", (index) => presenter.goToCase(index));
     this.picker = new OverlayPicker((overlay, opacity) => presenter.pane.choose(overlay, opacity));
@@ -41,7 +47,9 @@ export class Controls {
       ...Object.fromEntries(commands.map(([, , key, run]) => [key, run])),
       ...Object.fromEntries(FORWARD_KEYS.map((key) => [key, () => presenter.step(1)])),
       ...Object.fromEntries(BACK_KEYS.map((key) => [key, () => presenter.step(-1)])),
-      ...Object.fromEntries([..."+=-"].map((key) => [key, () => presenter.pane.stage?.zoomKeys[key]()])),
+      ...Object.fromEntries(
+        [..."+=-"].map((key) => [key, () => presenter.pane.stage?.zoomKeys[key]()]),
+      ),
       0: () => presenter.resetView(),
       o: () => this.picker.toggle(),
       b: blank,
@@ -51,7 +59,9 @@ export class Controls {
   }
 
   offer(cases, notice) {
-    this.cases.replaceChildren(...cases.map(({ alias }, index) => new Option(`${index + 1}. ${alias}`)));
+    this.cases.replaceChildren(
+      ...cases.map(({ alias }, index) => new Option(`${index + 1}. ${alias}`)),
+    );
     this.#notice.textContent = notice;
   }
 

@@ -17,7 +17,8 @@ export class Notes {
     if (shown === this.#shown) return;
     this.#shown = shown;
     const caption = revealed || !step.suggested ? step.caption : "";
-    const repeatsOpinion = step.suggested && step.opinion && caption.includes(step.opinion.headline);
+    const repeatsOpinion =
+      step.suggested && step.opinion && caption.includes(step.opinion.headline);
     const parts = [
       element("header", {}, text("h1", step.case.alias), text("p.title", step.title)),
       !repeatsOpinion && text("p.caption", caption),

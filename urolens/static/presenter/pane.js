@@ -25,7 +25,8 @@ export class Pane {
     this.corrections = new CorrectionsLayer(stage);
     this.hotSpot = new HotSpot(stage);
     if (step.trees) new TreesLayer(stage).show(step.trees);
-    if (step.field_box) stage.layers.push({ draw: (context) => frame(context, stage, step.field_box) });
+    if (step.field_box)
+      stage.layers.push({ draw: (context) => frame(context, stage, step.field_box) });
     this.ruler = new Ruler(stage);
   }
 

@@ -36,7 +36,13 @@ export default class Presenter {
     if (this.element.hidden) this.#open(key);
     this.holdBack = hold_back;
     this.#steps = cases.flatMap(({ steps, ...ofCase }, caseIndex) =>
-      steps.map((step, viewIndex) => ({ ...step, case: ofCase, caseIndex, viewIndex, viewCount: steps.length })),
+      steps.map((step, viewIndex) => ({
+        ...step,
+        case: ofCase,
+        caseIndex,
+        viewIndex,
+        viewCount: steps.length,
+      })),
     );
     if (!this.#find(this.#currentId)) this.#currentId = this.#steps[0].id;
     if (!this.#find(this.#pinnedId) || this.#pinnedId === this.#currentId) this.#pinnedId = null;
@@ -54,7 +60,9 @@ export default class Presenter {
   }
 
   goToCase(index) {
-    this.#goTo(this.#steps.find(({ id, caseIndex }) => caseIndex === index && id !== this.#pinnedId));
+    this.#goTo(
+      this.#steps.find(({ id, caseIndex }) => caseIndex === index && id !== this.#pinnedId),
+    );
   }
 
   /** The current view stays on the left, and stepping goes on beside it. */

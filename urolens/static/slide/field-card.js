@@ -7,25 +7,25 @@ const EVIDENCE_SECTION = ".st-key-chosen-field";
 
 export class FieldCard {
   field = null;
-  #patterns = [];
-  #card = element("div.field-card.card", { hidden: true, role: "group", ariaLabel: "Chosen field" });
+  patterns = [];
+  #card = element("div.field-card.card", {
+    hidden: true,
+    role: "group",
+    ariaLabel: "Chosen field",
+  });
 
-  constructor(stage, send) {
-    Object.assign(this, { stage, send });
+  /** `click(point)` hears of a click on the slide, and gets null when the card is closed. */
+  constructor(stage, send, click) {
+    Object.assign(this, { stage, send, click });
     stage.element.append(this.#card);
     stage.layers.push(this);
   }
 
-  show(field, patterns = this.#patterns) {
+  show(field) {
     this.field = field;
-    this.#patterns = patterns;
     this.#card.hidden = !field;
     if (field) this.#card.replaceChildren(this.#heading(), this.#choices());
     this.stage.redraw();
-  }
-
-  click(point_um) {
-    if (this.#patterns.length) this.send("choose", { point_um });
   }
 
   draw(context) {
@@ -50,13 +50,19 @@ export class FieldCard {
       const made = button(label, () => this.send(action, { field, ...details }));
       return Object.assign(made, { ariaPressed: pressed });
     };
-    const patterns = this.#patterns.map(({ key, name, colour }) => {
+    const patterns = this.patterns.map(({ key, name, colour }) => {
       const made = choice(name, key === relabelled, "relabel", { pattern: key });
       made.prepend(swatch(colour));
       return made;
     });
     const restore = (relabelled || rejected) && choice("Restore", null, "restore");
-    return element("div.group.choices", {}, ...patterns, choice("Reject", rejected, "reject"), restore);
+    return element(
+      "div.group.choices",
+      {},
+      ...patterns,
+      choice("Reject", rejected, "reject"),
+      restore,
+    );
   }
 }
 

@@ -41,7 +41,7 @@ export class Toolbox {
   offerRegions(keys) {
     for (const name of ["include", "exclude"]) {
       this.tools[name].keys = keys;
-      this.buttons.get(name).disabled = !keys;
+      this.buttons.get(name).hidden = !keys;
     }
   }
 

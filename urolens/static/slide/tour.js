@@ -26,11 +26,17 @@ export class Tour {
   show(fields, chosenIndex) {
     const ranking = (some) => some.map(({ index }) => index).join();
     if (ranking(fields) !== ranking(this.#fields)) {
-      this.#place = Math.max(fields.findIndex(({ index }) => !this.#seen.has(index)), 0) - 1;
+      this.#place =
+        Math.max(
+          fields.findIndex(({ index }) => !this.#seen.has(index)),
+          0,
+        ) - 1;
     }
     this.#fields = fields;
     this.element.hidden = !fields.length;
-    this.#stops.replaceChildren(...fields.map((field, place) => this.#stop(field, place, chosenIndex)));
+    this.#stops.replaceChildren(
+      ...fields.map((field, place) => this.#stop(field, place, chosenIndex)),
+    );
     this.#why.textContent = fields.find(({ index }) => index === chosenIndex)?.why ?? "";
     const current = this.#stops.querySelector("[aria-pressed=true]");
     if (current) this.#stops.scrollLeft = current.offsetLeft - this.#stops.clientWidth / 2;
@@ -45,7 +51,6 @@ export class Tour {
     const field = this.#fields[place];
     this.#place = place;
     this.#seen.add(field.index);
-    this.show(this.#fields, field.index);
     this.onVisit(field);
   }
 

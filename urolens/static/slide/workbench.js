@@ -23,6 +23,7 @@ export default class Workbench {
   static styles = ["viewer/viewer.css", "slide/slide.css"];
   element = element("div.viewer.workbench");
   #result = null;
+  #awaited = null;
 
   constructor({ send, signal }) {
     Object.assign(this, { send, signal });
@@ -34,14 +35,28 @@ export default class Workbench {
     const overlays = result?.overlays ?? [];
     const overlay = findOverlay(overlays, this.look);
     this.picker.offer(overlays, overlay, this.look.opacity);
-    this.overlay.clearing = result?.field?.box;
     this.overlay.show(overlay, this.look.opacity);
     this.toolbox.offerRegions(result?.corrections.keys);
     this.fragments.show(result?.fragments ?? []);
     this.corrections.show(result?.corrections);
     this.hotSpot.show(result?.hot_spot);
-    this.tour.show(result?.deciding ?? [], result?.field?.index);
-    this.card.show(result?.field, result?.patterns ?? []);
+    this.card.patterns = result?.patterns ?? [];
+    if (this.#awaited === result?.field?.index) this.#awaited = null;
+    this.#showField(result?.deciding.find(({ index }) => index === this.#awaited) ?? result?.field);
+  }
+
+  #showField(field) {
+    this.overlay.clearing = field?.box;
+    this.tour.show(this.#result?.deciding ?? [], field?.index);
+    this.card.show(field);
+  }
+
+  /** A field of the tour is shown at once, and a late answer about an earlier one is ignored. */
+  #choose(point_um, field = null) {
+    if (!this.#result) return;
+    this.#awaited = field?.index ?? null;
+    if (field) this.#showField(field);
+    this.send("choose", { point_um });
   }
 
   #build(key, image, maxCaptionLength) {
@@ -56,13 +71,13 @@ export default class Workbench {
     this.fragments = new FragmentsLayer(stage);
     this.corrections = new CorrectionsLayer(stage, (region) => send("remove_region", { region }));
     this.hotSpot = new HotSpot(stage, (centre_um) => send("move_hot_spot", { centre_um }));
-    this.card = new FieldCard(stage, send);
+    this.card = new FieldCard(stage, send, (point) => this.#choose(point));
     this.toolbox = new Toolbox(stage, (region) => send("add_region", { region }));
     this.picker = new OverlayPicker((overlay, opacity) => {
       Object.assign(this.look, { overlay: overlay.name, cam_class: overlay.cam_class, opacity });
       this.overlay.show(overlay, opacity);
     });
-    this.tour = new Tour(({ box }) => this.#visit(box));
+    this.tour = new Tour((field) => this.#visit(field));
     this.form = new SaveViewForm((caption) => this.#save(caption), maxCaptionLength);
     stage.element.append(this.form.element);
     this.element.prepend(this.#toolbar());
@@ -83,7 +98,10 @@ export default class Workbench {
         "div.group",
         {},
         button("Save view", () => this.form.open(), { icon: "save", key: "V", labelled: true }),
-        button("Full screen", () => toggleFullScreen(this.element), { icon: "fullScreen", key: "F" }),
+        button("Full screen", () => toggleFullScreen(this.element), {
+          icon: "fullScreen",
+          key: "F",
+        }),
       ),
     );
   }
@@ -101,18 +119,23 @@ export default class Workbench {
     bindKeys(keys, this.signal);
   }
 
-  #visit([x, y, width, height]) {
+  #visit(field) {
+    const [x, y, width, height] = field.box;
     const { above, around } = FIELD_MARGINS;
     const size = [width * (1 + 2 * around), height * (1 + above + around)];
     this.stage.fit([x - width * around, y - height * above, ...size], { glide: true });
-    // Until the server has answered, the card would correct the field before this one.
-    this.card.show(null);
-    this.card.click([x + width / 2, y + height / 2]);
+    this.#choose([x + width / 2, y + height / 2], field);
   }
 
   #save(caption) {
     const { name: overlay, cam_class } = this.overlay.overlay;
-    const view = { box: this.stage.visibleBox, overlay, cam_class, opacity: this.look.opacity, caption };
+    const view = {
+      box: this.stage.visibleBox,
+      overlay,
+      cam_class,
+      opacity: this.look.opacity,
+      caption,
+    };
     this.send("keep_view", { view });
   }
 

@@ -49,7 +49,8 @@ export class CorrectionsLayer {
   }
 
   #label(region) {
-    const remove = this.onRemove && button("Remove region", () => this.onRemove(region), { icon: "close" });
+    const remove =
+      this.onRemove && button("Remove region", () => this.onRemove(region), { icon: "close" });
     return element("div.pin.above", {}, REGION_NAMES[region.kind], remove);
   }
 }

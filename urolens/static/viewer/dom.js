@@ -3,7 +3,8 @@
 import { icon } from "./icons.js";
 
 const FLASH_MS = { done: 2500, problem: 9000 };
-const TAKES_KEYS = "input:not([type=range], [type=checkbox], [type=radio]), textarea, dialog, [role=dialog]";
+const TAKES_KEYS =
+  "input:not([type=range], [type=checkbox], [type=radio]), textarea, dialog, [role=dialog]";
 
 /** `selector` is a tag with any classes, such as "div.legend". */
 export function element(selector, properties = {}, ...children) {

@@ -19,7 +19,11 @@ export function dots(context, stage, points, radiusPx) {
 /** Stroke the current path over a wider line of `halo`. Lines grow with the stage's type. */
 export function outline(context, colour, { widthPx = 2, halo = "white", dashes = [] } = {}) {
   const scale = parseFloat(getComputedStyle(context.canvas).fontSize) / USUAL_TYPE_PX;
-  Object.assign(context, { lineJoin: "round", strokeStyle: halo, lineWidth: (widthPx + 2) * scale });
+  Object.assign(context, {
+    lineJoin: "round",
+    strokeStyle: halo,
+    lineWidth: (widthPx + 2) * scale,
+  });
   context.setLineDash([]);
   context.stroke();
   Object.assign(context, { strokeStyle: colour, lineWidth: widthPx * scale });

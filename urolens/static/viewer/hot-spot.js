@@ -3,7 +3,7 @@
 import { button, element } from "./dom.js";
 import { distance, dots, outline } from "./drawing.js";
 import { icon } from "./icons.js";
-import { Legend, fetchOrNull } from "./overlay.js";
+import { Legend } from "./overlay.js";
 
 const RIM_PX = 10;
 const GRABBED_ANYWHERE_BELOW_PX = 70;
@@ -34,18 +34,23 @@ export class HotSpot {
     this.legend.show(spot ? [spot.key] : []);
     this.stage.redraw();
     if (!stale) return;
-    this.#landmarks = (await (await fetchOrNull(spot.landmarks_url))?.json()) ?? [];
+    this.#landmarks = (await this.stage.fetch(spot.landmarks_url)) ?? [];
     this.stage.redraw();
   }
 
   grabs(point) {
     if (!this.onMove || !this.#spot) return false;
     const radiusPx = this.#spot.radius_um * this.stage.pxPerUm;
-    const [right, down] = point.map((um, axis) => (um - this.#spot.centre_um[axis]) * this.stage.pxPerUm);
+    const [right, down] = point.map(
+      (um, axis) => (um - this.#spot.centre_um[axis]) * this.stage.pxPerUm,
+    );
     const [pastRimPx, overTopPx] = [Math.hypot(right, down) - radiusPx, -down - radiusPx];
     const { offsetWidth: width, offsetHeight: height } = this.#label;
     const onLabel = Math.abs(right) < width / 2 && overTopPx > 0 && overTopPx < height + RIM_PX;
-    return onLabel || (pastRimPx < RIM_PX && (pastRimPx > -RIM_PX || radiusPx < GRABBED_ANYWHERE_BELOW_PX));
+    return (
+      onLabel ||
+      (pastRimPx < RIM_PX && (pastRimPx > -RIM_PX || radiusPx < GRABBED_ANYWHERE_BELOW_PX))
+    );
   }
 
   grab(point) {
@@ -65,7 +70,12 @@ export class HotSpot {
   draw(context) {
     this.#label.hidden = !this.#spot;
     if (!this.#spot) return;
-    const { centre_um: centre, radius_um: radius, count, key: [name, colour] } = this.#spot;
+    const {
+      centre_um: centre,
+      radius_um: radius,
+      count,
+      key: [name, colour],
+    } = this.#spot;
     const { stage } = this;
     context.beginPath();
     dots(context, stage, this.#inside(), Math.max(LANDMARK_RADIUS_UM * stage.pxPerUm, 0.5));

@@ -11,7 +11,8 @@ export function scaleBar(stage) {
   stage.element.append(bar);
   return {
     draw() {
-      const longestUm = (LONGEST_BAR_EM * parseFloat(getComputedStyle(bar).fontSize)) / stage.pxPerUm;
+      const longestUm =
+        (LONGEST_BAR_EM * parseFloat(getComputedStyle(bar).fontSize)) / stage.pxPerUm;
       const power = 10 ** Math.floor(Math.log10(longestUm));
       const lengthUm = [5, 2, 1].find((factor) => factor * power <= longestUm) * power;
       line.style.width = `${lengthUm * stage.pxPerUm}px`;

@@ -17,10 +17,14 @@ export async function mount({ parentElement: host, data, setTriggerValue }) {
 }
 
 async function build(host, module) {
-  library ??= load(document.head, "script", { src: staticUrl("openseadragon/openseadragon.min.js") });
+  library ??= load(document.head, "script", {
+    src: staticUrl("openseadragon/openseadragon.min.js"),
+  });
   const [{ default: Component }] = await Promise.all([import(staticUrl(`${module}.js`)), library]);
   await Promise.all(
-    Component.styles.map((path) => load(host, "link", { rel: "stylesheet", href: staticUrl(path) })),
+    Component.styles.map((path) =>
+      load(host, "link", { rel: "stylesheet", href: staticUrl(path) }),
+    ),
   );
   const instance = { lifetime: new AbortController() };
   const send = (action, details = {}) => instance.send(action, details);

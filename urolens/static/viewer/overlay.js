@@ -3,7 +3,13 @@
 import { dropDown, element, swatch } from "./dom.js";
 import { screenBox } from "./drawing.js";
 
-export const TISSUE_ONLY = { name: "none", cam_class: "", label: "Tissue only", url: null, legend: [] };
+export const TISSUE_ONLY = {
+  name: "none",
+  cam_class: "",
+  label: "Tissue only",
+  url: null,
+  legend: [],
+};
 
 export class OverlayLayer {
   overlay = TISSUE_ONLY;
@@ -32,8 +38,8 @@ export class OverlayLayer {
   async reload() {
     const request = ++this.#requests;
     if (!this.overlay.url) return;
-    const response = await fetchOrNull(this.overlay.url);
-    const picture = response && (await createImageBitmap(await response.blob()));
+    const decode = async (response) => createImageBitmap(await response.blob());
+    const picture = await this.stage.fetch(this.overlay.url, decode);
     if (request !== this.#requests) return;
     this.#picture = picture;
     // A missing map must not pass for one on which nothing was found.
@@ -72,7 +78,13 @@ export class OverlayPicker {
   #overlays = [];
   #toggledFrom = 1;
   #list = dropDown("Overlay", () => this.#changed());
-  #slider = element("input", { type: "range", ariaLabel: "Opacity", title: "Opacity", max: 1, step: 0.05 });
+  #slider = element("input", {
+    type: "range",
+    ariaLabel: "Opacity",
+    title: "Opacity",
+    max: 1,
+    step: 0.05,
+  });
   element = element("div.group.overlay-picker", {}, this.#list, this.#slider);
 
   /** `onChange(overlay, opacity)` hears of the user's choices. */
@@ -111,10 +123,4 @@ export class OverlayPicker {
 export function findOverlay(overlays, { overlay: name, cam_class }) {
   const named = overlays.filter((one) => one.name === name);
   return named.find((one) => one.cam_class === cam_class) ?? named.at(-1) ?? TISSUE_ONLY;
-}
-
-/** Null where the server is away or has no such thing. */
-export async function fetchOrNull(url) {
-  const response = await fetch(url).catch(() => null);
-  return response?.ok ? response : null;
 }

@@ -20,6 +20,7 @@ const OPTIONS = {
   maxTilesPerFrame: 12,
   maxImageCacheCount: 400,
   imageLoaderLimit: 5, // One of the browser's six connections stays free for overlays.
+  timeout: 120_000, // The overview of a huge slide with no pyramid is slow the first time.
   tileRetryMax: 3,
   showNavigator: true,
   navigatorAutoFade: false,
@@ -34,6 +35,7 @@ export class Stage extends EventTarget {
   #viewer;
   #held = null;
   #wanted = null;
+  #awaited = new Set(["tiles"]);
   #canvas = element("canvas.layers");
 
   /** `parent` must be on the page. */
@@ -47,7 +49,14 @@ export class Stage extends EventTarget {
     const [width, height] = image.size_px.map((side) => side / Math.max(...image.size_px));
     overview.style.width = `${Math.max(width, 0.25) * NAVIGATOR_PX}px`;
     overview.style.height = `${Math.max(height, 0.25) * NAVIGATOR_PX}px`;
-    this.element = element("div.stage", { ariaBusy: true }, tissue, this.#canvas, this.pins, overview);
+    this.element = element(
+      "div.stage",
+      { ariaBusy: true },
+      tissue,
+      this.#canvas,
+      this.pins,
+      overview,
+    );
     parent.append(this.element);
     this.#viewer = OpenSeadragon({
       ...OPTIONS,
@@ -69,7 +78,9 @@ export class Stage extends EventTarget {
 
   /** What is in view of the image itself; null where that is all of it, or none. */
   get visibleBox() {
-    const [view, image] = [this.box ?? this.extent, this.extent].map((box) => new OpenSeadragon.Rect(...box));
+    const [view, image] = [this.box ?? this.extent, this.extent].map(
+      (box) => new OpenSeadragon.Rect(...box),
+    );
     const seen = view.intersection(image);
     if (!seen || seen.width * seen.height > WHOLE_SHARE * image.width * image.height) return null;
     return [seen.x, seen.y, seen.width, seen.height];
@@ -90,7 +101,12 @@ export class Stage extends EventTarget {
 
   get zoomKeys() {
     const closer = () => this.zoom(1);
-    return { "+": closer, "=": closer, "-": () => this.zoom(-1), 0: () => this.fit(null, { glide: true }) };
+    return {
+      "+": closer,
+      "=": closer,
+      "-": () => this.zoom(-1),
+      0: () => this.fit(null, { glide: true }),
+    };
   }
 
   addZoomButtons() {
@@ -123,7 +139,10 @@ export class Stage extends EventTarget {
   redraw() {
     if (!this.#viewer.isOpen()) return;
     const { x: width, y: height } = this.#viewer.viewport.getContainerSize();
-    Object.assign(this.#canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+    Object.assign(this.#canvas, {
+      width: width * devicePixelRatio,
+      height: height * devicePixelRatio,
+    });
     this.element.classList.toggle("shows-all", !this.visibleBox);
     const context = this.#canvas.getContext("2d");
     context.scale(devicePixelRatio, devicePixelRatio);
@@ -134,9 +153,23 @@ export class Stage extends EventTarget {
     }
   }
 
+  /** What `read(response)` makes of something for a layer; null where it cannot be had. */
+  async fetch(url, read = (response) => response.json()) {
+    const request = fetch(url).then((response) => (response.ok ? read(response) : null));
+    this.#await(request, true);
+    const content = await request.catch(() => null); // The server is away.
+    this.#await(request, false);
+    return content;
+  }
+
   close() {
     this.#viewer.destroy();
     this.element.remove();
+  }
+
+  #await(thing, isAwaited) {
+    this.#awaited[isAwaited ? "add" : "delete"](thing);
+    this.element.ariaBusy = this.#awaited.size > 0;
   }
 
   #listen() {
@@ -148,7 +181,7 @@ export class Stage extends EventTarget {
     on("after-resize", () => queueMicrotask(refit));
     on("update-viewport", () => this.redraw());
     on("animation-finish", () => this.dispatchEvent(new Event("moved")));
-    on("fully-loaded-change", ({ fullyLoaded }) => (this.element.ariaBusy = !fullyLoaded));
+    on("fully-loaded-change", ({ fullyLoaded }) => this.#await("tiles", !fullyLoaded));
     for (const name of ["canvas-scroll", "canvas-pinch", "navigator-click", "navigator-drag"]) {
       on(name, () => (this.#wanted = null));
     }

@@ -1,7 +1,7 @@
 // The minimum spanning trees of a field's nuclei, drawn sharp at any zoom.
 
 import { dots, outline, screenBox, trace } from "./drawing.js";
-import { Legend, fetchOrNull } from "./overlay.js";
+import { Legend } from "./overlay.js";
 
 const NUCLEUS_RADIUS_UM = 1.1;
 const LINE_UM = 0.5;
@@ -21,12 +21,14 @@ export class TreesLayer {
   async show({ url, keys, tissue_opacity }) {
     this.#keys = keys;
     this.#veil = `rgb(255 255 255 / ${1 - tissue_opacity})`;
-    this.#trees = await (await fetchOrNull(url))?.json();
+    this.#trees = await this.stage.fetch(url);
     const named = ([part, [name, colour]]) => [
       part === "intra" ? `${name} (up to ${Number(this.#trees.cut_um.toFixed(1))} µm)` : name,
       colour,
     ];
-    this.legend.show(this.#trees ? Object.entries(keys).map(named) : [["No nuclei were measured here"]]);
+    this.legend.show(
+      this.#trees ? Object.entries(keys).map(named) : [["No trees could be drawn here"]],
+    );
     this.stage.redraw();
   }
 
