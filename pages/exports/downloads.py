@@ -57,7 +57,7 @@ def _menu(
     rows: downloads.Rows, picture: Callable[[], bytes], about: Sequence[str], key: str
 ) -> None:
     """`about` starts with the title."""
-    files = {
+    files: dict[str, tuple[str, Callable[[], bytes]]] = {
         ".png": (PICTURE, picture),
         ".csv": ("CSV", partial(downloads.csv_file, rows)),
         ".xlsx": ("Excel", partial(downloads.xlsx_file, rows, about)),

@@ -13,7 +13,7 @@ from pipeline.overlays import blend
 from urolens.figures.legend import Key
 
 SUBPIXEL_BITS = 4
-STROKES_ACROSS = 450
+STROKES_ACROSS = 380
 UNREADABLE = Key("Unreadable in the file", "#C8C8C8")
 EDGING = "#FFFFFF"
 
@@ -77,4 +77,4 @@ class Canvas:
         return (points_um - self.box[:2]) / self.um_per_px - 0.5
 
     def _fixed_point(self, points_um: Floats) -> np.ndarray:
-        return np.rint(self._to_px(points_um) * 2**SUBPIXEL_BITS).astype(np.int32)
+        return np.asarray(np.rint(self._to_px(points_um) * 2**SUBPIXEL_BITS), np.int32)

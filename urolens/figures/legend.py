@@ -34,7 +34,8 @@ def with_legend(rgb: Rgb, um_per_px: float, scale: Scale | None, keys: Sequence[
     ]
 
     font, row_px, margin = sans(em), 1.5 * em, 0.3 * em
-    placed, x, y = [], margin, height + 1.1 * em
+    placed: list[tuple[float, float, int, Key]] = []
+    x, y = margin, height + 1.1 * em
     for mark_px, key in entries:
         entry_px = mark_px + 0.4 * em + font.getlength(key.name)
         if placed and x + entry_px > width:

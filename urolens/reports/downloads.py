@@ -51,9 +51,9 @@ def xlsx_file(rows: Rows, about: Sequence[str]) -> bytes:
 
 
 def map_rows(evaluation: Evaluation) -> Rows:
-    points = (
+    points: Rows = [
         [p.x, p.y, class_name(p.label), class_name(p.prediction)] for p in evaluation.map_points
-    )
+    ]
     return [["x", "y", "Label", "Prediction"], *points]
 
 

@@ -22,12 +22,15 @@ def starts_right_to_left(text: str) -> bool:
     return next(letters, "L") in ("R", "AL")
 
 
+def keep_scores_in_order(text: str) -> str:
+    """Among Arabic letters 4+3 would be set as 3+4, which is another grade group."""
+    has_rtl = any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in text)
+    return SCORE.sub(rf"{LEFT_TO_RIGHT_MARK}\g<0>", text) if has_rtl else text
+
+
 def _printable(text: str) -> str:
-    text = UNPRINTABLE.sub("", "\n".join(text.replace("\t", " ").splitlines()))
-    if any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in text):
-        # Among Arabic letters 4+3 would be set as 3+4, which is another grade group.
-        return SCORE.sub(rf"{LEFT_TO_RIGHT_MARK}\g<0>", text)
-    return text
+    lines = text.replace("\t", " ").splitlines()
+    return keep_scores_in_order(UNPRINTABLE.sub("", "\n".join(lines)))
 
 
 Text = Annotated[str, AfterValidator(_printable)]

@@ -49,6 +49,7 @@ def send_case_file(request: Request) -> Response:
         headers={
             "Content-Disposition": f"attachment; filename*=UTF-8''{name}",
             "Cache-Control": "no-store",
+            "Content-Encoding": "identity",  # Or Streamlit would spend minutes on gzip.
         },
         background=BackgroundTask(chunks.close),  # A cancelled download leaves no scratch file.
     )

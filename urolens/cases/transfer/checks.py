@@ -48,7 +48,8 @@ def check_item(item: Item, found: Results, views: Iterable[View]) -> None:
     require(review.specimen in ("", *item.organ.specimens), "the kind of specimen")
     for view in views:
         require(view.field is None or 0 <= view.field < count, "a view")
-        require(view.cam_class in {"", *classes} and 0 <= view.opacity <= 1, "a view")
+        require(view.overlay != "cam" or view.cam_class in {"", *classes}, "a view")
+        require(0 <= view.opacity <= 1, "a view")
         box = view.box
         require(not box or (min(box[2:]) >= 0.01 and max(map(abs, box)) < MAX_LENGTH_UM), "a view")
     if found.evidence:

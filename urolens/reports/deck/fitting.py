@@ -15,7 +15,7 @@ from urolens.reports.measuring import (
 from urolens.reports.outline import Block, Grid, Line, Passage
 
 BODY_PT, SMALL_PT = 15, 12
-TABLE_SIZES_PT = (18, 16, 14, 13, 12, 11)
+TABLE_SIZES_PT = (16, 14, 13, 12, 11)
 SHORT_TABLE_HEIGHT = 280
 """Only a table as short as this is set larger than the text."""
 PARAGRAPH_GAP_EM = 0.25

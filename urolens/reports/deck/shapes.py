@@ -67,7 +67,7 @@ def add_picture(slide: Slide, picture: Picture, area: Area, *, centred: bool = F
     left = area.left + centred * (area.width - width) / 2
     placed = Area(left, area.top, width, width / picture.aspect)
     shape = slide.shapes.add_picture(io.BytesIO(picture.content), *placed.emu)
-    shape._element.nvPicPr.cNvPr.set("descr", picture.caption)
+    shape._element.xpath(".//p:cNvPr")[0].set("descr", picture.caption)
     return placed
 
 
@@ -89,8 +89,8 @@ def _add_grid(slide: Slide, grid: Grid, area: Area) -> None:
     heights = [layout.row_height(grid.columns, bold=True), *map(layout.row_height, grid.rows)]
     body = area._replace(top=area.top + title_height, height=sum(heights))
     table = slide.shapes.add_table(len(heights), len(grid.columns), *body.emu).table
-    for column, width in zip(table.columns, layout.widths, strict=True):
-        column.width = Pt(width)
+    for number, width in enumerate(layout.widths):
+        table.columns[number].width = Pt(width)
     for number, (row, texts) in enumerate(zip(table.rows, [grid.columns, *grid.rows], strict=True)):
         row.height = Pt(heights[number])
         for cell, text in zip(row.cells, texts, strict=False):
@@ -105,7 +105,7 @@ def _add_grid(slide: Slide, grid: Grid, area: Area) -> None:
     )
 
 
-def _fill_frame(frame: TextFrame, paragraphs: Sequence[Paragraph], *, gap_em: float) -> None:
+def _fill_frame(frame: Any, paragraphs: Sequence[Paragraph], *, gap_em: float) -> None:
     parts = [one._replace(text=text) for one in paragraphs for text in one.text.split("\n")]
     for number, part in enumerate(parts):
         target = frame.add_paragraph() if number else frame.paragraphs[0]
@@ -131,4 +131,4 @@ def _paint(shape: Any, colour: str) -> None:
 
 
 def _rgb(colour: str) -> RGBColor:
-    return RGBColor(*bytes.fromhex(colour[1:]))
+    return RGBColor.from_string(colour[1:])

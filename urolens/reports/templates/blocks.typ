@@ -66,14 +66,19 @@
 
 #let detail(it) = if "rows" in it { listing(it) } else { passage(it) }
 
+#let is-brief(it) = it.caption.clusters().len() < 300
+
 #let picture(it, width: 100%) = {
-  block(sticky: it.caption != "", below: 0.6em, width: 100%, {
+  block(sticky: it.caption != "", below: 0.4em, width: 100%, {
     align(center, image(it.file, width: width, alt: it.caption))
   })
-  if it.caption != "" { align(center, block(width: width, align(left, paragraph(it.caption)))) }
+  if it.caption != "" {
+    let room = if is-brief(it) { width } else { 100% }
+    block(above: 0pt, width: 100%, align(center, block(width: room, paragraph(it.caption))))
+  }
 }
 
-#let is-small(it) = it.aspect < 1.2 and it.caption.clusters().len() < 300
+#let is-small(it) = it.aspect < 1.2 and is-brief(it)
 
 // Upright pictures with short captions go two to a row; any other has a row to itself.
 #let pictures(all) = {
@@ -108,6 +113,6 @@
 #let styled(body) = {
   set text(font: "Noto Sans", size: 9.5pt, fill: ink)
   set par(leading: 0.6em)
-  set block(spacing: 14pt)
+  set block(spacing: 16pt)
   body
 }

@@ -37,7 +37,7 @@
   text(size: 17pt, weight: 600, it.body),
 )
 #show heading.where(level: 2): set text(size: 11pt, weight: 600, fill: muted)
-#show heading.where(level: 2): set block(above: 16pt, below: 10pt)
+#show heading.where(level: 2): set block(above: 24pt, below: 10pt)
 
 #block(width: 100%, fill: brand, inset: 14pt, {
   set text(fill: white)
