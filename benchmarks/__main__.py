@@ -7,12 +7,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.against_peers import bladder, nuclei, prostate
+from benchmarks.browser import browser
+from benchmarks.gpu import gpu
 from benchmarks.scaling import scaling
 from benchmarks.serving import serving
 from pipeline.device import find_device
 from pipeline.parallel import core_count
 
-BENCHMARKS = {run.__name__: run for run in (nuclei, bladder, prostate, serving, scaling)}
+BENCHMARKS = {
+    run.__name__: run for run in (nuclei, bladder, prostate, gpu, browser, serving, scaling)
+}
 
 
 def main(names: list[str]) -> None:
