@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from pipeline.fields import Layout
-from pipeline.overlays import OVERLAY_NAMES, Overlay, legend
+from pipeline.overlays import LEFT_OUT_KEY, OVERLAY_NAMES, Overlay, legend
 from urolens import workspace
 from urolens.cases.records import Item
 from urolens.figures.views import HOT_SPOT_COLOUR, REGIONS, RELABELLED
@@ -41,8 +41,9 @@ def describe_overlays(item: Item, layout: Layout, *, field: int | None = None) -
 def describe_corrections(item: Item, layout: Layout) -> Json:
     return {
         "relabelled": [layout.box(index) for index in item.review.relabelled],
+        "rejected": [layout.box(index) for index in sorted(item.review.rejected)],
         "regions": [region.model_dump() for region in item.review.regions],
-        "keys": {"relabelled": RELABELLED, **REGIONS},
+        "keys": {"relabelled": RELABELLED, "rejected": LEFT_OUT_KEY, **REGIONS},
     }
 
 

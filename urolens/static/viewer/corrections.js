@@ -1,4 +1,4 @@
-// The clinician's regions and relabelled fields, outlined on the tissue.
+// The clinician's regions and corrected fields, outlined on the tissue.
 
 import { button, element } from "./dom.js";
 import { outline, screenBox, trace } from "./drawing.js";
@@ -19,20 +19,23 @@ export class CorrectionsLayer {
 
   show(corrections) {
     this.#corrections = corrections;
-    const { regions = [], relabelled = [], keys } = corrections ?? {};
+    const { regions = [], relabelled = [], rejected = [], keys } = corrections ?? {};
     for (const label of this.#labels) label.remove();
     this.#labels = regions.map((region) => this.#label(region));
     this.stage.pins.append(...this.#labels);
-    this.legend.show(relabelled.length ? [keys.relabelled] : []);
+    const marked = Object.entries({ relabelled, rejected }).filter(([, boxes]) => boxes.length);
+    this.legend.show(marked.map(([kind]) => keys[kind]));
     this.stage.redraw();
   }
 
   draw(context) {
     if (!this.#corrections) return;
-    const { regions, relabelled, keys } = this.#corrections;
-    context.beginPath();
-    for (const box of relabelled) context.rect(...screenBox(this.stage, box));
-    outline(context, keys.relabelled[1]);
+    const { regions, keys } = this.#corrections;
+    for (const kind of ["rejected", "relabelled"]) {
+      context.beginPath();
+      for (const box of this.#corrections[kind]) context.rect(...screenBox(this.stage, box));
+      outline(context, keys[kind][1]);
+    }
     for (const [index, region] of regions.entries()) {
       drawRegion(context, this.stage, region, keys);
       this.stage.place(this.#labels[index], this.#labelPoint(region));

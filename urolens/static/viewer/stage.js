@@ -1,36 +1,17 @@
 // One image under deep zoom, with layers drawn over it. Everything outside this file works in µm:
 // a point is [x, y] and a box is [x, y, width, height].
 
+import { openDeepZoom } from "./deep-zoom.js";
 import { button, element } from "./dom.js";
 import { scaleBar } from "./lengths.js";
 
-const NAVIGATOR_PX = 132;
 const ZOOM_STEP = 2;
 const WHOLE_SHARE = 0.999;
-const OPTIONS = {
-  drawer: "canvas", // Browsers allow few WebGL contexts, and a meeting keeps several stages open.
-  showNavigationControl: false,
-  keyboardNavEnabled: false,
-  gestureSettingsMouse: { clickToZoom: false },
-  animationTime: 0.45,
-  zoomPerScroll: 1.4,
-  maxZoomPixelRatio: 8,
-  minZoomImageRatio: 0.7,
-  minPixelRatio: 0.75,
-  maxTilesPerFrame: 12,
-  maxImageCacheCount: 400,
-  imageLoaderLimit: 5, // One of the browser's six connections stays free for overlays.
-  timeout: 120_000, // The overview of a huge slide with no pyramid is slow the first time.
-  tileRetryMax: 3,
-  showNavigator: true,
-  navigatorAutoFade: false,
-  navigatorDisplayRegionColor: "#0F6C7A",
-};
 
 export class Stage extends EventTarget {
-  /** Each has `draw(context)`, and may have the pointer's handlers as a tool does. */
+  /** Each has `draw(context)`, and may have `click(point)` or a tool's handlers. */
   layers = [];
-  /** Gets the pointer before the layers: `grabs(point)`, `drag(point)`, `drop()`, `click(point)`. */
+  /** Asked before the layers if it `grabs(point)`; then gets `grab`, `drag` and `drop`. */
   tool = null;
   #viewer;
   #held = null;
@@ -44,26 +25,9 @@ export class Stage extends EventTarget {
     this.image = image;
     this.extent = [0, 0, ...image.size_px.map((side) => side * image.um_per_px)];
     this.pins = element("div.pins");
-    const [tissue, navigator] = [element("div.tissue"), element("div")];
-    const overview = element("div.overview", {}, navigator);
-    const [width, height] = image.size_px.map((side) => side / Math.max(...image.size_px));
-    overview.style.width = `${Math.max(width, 0.25) * NAVIGATOR_PX}px`;
-    overview.style.height = `${Math.max(height, 0.25) * NAVIGATOR_PX}px`;
-    this.element = element(
-      "div.stage",
-      { ariaBusy: true },
-      tissue,
-      this.#canvas,
-      this.pins,
-      overview,
-    );
-    parent.append(this.element);
-    this.#viewer = OpenSeadragon({
-      ...OPTIONS,
-      element: tissue,
-      navigatorElement: navigator,
-      tileSources: tileSource(image),
-    });
+    this.element = parent.appendChild(element("div.stage", { ariaBusy: true }));
+    this.#viewer = openDeepZoom(this.element, image);
+    this.element.append(this.#canvas, this.pins);
     this.layers.push(scaleBar(this));
     this.#listen();
     this.fit(box);
@@ -202,7 +166,7 @@ export class Stage extends EventTarget {
       this.redraw();
     });
     on("canvas-click", ({ quick, position }) => {
-      if (quick) (this.tool ?? handlers().find((one) => one.click))?.click?.(this.#toUm(position));
+      if (quick && !this.tool) this.layers.find((one) => one.click)?.click(this.#toUm(position));
     });
     this.#viewer.canvas.addEventListener("pointermove", ({ offsetX, offsetY }) => {
       const point = this.#viewer.isOpen() && this.#toUm(new OpenSeadragon.Point(offsetX, offsetY));
@@ -214,16 +178,4 @@ export class Stage extends EventTarget {
     const { x, y } = this.#viewer.viewport.pointFromPixel(pixel, true).times(this.extent[2]);
     return [x, y];
   }
-}
-
-function tileSource({ size_px: [width, height], tile_px, tiles_url }) {
-  const maxLevel = Math.ceil(Math.log2(Math.max(width, height)));
-  return {
-    width,
-    height,
-    tileSize: tile_px,
-    minLevel: Math.min(Math.log2(tile_px), maxLevel),
-    maxLevel,
-    getTileUrl: (level, column, row) => `${tiles_url}/${level}/${column}_${row}.jpg`,
-  };
 }
