@@ -1,0 +1,88 @@
+"""The prostate model's card, written from its data and its evaluation."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+import numpy as np
+
+from pipeline.metrics import QUADRATIC_KAPPA, TUMOUR_AUC
+from pipeline.models import Card, DataCredit, Model
+from pipeline.organs import PROSTATE
+from pipeline.prostate import reader
+from training.options import TrainingOptions
+from training.prostate import pretrained
+from training.prostate.calibration import COVERAGE
+from training.prostate.data import Dataset
+from training.prostate.ensemble import GRADING_SEGMENTER, NUCLEI_MODEL
+from training.prostate.recipes import Recipe
+from training.prostate.report import FUSED, Setting
+from training.prostate.rows import Rows
+
+FEW_GROUPS = 10
+
+
+def write_card(
+    dataset: Dataset, settings: Sequence[Setting], recipe: Recipe, options: TrainingOptions
+) -> Card:
+    learned = dataset.rows.take(~dataset.reserved)
+    credits = [*options.data, *_inherited_credits(recipe)]
+    groups = len(set(learned.groups))
+    reserved = np.unique(dataset.rows.groups[dataset.reserved]).tolist()
+    return Card(
+        name=options.name,
+        version=options.version,
+        task=PROSTATE.key,
+        learned_from=options.learned_from
+        or f"Learned from {len(learned.labels):,} prostate patches of {groups} slides or patients.",
+        performance=_performance(settings),
+        data=credits,
+        terms="The weights are bound by the terms of all that they learned from: "
+        f"{'; '.join(dict.fromkeys(credit.terms for credit in credits)) or 'not stated'}.",
+        recipe={
+            "name": options.recipe,
+            **asdict(recipe),
+            "reader_um_per_px": reader.UM_PER_PX,
+            "segmenter": GRADING_SEGMENTER,
+            "conformal_coverage": COVERAGE,
+            "held_out_groups": reserved if recipe.names_groups else len(reserved),
+        },
+        seed=options.seed,
+        limits=[*options.limits, *_limits(learned, recipe)],
+    )
+
+
+def _inherited_credits(recipe: Recipe) -> list[DataCredit]:
+    segmenter = Model.open(NUCLEI_MODEL).card.data if GRADING_SEGMENTER == "learned" else []
+    return [*segmenter, pretrained.CREDIT] if recipe.pretrained else segmenter
+
+
+def _performance(settings: Sequence[Setting]) -> str:
+    lines = []
+    for setting in settings:
+        overall = setting.scores(FUSED).overall
+        if QUADRATIC_KAPPA in overall and TUMOUR_AUC in overall:
+            lines.append(
+                f"{setting.title}: κ {overall[QUADRATIC_KAPPA]}, cancer AUC {overall[TUMOUR_AUC]}"
+            )
+    if not lines:
+        return "The data lack the classes for κ and cancer AUC: see the evaluation."
+    return f"Development figures on held-out patches. {'; '.join(lines)}."
+
+
+def _limits(rows: Rows, recipe: Recipe) -> list[str]:
+    limits = [
+        "The figures and the calibration come from readers that learned from part of the data. "
+        "The final reader goes on from their average and learns from all of it.",
+        "Conformal coverage is promised only for tissue like the calibration patches.",
+    ]
+    if len(set(rows.sources)) == 1:
+        limits.append("It learned from one lab, and has not been tested on another.")
+    if not recipe.pretrained:
+        limits.append("A trial run of a few steps: its opinions mean nothing.")
+    for index, pattern in enumerate(PROSTATE.patterns):
+        groups = len(set(rows.groups[rows.labels == index]))
+        if not groups:
+            limits.append(f"{pattern.name}: no example was given, so the model never names it.")
+        elif groups < FEW_GROUPS:
+            limits.append(f"{pattern.name}: learned from only {groups} slides or patients.")
+    return limits

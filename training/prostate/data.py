@@ -1,0 +1,98 @@
+"""The labelled patches that the prostate model learns from, and who is kept out of training."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from rich.progress import Progress
+
+from pipeline.arrays import Floats, Mask, Rgb
+from pipeline.errors import UroLensError
+from pipeline.inputs.examples import Example
+from pipeline.organs import PROSTATE
+from pipeline.prostate import segmenter
+from pipeline.prostate.grader import FIELD_PX, UM_PER_PX
+from pipeline.prostate.reader import at_reader_scale
+from training.patches import Patch, cut_patches
+from training.prostate.ensemble import GRADING_SEGMENTER, NUCLEI_MODEL, measure_patches
+from training.prostate.rows import Rows
+
+MAX_PATCHES = 50_000
+"""About 12 GB of memory. Past it, each slide gives an equal sample of its patches."""
+RESERVED_BENIGN_GROUPS = 12
+MIN_BENIGN_GROUPS = 50
+"""With fewer wholly benign slides, none can be spared."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """One row a patch."""
+
+    rows: Rows
+    images: list[Rgb]
+    """At the reader's scale."""
+    reserved: Mask
+    """Never learned from: the `report` split, and a few wholly benign slides."""
+
+
+def load_dataset(examples: Sequence[Example], work: Path, progress: Progress, seed: int) -> Dataset:
+    rng = np.random.default_rng(seed)
+    quota = max(MAX_PATCHES // max(len(examples), 1), 1)
+    patches: list[Patch] = []
+    for example in progress.track(examples, description="Cutting patches"):
+        labelled = [one for one in cut_patches(example, FIELD_PX, UM_PER_PX) if one.example.label]
+        patches += [labelled[index] for index in rng.permutation(len(labelled))[:quota]]
+    origins = [patch.example for patch in patches]
+    reported = np.array([one.split == "report" for one in origins], bool)
+    if len({one.label for one in origins if one.split != "report"}) < 2:
+        raise UroLensError("Training needs labelled patches of at least two classes.")
+
+    rgbs = [patch.rgb for patch in patches]
+    rows = Rows(
+        _nuclei_features(rgbs, work, progress),
+        np.array([PROSTATE.classes.index(str(one.label)) for one in origins]),
+        np.array([one.group or str(one.path) for one in origins]),
+        np.array([one.source for one in origins]),
+        PROSTATE.classes,
+    )
+    reserved = np.isin(rows.groups, [*rows.groups[reported], *_spare_benign_groups(rows, seed)])
+    return Dataset(rows, [at_reader_scale(rgb, UM_PER_PX) for rgb in rgbs], reserved)
+
+
+def digest(*parts: object) -> str:
+    """A key for cached work, which changes with any of its arrays or settings."""
+    found = hashlib.sha256()
+    for part in parts:
+        found.update(part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode())
+    return found.hexdigest()[:16]
+
+
+def save_arrays(path: Path, *arrays: np.ndarray) -> None:
+    """Whole or not at all, so that a stopped run leaves nothing to trip the next."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(".partial.npz")
+    np.savez(partial, *arrays)
+    partial.replace(path)
+
+
+def load_arrays(path: Path) -> list[np.ndarray]:
+    with np.load(path) as saved:
+        return list(saved.values())
+
+
+def _nuclei_features(rgbs: Sequence[Rgb], work: Path, progress: Progress) -> Floats:
+    weights = (NUCLEI_MODEL / segmenter.NETWORK_FILE).read_bytes()
+    path = work / f"nuclei-{digest(GRADING_SEGMENTER, weights, *rgbs)}.npz"
+    if not path.exists():
+        tracked = progress.track(rgbs, description="Measuring nuclei")
+        save_arrays(path, measure_patches(tracked, UM_PER_PX))
+    return load_arrays(path)[0]
+
+
+def _spare_benign_groups(rows: Rows, seed: int) -> list[str]:
+    benign = np.setdiff1d(rows.groups, rows.groups[rows.labels > 0])
+    if len(benign) < MIN_BENIGN_GROUPS:
+        return []
+    return list(np.random.default_rng(seed).choice(benign, RESERVED_BENIGN_GROUPS, replace=False))

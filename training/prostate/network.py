@@ -1,0 +1,121 @@
+"""The image reader: ResNet-18 up to its third stage, on one standardised grey channel.
+
+It is fully convolutional. A 1×1 convolution gives each class a map, and a map's mean is the
+class's logit, so the class activation map is the decision itself.
+"""
+
+from typing import Any, TypeAlias
+
+import keras
+import numpy as np
+from keras import layers, ops
+
+Tensor: TypeAlias = Any
+
+STAGE_FILTERS = (64, 128, 256)
+GREY = (0.5, 0.35, 0.15)
+"""Leans on red, which haematoxylin absorbs and eosin lets through."""
+GLASS_GREEN = 215
+GLASS_WEIGHT = 0.05
+MIN_CONTRAST = 4.0
+"""In grey levels. Keeps the noise of an even field from being stretched into texture."""
+HEAD_GAIN = 5.0
+"""The head starts from nothing, so it has to learn faster than the rest."""
+HEAD = "cams"
+
+
+class StandardisedGrey(layers.Layer):  # type: ignore[misc]
+    """RGB to grey with the tissue's mean at 0 and its spread at 1: a lab's colours are gone."""
+
+    def call(self, rgb: Tensor) -> Tensor:
+        rgb = ops.cast(rgb, "float32")
+        grey = ops.conv(rgb, np.reshape(GREY, (1, 1, 3, 1)).astype(np.float32))
+        weights = ops.cast(rgb[..., 1:2] < GLASS_GREEN, "float32") + GLASS_WEIGHT
+        weights /= ops.sum(weights, (1, 2), keepdims=True)
+        grey -= ops.sum(grey * weights, (1, 2), keepdims=True)
+        spread = ops.sqrt(ops.sum(grey * grey * weights, (1, 2), keepdims=True))
+        return grey / (spread + MIN_CONTRAST)
+
+
+class FoldedConv(layers.Layer):  # type: ignore[misc]
+    """A convolution with its batch normalisation folded in, as a gain on the kernel.
+
+    The gain stays apart so that all kernels have one size and one learning rate suits them.
+    """
+
+    def __init__(self, filters: int, side: int, stride: int = 1, **options: Any) -> None:
+        super().__init__(**options)
+        self.filters, self.side, self.stride = filters, side, stride
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        self.kernel = self.add_weight((self.side, self.side, shape[-1], self.filters))
+        self.log_gain = self.add_weight((self.filters,), "zeros")
+        self.bias = self.add_weight((self.filters,), "zeros")
+
+    def call(self, maps: Tensor) -> Tensor:
+        kernel = self.kernel * ops.exp(self.log_gain)
+        if self.stride == 1:
+            return ops.conv(maps, kernel, padding="same") + self.bias
+        return ops.conv(_pad(maps, self.side // 2), kernel, self.stride) + self.bias
+
+    def compute_output_shape(self, shape: tuple[int, ...]) -> tuple[int | None, ...]:
+        return (shape[0], None, None, self.filters)
+
+
+class MixStyle(layers.Layer):  # type: ignore[misc]
+    """In training, give each image part of its neighbour's channel statistics (Zhou et al. 2021).
+
+    Those statistics carry a scanner's sharpness and a stain's texture, not the glands' shape.
+    """
+
+    SHARE = 0.6
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.seeds = keras.random.SeedGenerator()
+
+    def call(self, maps: Tensor, training: bool = False) -> Tensor:
+        if not training:
+            return maps
+        mean, variance = ops.moments(ops.cast(maps[:, ::2, ::2], "float32"), (1, 2), keepdims=True)
+        spread = ops.sqrt(variance + 1e-3)
+        draw = keras.random.uniform((ops.shape(maps)[0], 1, 1, 1), seed=self.seeds)
+        mix = ops.relu(1 - draw / self.SHARE)
+        gain = 1 + mix * (ops.roll(spread, 1, 0) / spread - 1)
+        shift = mean + mix * (ops.roll(mean, 1, 0) - mean) - mean * gain
+        return maps * ops.cast(gain, maps.dtype) + ops.cast(shift, maps.dtype)
+
+
+def build_reader(class_count: int, *, precision: str = "float32") -> keras.Model:
+    """uint8 (n, h, w, 3) to CAMs (n, h/16, w/16, classes) and an embedding (n, 448).
+
+    The layers have the names of the public weights. The stem and first stage stay frozen.
+    """
+
+    def conv(name: str, filters: int, side: int, stride: int = 1) -> FoldedConv:
+        learns = filters > STAGE_FILTERS[0]
+        return FoldedConv(filters, side, stride, name=name, trainable=learns, dtype=precision)
+
+    def block(maps: Tensor, name: str, filters: int, stride: int) -> Tensor:
+        inner = ops.relu(conv(f"{name}.conv1", filters, 3, stride)(maps))
+        if stride > 1:
+            maps = conv(f"{name}.downsample.0", filters, 1, stride)(maps)
+        return ops.relu(conv(f"{name}.conv2", filters, 3)(inner) + maps)
+
+    rgb = keras.Input((None, None, 3), dtype="uint8")
+    maps = ops.relu(conv("conv1", STAGE_FILTERS[0], 7, 2)(StandardisedGrey()(rgb)))
+    maps = ops.max_pool(_pad(maps, 1), 3, 2)
+    pooled = []
+    for stage, filters in enumerate(STAGE_FILTERS, start=1):
+        maps = block(maps, f"layer{stage}.0", filters, 1 if stage == 1 else 2)
+        maps = block(maps, f"layer{stage}.1", filters, 1)
+        pooled.append(layers.GlobalAveragePooling2D()(maps))
+        if stage == 1:
+            maps = MixStyle(dtype=precision)(maps)
+    cams = layers.Conv2D(class_count, 1, kernel_initializer="zeros", name=HEAD)(maps)
+    return keras.Model(rgb, [cams * HEAD_GAIN, ops.concatenate(pooled, axis=1)])
+
+
+def _pad(maps: Tensor, px: int) -> Tensor:
+    """Even padding, as the public weights expect: TensorFlow's own is lopsided under a stride."""
+    return ops.pad(maps, [(0, 0), (px, px), (px, px), (0, 0)]) if px else maps
