@@ -5,8 +5,9 @@ from pages.viewer import scene
 from pages.viewer.scene import Json
 from pages.widgets.summary import STATUS_NAMES, colour_of, percent
 from urolens import workspace
-from urolens.cases.records import Case, Item, View
+from urolens.cases.records import NOT_ASSESSED, Case, Item, View
 from urolens.cases.results import load_layout
+from urolens.reports.outline import keep_scores_in_order
 
 FIELD_MARGIN = 0.03
 
@@ -20,6 +21,7 @@ def describe_case(case: Case) -> Json:
         "id": case.id,
         "alias": case.alias,
         "conclusion": case.conclusion,
+        "shown_conclusion": keep_scores_in_order(case.conclusion),
         "steps": steps or [{"id": case.id, "caption": "This case has no view to show."}],
     }
 
@@ -28,8 +30,12 @@ def _describe_step(view: View, item: Item) -> Json:
     assert item.geometry is not None
     step = view.model_dump(exclude={"created", "field", "trees", "cut_um"}) | {
         "title": f"{item.title} · {item.organ.name}",
+        "caption": keep_scores_in_order(view.caption),
         "image": scene.describe_image(item),
-        "own_opinion": item.organ.opinions(item.geometry.kind).get(item.own_opinion, ""),
+        "own_opinion": item.organ.opinions(item.geometry.kind).get(
+            item.own_opinion, item.own_opinion
+        ),
+        "findings": {name: found for name, found in item.findings.items() if found != NOT_ASSESSED},
         "held_back": item.held_back,
         "opinion": None if item.held_back else _describe_opinion(item),
     }

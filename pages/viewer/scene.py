@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from pipeline.fields import Layout
-from pipeline.overlays import LEFT_OUT_KEY, OVERLAY_NAMES, Overlay, legend
+from pipeline.overlays import HEAT_COLOURS, LEFT_OUT_KEY, OVERLAY_NAMES, Overlay, legend
 from urolens import workspace
 from urolens.cases.records import Item
 from urolens.figures.views import HOT_SPOT_COLOUR, REGIONS, RELABELLED
@@ -76,5 +76,11 @@ def _describe_overlay(
         "label": f"{label}: {item.organ.pattern(cam_class).name}" if cam_class else label,
         "url": None if name == "none" else url,
         "box": layout.extent if field is None else layout.box(field),
-        "legend": legend(item.organ, name, cam_class=cam_class),
+        "legend": _heat_legend(item, cam_class) if cam_class else legend(item.organ, name),
     }
+
+
+def _heat_legend(item: Item, cam_class: str) -> list[tuple[str, str]]:
+    stops = ", ".join("rgb({} {} {})".format(*colour) for colour in HEAT_COLOURS[63::48])
+    name = f"{item.organ.pattern(cam_class).name}: weak to strong evidence"
+    return [(name, f"linear-gradient(to right, {stops})")]

@@ -59,7 +59,7 @@ def test_a_meeting_of_both_organs_is_built_and_presented(new_page, server, real_
     expect(pane.locator(".caption")).to_have_text(CAPTION)
     for _ in others[1:]:
         page.keyboard.press("Space")
-    expect(pane.locator(".legend")).to_contain_text("Tree between clusters")
+    expect(pane.locator(".legend")).to_contain_text("Between clusters")
 
     page.keyboard.press("s")
     expect(page.locator(".pane.pinned").get_by_role("heading")).to_have_text("Board prostate")

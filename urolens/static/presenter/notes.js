@@ -22,9 +22,9 @@ export class Notes {
     const parts = [
       element("header", {}, text("h1", step.case.alias), text("p.title", step.title)),
       !repeatsOpinion && text("p.caption", caption),
-      step.own_opinion && verdict("Pathologist", step.own_opinion),
+      ownNotes(step),
       ...(step.image ? modelNotes(step, revealed) : []),
-      step.case.conclusion && verdict("Conclusion", step.case.conclusion, "conclusion"),
+      step.case.conclusion && verdict("Conclusion", step.case.shown_conclusion, "conclusion"),
     ];
     this.element.replaceChildren(...parts.filter(Boolean));
     this.#fit();
@@ -39,6 +39,14 @@ export class Notes {
   }
 }
 
+function ownNotes({ own_opinion, findings, opens_item }) {
+  const found = opens_item ? findings : {};
+  if (!own_opinion && !Object.keys(found).length) return null;
+  const notes = verdict("Pathologist", own_opinion);
+  notes.append(listed(found));
+  return notes;
+}
+
 function modelNotes({ opinion, opens_item }, revealed) {
   if (!revealed) return [verdict("Model", "Opinion held back", "waiting")];
   if (!opinion) return [verdict("Model", "Not yet analysed", "waiting")];
@@ -46,10 +54,13 @@ function modelNotes({ opinion, opens_item }, revealed) {
   main.style.borderLeftColor = opinion.colour;
   if (opinion.doubt) main.append(text("p.doubt", opinion.doubt));
   if (!opens_item) return [main]; // The figures are read out once; after that the tissue speaks.
-  const facts = Object.entries(opinion.facts).map(([name, value]) =>
-    element("p", {}, text("span.label", `${name}: `), value),
-  );
-  return [main, element("div.facts", {}, ...facts), text("p.basis", opinion.learned_from)];
+  main.append(listed(opinion.facts));
+  return [main, text("p.basis", opinion.learned_from)];
+}
+
+function listed(facts) {
+  const line = ([name, value]) => element("p", {}, text("span.muted", `${name}: `), value);
+  return element("div.facts", {}, ...Object.entries(facts).map(line));
 }
 
 function verdict(label, words, kind = "own") {

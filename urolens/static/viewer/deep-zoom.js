@@ -33,7 +33,23 @@ export function openDeepZoom(parent, image) {
   );
   parent.append(tissue, overview);
   const tileSources = tileSource(image);
-  return OpenSeadragon({ ...OPTIONS, element: tissue, navigatorElement, tileSources });
+  const viewer = OpenSeadragon({ ...OPTIONS, element: tissue, navigatorElement, tileSources });
+  explainMissingTiles(viewer, parent);
+  return viewer;
+}
+
+/** A tile that did not come looks like glass or blur, so the stage says that it is neither. */
+function explainMissingTiles(viewer, parent) {
+  const note = parent.appendChild(element("div.missing.card", { hidden: true, role: "alert" }));
+  viewer.addHandler("tile-loaded", () => (note.hidden = true));
+  viewer.addHandler("tile-load-failed", async ({ tile }) => {
+    if (!note.hidden) return;
+    Object.assign(note, { hidden: false, textContent: "Part of the image could not be loaded." });
+    const cause = await fetch(tile.getUrl())
+      .then(async (response) => (await response.json()).error)
+      .catch(() => "Check that UroLens is running.");
+    note.append(` ${cause}`);
+  });
 }
 
 function tileSource({ size_px: [width, height], tile_px, tiles_url }) {
