@@ -10,7 +10,7 @@ from pages.evaluation.results import show_scores, show_table
 from pages.evidence.embedding import show_map
 from pages.exports.downloads import map_download
 from pages.widgets.text import facts, heading, literal, small, table
-from pipeline.evaluation import Evaluation, Scores, Table
+from pipeline.evaluation import Scores, Table
 from pipeline.models import Model
 from pipeline.organs import ORGANS
 from urolens.figures.scores import score_tables
@@ -18,15 +18,18 @@ from urolens.figures.scores import score_tables
 
 def show_model(model: Model, key: str) -> None:
     evaluation = model.evaluation
-    scores = [one for one in evaluation.scores if one.role != "published"]
+    scores = evaluation.scores
     tables = [one for one in evaluation.tables if one.role != "published"]
+    every = [score_tables(one).per_class for one in scores] + evaluation.tables
+    published = [one for one in every if one.role == "published"]
+    ours = [one for one in every if one.role != "published"]
     views: dict[str, Callable[[], None]] = {}
     if scores:
         views["Results"] = partial(_show_chosen_scores, scores, key)
     if tables:
         views["Further tests" if scores else "Results"] = partial(_show_tables, tables, key)
-    if len(scores) + len(tables) < len(evaluation.scores) + len(evaluation.tables):
-        views["Beside the paper"] = partial(_show_beside_paper, evaluation, key)
+    if published:
+        views["Beside the paper"] = partial(_show_beside_paper, published, ours, key)
     if evaluation.map_points:
         views["t-SNE map"] = partial(_show_map, model, key)
     views["Model card"] = partial(_show_card, model)
@@ -48,18 +51,21 @@ def _show_tables(tables: Sequence[Table], key: str) -> None:
             show_table(result, f"table-{key}-{index}")
 
 
-def _show_beside_paper(evaluation: Evaluation, key: str) -> None:
+def _show_beside_paper(published: Sequence[Table], ours: Sequence[Table], key: str) -> None:
     small("The paper’s data are not ours, so its figures give context and are no comparison.")
-    every = [score_tables(one).per_class for one in evaluation.scores] + evaluation.tables
-    sides = {
-        "In the paper": [one for one in every if one.role == "published"],
-        "Measured here": [one for one in every if one.role != "published"],
-    }
-    for column, (side, tables) in zip(st.columns(2, border=True), sides.items(), strict=True):
-        if tables:
-            with column:
-                index = _choose(side, tables, f"{side}-{key}")
-                show_table(tables[index], f"{side}-{key}-{index}")
+    left, right = st.container(key="beside-paper").columns(2, border=True)
+    with left:
+        index = _choose("In the paper", published, f"paper-{key}")
+        show_table(published[index], f"paper-table-{key}")
+    if ours:
+        # Our table of the same form comes first.
+        columns = set(published[index].columns)
+        alike = sorted(
+            ours, key=lambda one: -len(columns & {*one.columns}) / len(columns | {*one.columns})
+        )
+        with right:
+            chosen = _choose("Measured here", alike, f"ours-{key}-{index}")
+            show_table(alike[chosen], f"our-table-{key}")
 
 
 def _choose(label: str, results: Sequence[Scores | Table], key: str) -> int:

@@ -15,9 +15,9 @@ from urolens.cases.records import Item, View
 from urolens.figures.mst import Trees, mst_figure
 
 TREE_NAMES: dict[Trees, str] = {
+    "both": "Within and between clusters",
     "intra": "Within clusters",
     "inter": "Between clusters",
-    "both": "Both",
 }
 LONGEST_CUT_UM = 50.0
 

@@ -7,6 +7,7 @@ from html import escape
 import streamlit as st
 
 from urolens.figures.scores import Cell, cell_text
+from urolens.reports.outline import keep_scores_in_order
 
 PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Links, emoji, icons and arrows are found after escapes are undone, so they must be broken up.
@@ -16,15 +17,16 @@ WORD_JOINER = "\u2060"
 
 def literal(text: str) -> str:
     """Markdown that shows `text` on one line as it is: for labels, captions and messages."""
-    return PUNCTUATION.sub(r"\\\g<0>", FOUND_LATER.sub(WORD_JOINER, " ".join(text.split())))
+    line = keep_scores_in_order(" ".join(text.split()))
+    return PUNCTUATION.sub(r"\\\g<0>", FOUND_LATER.sub(WORD_JOINER, line))
 
 
 def heading(text: str, level: int = 1) -> None:
-    st.html(f'<h{level} class="ul-heading">{escape(text)}</h{level}>')
+    st.html(f'<h{level} class="ul-heading">{escape(keep_scores_in_order(text))}</h{level}>')
 
 
 def small(text: str) -> None:
-    st.html(f'<p class="ul-small">{escape(text)}</p>')
+    st.html(f'<p class="ul-small">{escape(keep_scores_in_order(text))}</p>')
 
 
 def facts(named: Mapping[str, str]) -> None:
