@@ -12,7 +12,7 @@ from pipeline.examination import Examination
 from pipeline.fields import FieldMap
 from pipeline.grader import Grader, Reading
 from pipeline.inputs.slides import Slide
-from pipeline.opinion import give_opinion, note_gaps, stored_opinion
+from pipeline.opinion import give_opinion, note_gaps
 from pipeline.organs import Organ
 from pipeline.review import Review, apply_review
 from pipeline.summary import Summary
@@ -61,14 +61,12 @@ def grade_patch(examination: Examination) -> Result:
     return Result(note_gaps(opinion, reviewed), fields)
 
 
-def grade_field(examination: Examination, index: int) -> tuple[Summary, Floats]:
+def grade_field(examination: Examination, index: int) -> tuple[Summary, Floats] | None:
     """The opinion on one field of a slide, as if it were a patch, and its maps at full size."""
     (outcome,) = examination.read([index])
-    if isinstance(outcome, Reading):
-        opinion = give_opinion(examination.organ, examination.grader, [outcome], np.ones(1))
-        return opinion, outcome.cams
-    blank = examination.tabulate([index], [outcome])
-    return stored_opinion(examination.organ, blank, 0), blank.cams[0]
+    if not isinstance(outcome, Reading):
+        return None
+    return give_opinion(examination.organ, examination.grader, [outcome], np.ones(1)), outcome.cams
 
 
 def summarise_slide(organ: Organ, fields: FieldMap, review: Review) -> Summary:

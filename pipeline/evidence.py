@@ -61,6 +61,8 @@ class Evidence:
     stages: list[Stage] = field(default_factory=list)
     outlines: list[Outlines] = field(default_factory=list)
     measures: list[Measure] = field(default_factory=list)
+    measures_note: str = ""
+    """How the measures were taken, where their names could mislead."""
     votes: dict[str, Floats] = field(default_factory=dict)
     """The class probabilities of each base learner, by its display name."""
     nuclei: Nuclei | None = None

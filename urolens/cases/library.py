@@ -103,14 +103,21 @@ class Library:
         if field is None:
             box, cams = fields.layout.extent, fields.stitched_cams()
             summary, evidence = item.original, results.load_evidence(self.store, item)
-        elif examination := self._examination(item_id, run):
-            box = fields.layout.box(field)
-            summary, cams = grade_field(examination, field)
-            evidence = examination.explain(field) if summary.has_opinion else None
         else:
             box, cams = fields.layout.box(field), fields.readings.cams[field]
             summary, evidence = stored_opinion(item.organ, fields.readings, field), None
+            if summary.has_opinion and (examination := self._examination(item_id, run)):
+                evidence = examination.explain(field)
+                # A fresh reading has more detail, but an imported slide's pixels were re-encoded.
+                fresh = grade_field(examination, field)
+                if fresh and _agree(fresh[0], summary):
+                    summary, cams = fresh
         if summary is None:
             raise UroLensError("This image has not been analysed.")
         rgb = self.picture(item, box, CLOSE_UP_PX)
         return CloseUp(box, rgb, summary, cams.astype(np.float32), evidence or Evidence())
+
+
+def _agree(fresh: Summary, stored: Summary) -> bool:
+    gaps = np.subtract(list(fresh.probabilities.values()), list(stored.probabilities.values()))
+    return (fresh.label, fresh.status) == (stored.label, stored.status) and abs(gaps).max() < 0.01
