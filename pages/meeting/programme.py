@@ -71,6 +71,7 @@ def _describe_opinion(item: Item) -> Json | None:
         "headline": summary.headline,
         "colour": colour_of(item.organ, summary),
         "doubt": "" if summary.status == "graded" else STATUS_NAMES[summary.status],
+        "reasons": summary.reasons,
         "facts": facts,
         "learned_from": item.model.learned_from if item.model else "",
     }

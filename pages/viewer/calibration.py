@@ -17,7 +17,7 @@ def measure_scale(item: Item) -> Scale | None:
     if key not in st.session_state:  # A line drawn in an earlier viewer is no longer to be seen.
         st.session_state[f"{key}-bar"] = 0.0
     bar_px = st.session_state[f"{key}-bar"]
-    st.caption("Zoom in on the picture's own scale bar, and drag from one end of it to the other.")
+    st.caption("Scroll to zoom in on its scale bar, and drag from end to end. Shift and drag pans.")
     mount(
         "viewer/calibration",
         {"image": describe_image(item, in_pixels=True)},

@@ -13,14 +13,15 @@ from tests.server import Server, wait_for
 from tests.synthetic import draw_tissue, write_slide
 from urolens.cases.records import Case, Item
 
+SIDE_UM = 1800
 SQUARE = [(0.35, 0.3), (0.65, 0.3), (0.65, 0.7), (0.35, 0.7)]
 
 
 @pytest.fixture(scope="module")
 def drawn_slide(tmp_path_factory):
-    """Synthetic stained tissue, 1.8 mm across."""
+    """Synthetic stained tissue, just too large to be a patch."""
     path = tmp_path_factory.mktemp("slide") / "drawn.tiff"
-    write_slide(path, draw_tissue((1800, 1800), 1.0, stain="IHC"), 1.0)
+    write_slide(path, draw_tissue((SIDE_UM, SIDE_UM), 1.0, stain="IHC"), 1.0)
     return {path.name: path.read_bytes()}
 
 
@@ -56,6 +57,12 @@ def test_real_slides_are_uploaded_corrected_and_whole_after_a_kill(new_page, rea
             card, label = page.locator(".field-card"), item.organ.patterns[0]
             button(card, label.name).click()
             expect(button(card, label.name)).to_have_attribute("aria-pressed", "true")
+
+            if original.cores:
+                page.get_by_test_id("stForm").get_by_text("1", exact=True).click()
+                page.get_by_role("textbox", name="Site").fill("Left apex")
+                button(page, "Make a core").click()
+                expect(page.get_by_role("cell", name="Left apex")).to_be_visible()
 
             item = server.store.get(Item, item.id)
             assert item.review.relabelled == {original.deciding[0].index: label.key}
@@ -109,6 +116,27 @@ def test_looking_never_reruns_the_script_and_the_view_survives_one(page, server,
     button(page, "Remove region").click()
     expect(page.get_by_text("Regions excluded")).to_be_hidden()
     assert server.store.get(Item, item.id).corrected is None
+
+
+def test_the_hot_spot_is_dragged_and_the_correction_undone(page, server, drawn_slide):
+    item = server.finished(*server.upload(drawn_slide, organ="bladder"))
+    stage, hottest = open_item(page, server, item), item.original.hot_spot
+    share_x, share_y = (um / SIDE_UM for um in hottest.centre_um)
+    box = stage.bounding_box()
+    aspect = box["height"] / box["width"]  # The square slide fills the stage's height.
+    rim = 0.5 + (share_x - 0.5 + hottest.radius_um / SIDE_UM) * aspect
+    drag(stage, (rim, share_y), (rim + aspect * 180 / SIDE_UM, share_y))
+    expect(page.get_by_text("Hot spot moved")).to_be_visible()
+
+    moved = server.store.get(Item, item.id).corrected.hot_spot
+    assert moved.centre_um == pytest.approx(
+        (hottest.centre_um[0] + 180, hottest.centre_um[1]), abs=8
+    )
+    expect(page.locator(".hot-spot")).to_have_text(f"Candidate buds: {moved.count}")
+    page.get_by_text("Undo all corrections").click()
+    button(page, "Undo them all").click()
+    expect(page.locator(".hot-spot")).to_have_text(f"Candidate buds: {hottest.count}")
+    wait_for(lambda: server.store.get(Item, item.id) == item)
 
 
 def test_a_held_back_opinion_never_reaches_the_browser(page, server, drawn_slide):

@@ -6,16 +6,12 @@ const SCALES = [1, 0.93, 0.86, 0.79, 0.72];
 
 export class Notes {
   element = element("div.notes");
-  #shown = "";
 
   constructor() {
     new ResizeObserver(() => this.#fit()).observe(this.element);
   }
 
   show(step, revealed) {
-    const shown = JSON.stringify([step, revealed]);
-    if (shown === this.#shown) return;
-    this.#shown = shown;
     const caption = revealed || !step.suggested ? step.caption : "";
     const repeatsOpinion =
       step.suggested && step.opinion && caption.includes(step.opinion.headline);
@@ -54,7 +50,7 @@ function modelNotes({ opinion, opens_item }, revealed) {
   main.style.borderLeftColor = opinion.colour;
   if (opinion.doubt) main.append(text("p.doubt", opinion.doubt));
   if (!opens_item) return [main]; // The figures are read out once; after that the tissue speaks.
-  main.append(listed(opinion.facts));
+  main.append(...opinion.reasons.map((reason) => text("p.reason", reason)), listed(opinion.facts));
   return [main, text("p.basis", opinion.learned_from)];
 }
 

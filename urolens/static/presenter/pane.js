@@ -32,12 +32,12 @@ export class Pane {
 
   /** Unless `revealed`, nothing on the pane tells the model's opinion. */
   update(step, revealed) {
-    this.step = step;
+    if (step === this.step && revealed === this.revealed) return;
+    Object.assign(this, { step, revealed });
     this.#notes.show(step, revealed);
     if (!this.stage) return;
-    const look = this.#chosen ?? step;
     this.overlays = (revealed && step.overlays) || [];
-    this.overlay.show(findOverlay(this.overlays, look), look.opacity);
+    this.#showOverlay();
     this.corrections.show(revealed ? step.corrections : null);
     this.hotSpot.show(revealed ? step.hot_spot : null);
   }
@@ -45,7 +45,7 @@ export class Pane {
   /** Another overlay than the saved one, for a question. */
   choose(overlay, opacity) {
     this.#chosen = { overlay: overlay.name, cam_class: overlay.cam_class, opacity };
-    this.overlay.show(overlay, opacity);
+    this.#showOverlay();
   }
 
   toggleRuler() {
@@ -54,15 +54,23 @@ export class Pane {
     this.ruler.clear();
   }
 
-  /** Back to the view as it was saved. The overlay follows at the next update. */
+  /** Back to the view as it was saved. */
   reset() {
+    if (!this.stage) return;
+    if (this.stage.tool) this.toggleRuler();
+    this.stage.fit(this.step.box);
+    if (!this.#chosen) return;
     this.#chosen = null;
-    if (this.stage?.tool) this.toggleRuler();
-    this.stage?.fit(this.step.box);
+    this.#showOverlay();
   }
 
   close() {
     this.stage?.close();
     this.element.remove();
+  }
+
+  #showOverlay() {
+    const look = this.#chosen ?? this.step;
+    this.overlay.show(findOverlay(this.overlays, look), look.opacity);
   }
 }

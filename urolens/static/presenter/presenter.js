@@ -7,7 +7,7 @@ import { Controls } from "./controls.js";
 import { Pane } from "./pane.js";
 
 const PRELOADED_STEPS = [1, 2, -1];
-const PRELOAD_DELAY_MS = 120;
+const PRELOAD_DELAY_MS = 250; // The step is drawn first.
 
 export default class Presenter {
   static styles = ["viewer/viewer.css", "presenter/presenter.css"];

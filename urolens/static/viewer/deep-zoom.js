@@ -13,7 +13,6 @@ const OPTIONS = {
   zoomPerScroll: 1.4,
   maxZoomPixelRatio: 8,
   minZoomImageRatio: 0.7,
-  minPixelRatio: 0.75,
   maxTilesPerFrame: 12,
   maxImageCacheCount: 400,
   imageLoaderLimit: 5, // One of the browser's six connections stays free for overlays.

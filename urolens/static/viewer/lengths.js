@@ -70,6 +70,6 @@ export class Ruler {
 function describeLength(lengthUm, { scale_origin }) {
   if (scale_origin === "unknown") return `${Number(lengthUm.toFixed(1))} px`;
   const [value, unit] = lengthUm < 999.5 ? [lengthUm, "µm"] : [lengthUm / 1000, "mm"];
-  const caveat = scale_origin === "assumed" ? ", scale assumed" : "";
+  const caveat = scale_origin === "assumed" ? " (assumed scale)" : "";
   return `${Number(value.toPrecision(3))} ${unit}${caveat}`;
 }

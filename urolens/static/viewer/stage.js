@@ -14,6 +14,7 @@ export class Stage extends EventTarget {
   /** Asked before the layers if it `grabs(point)`; then gets `grab`, `drag` and `drop`. */
   tool = null;
   #viewer;
+  #frame = 0;
   #held = null;
   #wanted = null;
   #awaited = new Set(["tiles"]);
@@ -100,7 +101,30 @@ export class Stage extends EventTarget {
     return [pixel.x, pixel.y];
   }
 
+  /** However often it is asked for, the layers are drawn once before the next frame. */
   redraw() {
+    if (!this.element.isConnected) return;
+    this.#frame ||= requestAnimationFrame(() => this.#draw());
+  }
+
+  /** What `read(response)` makes of something for a layer; null where it cannot be had. */
+  async fetch(url, read = (response) => response.json()) {
+    const request = fetch(url).then((response) => (response.ok ? read(response) : null));
+    this.#await(request, true);
+    const content = await request.catch(() => null); // The server is away.
+    this.#await(request, false);
+    return content;
+  }
+
+  close() {
+    cancelAnimationFrame(this.#frame);
+    this.#viewer.destroy();
+    this.element.remove();
+  }
+
+  #draw() {
+    cancelAnimationFrame(this.#frame);
+    this.#frame = 0;
     if (!this.#viewer.isOpen()) return;
     const { x: width, y: height } = this.#viewer.viewport.getContainerSize();
     Object.assign(this.#canvas, {
@@ -117,20 +141,6 @@ export class Stage extends EventTarget {
     }
   }
 
-  /** What `read(response)` makes of something for a layer; null where it cannot be had. */
-  async fetch(url, read = (response) => response.json()) {
-    const request = fetch(url).then((response) => (response.ok ? read(response) : null));
-    this.#await(request, true);
-    const content = await request.catch(() => null); // The server is away.
-    this.#await(request, false);
-    return content;
-  }
-
-  close() {
-    this.#viewer.destroy();
-    this.element.remove();
-  }
-
   #await(thing, isAwaited) {
     this.#awaited[isAwaited ? "add" : "delete"](thing);
     this.element.ariaBusy = this.#awaited.size > 0;
@@ -143,7 +153,7 @@ export class Stage extends EventTarget {
     const refit = () => this.#wanted && this.fit(this.#wanted);
     on("open", refit);
     on("after-resize", () => queueMicrotask(refit));
-    on("update-viewport", () => this.redraw());
+    on("update-viewport", () => this.#draw());
     on("animation-finish", () => this.dispatchEvent(new Event("moved")));
     on("fully-loaded-change", ({ fullyLoaded }) => this.#await("tiles", !fullyLoaded));
     for (const name of ["canvas-scroll", "canvas-pinch", "navigator-click", "navigator-drag"]) {
