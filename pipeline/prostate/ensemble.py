@@ -10,7 +10,7 @@ from pipeline.arrays import Floats, Rgb
 from pipeline.errors import UnreadableError
 from pipeline.evidence import Evidence, Measure, Nuclei
 from pipeline.inputs.resampling import SLACK, resample
-from pipeline.prostate.features import FEATURES, graph_features
+from pipeline.prostate.features import FEATURES, WINDOW_UM, graph_features
 from pipeline.prostate.nuclei import UM_PER_PX, locate_nuclei, outline_nuclei, stage_pictures
 from pipeline.prostate.segmenter import Method, open_segmenter
 from pipeline.prostate.stains import StainProfile
@@ -95,6 +95,10 @@ class Ensemble:
                 Measure(name, value, unit, quantiles.get(key, {}), used_by_model=key in selected)
                 for (key, name, unit), value in zip(FEATURES, features.tolist(), strict=True)
             ],
+            measures_note=(
+                f"Each is measured in squares of {WINDOW_UM:g} µm and averaged, "
+                "so that it does not grow with the image."
+            ),
             votes={name: vote[0] for name, vote in self.votes(features[None]).items()},
             nuclei=nuclei,
         )
