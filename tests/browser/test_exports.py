@@ -34,6 +34,7 @@ def test_a_case_exports_in_one_click_and_its_web_page_works_offline(new_page, se
     room.goto((tmp_path / "report.html").as_uri())
     expect(room.get_by_role("heading", level=1)).to_have_text(ALIAS)
     nucleus = room.locator(".trees .scatterlayer .trace").last.locator(".point").first
+    nucleus.evaluate("point => point.scrollIntoView({ block: 'center' })")  # Clear of the footer.
     nucleus.hover(force=True)
     expect(room.locator(".hovertext")).to_be_visible()
     span = "document.querySelector('.trees').layout.xaxis.range.reduce((low, high) => high - low)"

@@ -8,6 +8,7 @@ from PIL import Image
 
 from pipeline.evaluation import Evaluation, MapPoint, Table
 from pipeline.metrics import Predictions, score
+from pipeline.organs import ORGANS
 from tests.reports.made_up import add_patch
 from tests.reports.reading import squeezed, text_of
 from urolens.cases.records import View
@@ -66,3 +67,10 @@ def test_the_performance_deck_says_whose_figures_they_are(evaluation):
     text = text_of(downloads.performance_deck("Lab", evaluation, None), ".pptx")
     for words in (ROLE_NAMES["published"], ROLE_NAMES["report"], "By slide.", "0.667", "t-SNE"):
         assert squeezed(words) in text
+
+
+@pytest.mark.parametrize("organ", ORGANS.values(), ids=ORGANS)
+def test_no_column_of_a_shipped_table_is_lost_in_csv(organ):
+    for table in all_tables(organ.open_model().evaluation):
+        assert len(set(table.columns)) == len(table.columns), table.title
+        assert {len(row) for row in table.rows} <= {len(table.columns)}, table.title

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from PIL import ImageColor
+from PIL import Image, ImageColor, ImageDraw
 
 from pipeline.arrays import Floats, Rgba
 from pipeline.fields import Box
 from pipeline.inputs.slides import Slide
 from pipeline.overlays import blend
-from urolens.figures.legend import Key
+from urolens.figures.legend import LINES_OF_TEXT, Key
+from urolens.figures.style import sans
 
 SUBPIXEL_BITS = 4
 STROKES_ACROSS = 380
@@ -67,6 +68,20 @@ class Canvas:
             for point in points:
                 cv2.circle(self.rgb, point, round(radius), rgb, -1, cv2.LINE_AA, SUBPIXEL_BITS)
         self.keys += [key._replace(mark="dot")] if points else []
+
+    def labels(self, points_um: Floats, texts: Sequence[str], key: Key) -> None:
+        """Each text on a disc of the key's colour."""
+        picture, size_px = Image.fromarray(self.rgb), max(self.rgb.shape) // LINES_OF_TEXT + 1
+        draw = ImageDraw.Draw(picture)
+        shown = [
+            pair for pair in zip(points_um, texts, strict=True) if self._touches(pair[0][None])
+        ]
+        for point_um, text in shown:
+            centre = self._to_px(point_um).tolist()
+            draw.circle(centre, 0.75 * size_px, key.colour, EDGING, self._stroke_px)
+            draw.text(centre, text, EDGING, sans(size_px), anchor="mm")
+        self.rgb = np.array(picture)
+        self.keys += [key._replace(mark="dot")] if shown else []
 
     def _touches(self, path_um: Floats) -> bool:
         """A neighbouring field's outline, which only meets the edge, does not."""

@@ -83,7 +83,7 @@ def _draw_spread(axes: Axes, measure: Measure, organ: Organ) -> None:
             low, first, median, third, high = spread
             axes.plot([low, high], [row, row], color=MUTED, linewidth=1, zorder=0)
             axes.barh(row, third - first, 0.7, first, color=pattern.colour, edgecolor=INK, lw=0.5)
-            axes.plot(median, row, "o", color=pattern.colour, mec=INK, mew=0.7, markersize=5)
+            axes.plot(median, row, "o", color="white", mec=INK, mew=0.7, markersize=5)
     axes.axvline(measure.value, color="black", linewidth=2)
     unit = f" ({measure.unit})" if measure.unit else ""
     axes.set_title(fill(measure.name + unit, 36), size=9, loc="left", parse_math=False)

@@ -4,7 +4,7 @@ import numpy as np
 
 from pipeline.arrays import Rgb
 from pipeline.evidence import Nuclei
-from pipeline.fields import Box
+from pipeline.fields import Box, Layout
 from pipeline.inputs.slides import Slide
 from pipeline.organs import Organ
 from pipeline.overlays import Overlay, colour_cams, draw_overlay, legend
@@ -16,12 +16,14 @@ from urolens.cases.records import Item, Scale, View
 from urolens.cases.views import without_opinion
 from urolens.figures.canvas import Canvas
 from urolens.figures.legend import Key, with_legend
+from urolens.figures.style import INK
 
 REGIONS = {
     "include": Key("Region included", "#009E73"),
     "exclude": Key("Region excluded", "#000000"),
 }
 RELABELLED = Key("Relabelled by the clinician", "#E6007E")
+FRAGMENT = Key("Fragment’s number", INK)
 HOT_SPOT_COLOUR = "#0050FF"
 LANDMARKS_UP_TO_UM = 2500
 """In a wider view their dots would hide the tissue."""
@@ -51,6 +53,8 @@ def draw_view(library: Library, item: Item, view: View, longest_px: int) -> Rgb:
         _draw_corrections(canvas, reviewed)
         if item.summary and not (item.held_back or is_close):
             _draw_hot_spot(canvas, reviewed, item.summary.hot_spot)
+            if item.summary.cores and view.box is None:
+                _number_fragments(canvas, reviewed.fields.layout)
     return _finish(canvas, item.geometry.scale if item.geometry else None)
 
 
@@ -116,6 +120,15 @@ def _draw_corrections(canvas: Canvas, reviewed: Reviewed) -> None:
     for kind, key in REGIONS.items():
         regions = [np.array(r.polygon_um) for r in reviewed.review.regions if r.kind == kind]
         canvas.lines(regions, key, closed=True)
+
+
+def _number_fragments(canvas: Canvas, layout: Layout) -> None:
+    """As the table of cores names them, each on the field nearest to its middle."""
+    numbers = np.unique(layout.fragments)
+    if len(numbers) > 1:
+        pieces = [layout.centres_um[layout.fragments == number] for number in numbers]
+        middles = [um[np.linalg.norm(um - um.mean(axis=0), axis=1).argmin()] for um in pieces]
+        canvas.labels(np.array(middles), [str(number) for number in numbers], FRAGMENT)
 
 
 def _draw_hot_spot(canvas: Canvas, reviewed: Reviewed, spot: HotSpot | None) -> None:

@@ -14,6 +14,8 @@ from urolens.reports import opinions
 from urolens.reports.outline import Block, Chapter, Grid, Line, Passage, Picture, Report, Section
 
 SLIDE_PX, CLOSE_UP_PX = 1800, 1100
+THREADS = 2
+"""Cases at a time, and images of each: more would push each other out of the library's caches."""
 
 
 def report_on(
@@ -26,7 +28,9 @@ def report_on(
     with store.transaction():
         cases = [store.get(Case, case_id) for case_id in case_ids]
         stored = [(case, store.items(case.id), views_of(store, case)) for case in cases]
-    chapters = [_chapter(library, *one, interactive=interactive) for one in stored]
+    chapters = list(
+        map_in_order(lambda one: _chapter(library, *one, interactive), stored, threads=THREADS)
+    )
     agenda = [
         [f"{n}", case.alias, _material(items)] for n, (case, items, _) in enumerate(stored, 1)
     ]
@@ -37,7 +41,7 @@ def report_on(
 
 
 def _chapter(
-    library: Library, case: Case, items: list[Item], views: list[View], *, interactive: bool
+    library: Library, case: Case, items: list[Item], views: list[View], interactive: bool
 ) -> Chapter:
     def section(item: Item) -> Section:
         own = [view for view in views if view.item_id == item.id]
@@ -46,7 +50,7 @@ def _chapter(
     # Of a large batch, an image with no view and no word from the clinician gets a row alone.
     viewed = {view.item_id for view in views}
     in_full = [i for i in items if len(items) == 1 or i.id in viewed or _has_more_than_a_row(i)]
-    sections = list(map_in_order(section, in_full))
+    sections = list(map_in_order(section, in_full, threads=THREADS))
     if len(items) != 1:
         overview = [*_specimens(items), _images_grid(items, all_in_full=in_full == items)]
         sections.insert(0, Section(heading=_material(items), details=overview))

@@ -9,6 +9,8 @@ from urolens.reports.outline import Grid
 
 LEADING = 1.25
 BOLD_WIDENING = 1.08
+CAPITAL_WIDENING = 1.18
+"""We measure Noto Sans. Arial, which the deck asks for, is narrower but for its capitals."""
 CELL_PADDING_EM = 0.5
 CELL_MARGINS_EM = 2 * CELL_PADDING_EM + 0.1
 LONGEST_WORD_EM = 14
@@ -53,7 +55,9 @@ def column_widths_em(grid: Grid, total_em: float) -> list[float]:
     count, least, wanted = len(grid.columns), least_widths_em(grid), []
     for least_em, heading, *cells in zip(least, grid.columns, *grid.rows, strict=False):
         # Among many columns, headings are expected to wrap.
-        longest = max([width_em(heading, bold=True) * min(1, 6 / count), *map(width_em, cells)])
+        longest = max(
+            [width_em(heading, bold=True) * (1 if count <= 6 else 0.4), *map(width_em, cells)]
+        )
         wanted.append(max(min(longest + CELL_MARGINS_EM, total_em), least_em))
     if sum(least) < total_em < sum(wanted):
         # Short columns are served whole; the long ones share what is left.
@@ -71,4 +75,5 @@ def _advance_em(character: str) -> float:
     if unicodedata.east_asian_width(character) in "WF":
         return 1.05
     is_invisible = unicodedata.category(character) in ("Cc", "Cf", "Mn")
-    return 0.0 if is_invisible else sans(200).getlength(character) / 200
+    widening = CAPITAL_WIDENING if character.isupper() else 1
+    return 0.0 if is_invisible else widening * sans(200).getlength(character) / 200

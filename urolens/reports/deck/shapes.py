@@ -131,4 +131,4 @@ def _paint(shape: Any, colour: str) -> None:
 
 
 def _rgb(colour: str) -> RGBColor:
-    return RGBColor.from_string(colour[1:])
+    return RGBColor(*bytes.fromhex(colour[1:]))  # type: ignore[no-untyped-call]

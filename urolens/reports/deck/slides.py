@@ -28,6 +28,7 @@ from urolens.reports.deck.shapes import (
     add_text,
     write,
 )
+from urolens.reports.measuring import least_widths_em
 from urolens.reports.outline import Block, Grid, Passage, Picture, Report, Section
 
 WIDTH, HEIGHT, GAP = 960, 540, 16
@@ -54,6 +55,14 @@ class _Deck:
     def __init__(self, report: Report) -> None:
         self._file, self._notice = Presentation(), report.notice
         self._file.slide_width, self._file.slide_height = Pt(WIDTH), Pt(HEIGHT)
+        for shape in self._file.slide_master.placeholders:  # The template's own slides are 4:3.
+            left, top, width, height = shape.left, shape.top, shape.width, shape.height
+            shape.left, shape.top, shape.width, shape.height = (
+                left * 4 // 3,
+                top,
+                width * 4 // 3,
+                height,
+            )
         layouts = self._file.slide_layouts
         self._layout = layouts[TITLE_ONLY_LAYOUT]
         for unused in [layout for layout in layouts if layout != self._layout]:
@@ -183,5 +192,5 @@ def _suits_half(picture: Picture) -> bool:
 
 
 def _suits_a_column(block: Block) -> bool:
-    is_wide = isinstance(block, Grid) and len(block.columns) > 3
+    is_wide = isinstance(block, Grid) and sum(least_widths_em(block)) * BODY_PT > 0.8 * HALF
     return not is_wide and height_of(block, HALF) <= BODY.height

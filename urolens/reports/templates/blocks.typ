@@ -45,7 +45,8 @@
   stroke: (left: 3pt + if it.colour == "" { rule } else { rgb(it.colour) }),
 )
 
-#let is-short(it) = json.encode(it).len() < 3000
+// Only what surely fits on a page may be kept in one piece.
+#let is-short(it, limit: 1000) = json.encode(it, pretty: false).len() < limit
 
 #let passage(it) = block(width: 100%, breakable: not is-short(it), ..frame(it), passage-body(it))
 
@@ -66,7 +67,7 @@
 
 #let detail(it) = if "rows" in it { listing(it) } else { passage(it) }
 
-#let is-brief(it) = it.caption.clusters().len() < 300
+#let is-brief(it) = it.caption.clusters().len() < 300 and it.caption.split("\n").len() < 6
 
 #let picture(it, width: 100%) = {
   block(sticky: it.caption != "", below: 0.4em, width: 100%, {
@@ -96,7 +97,7 @@
 
 // The cards stay on one page with the first picture, so that neither is taken for another image's.
 #let opening(cards, all) = {
-  if cards.len() > 0 and all.len() > 0 and is-small(all.first()) and is-short(cards) {
+  if cards.len() > 0 and all.len() > 0 and is-small(all.first()) and is-short(cards, limit: 2200) {
     let beside = stack(spacing: 8pt, ..cards.map(passage))
     block(breakable: false, grid(columns: (1fr, 1fr), gutter: 12pt, picture(all.first()), beside))
     pictures(all.slice(1))
@@ -104,7 +105,7 @@
     if cards.len() > 0 {
       let cells = cards.map(it => grid.cell(..frame(it), passage-body(it)))
       let row = grid(columns: (2fr, 3fr), gutter: 10pt, ..cells)
-      block(breakable: not is-short(cards), sticky: all.len() > 0, row)
+      block(breakable: not is-short(cards, limit: 2200), sticky: all.len() > 0, row)
     }
     pictures(all)
   }
