@@ -35,11 +35,12 @@ else:
             "honest intervals, and `um_per_px` if the files give no scale."
         )
     with files:
-        stored = drop_zone(
+        drop_zone(
             order,
             prompt="Drop a folder of labelled patches here",
             hint="The check is kept with your cases. It does not change the model.",
             key="lab-drop-zone",
+            on_stored=lambda case_id, _: st.switch_page(
+                "lab_check.py", query_params={"case": case_id}
+            ),
         )
-    if stored:
-        st.switch_page("lab_check.py", query_params={"case": stored[0]})

@@ -17,6 +17,11 @@ HINT = (
     "UroLens."
 )
 
+
+def open_added(case_id: str, item_ids: list[str]) -> None:
+    open_case(case_id, item_ids[0] if len(item_ids) == 1 else None)
+
+
 space = workspace.current()
 case = space.store.get(Case, st.query_params["case"]) if "case" in st.query_params else None
 heading(f"Add images to {case.alias}" if case else "New case")
@@ -25,11 +30,8 @@ choices, files = st.columns([1, 2], gap="large")
 with choices:
     order = choose_order(case)
 with files:
-    stored = drop_zone(order, prompt=PROMPT, hint=HINT, key="drop-zone")
+    drop_zone(order, prompt=PROMPT, hint=HINT, key="drop-zone", on_stored=open_added)
     if space.settings.slides:
         heading("Or pick from the slide folder", 3)
         if linked := browse_slides(space.settings.slides, order):
-            stored = linked[0].case_id, [item.id for item in linked]
-if stored:
-    case_id, item_ids = stored
-    open_case(case_id, item_ids[0] if len(item_ids) == 1 else None)
+            open_added(linked[0].case_id, [item.id for item in linked])

@@ -34,6 +34,7 @@ def show_item(items: Sequence[Item], position: int) -> None:
         ask_for_missing_scales(space.store.items(item.case_id), shown=item)
     elif failure:
         show_failure(item, failure)
+        show_own_reading(item, first=False)
     elif item.geometry is None:
         st.button("Resume the analysis", on_click=space.resume, args=[item.id])
     else:
@@ -42,7 +43,7 @@ def show_item(items: Sequence[Item], position: int) -> None:
         with result, errors_as_messages():
             (show_slide if item.is_slide else show_close_up)(item)
         with above if item.held_back else below:
-            show_own_reading(item)
+            show_own_reading(item, first=item.held_back)
 
 
 def _show_toolbar(item: Item, ordered: Sequence[Item]) -> None:

@@ -4,6 +4,7 @@ from typing import Any
 
 import streamlit as st
 
+from pages.casework.notes import show_notes
 from pages.widgets.errors import errors_as_messages
 from pages.widgets.text import heading, small
 from urolens import workspace
@@ -12,9 +13,10 @@ from urolens.cases.records import NOT_ASSESSED, Item
 FINDING_ANSWERS = (NOT_ASSESSED, "Absent", "Present")
 
 
-def show_own_reading(item: Item) -> None:
+def show_own_reading(item: Item, *, first: bool) -> None:
+    """`first` asks for the opinion alone, and then lets the model’s be shown."""
     with st.container(border=True):
-        if item.held_back:
+        if first:
             _ask_before_showing(item)
         else:
             _edit_reading(item.id)
@@ -59,11 +61,8 @@ def _edit_reading(item_id: str) -> None:
                 on_change=_save_finding,
                 args=[item.id, finding, key],
             )
-    # The notes are never written back to the box, so that no rerun can wipe what is being typed.
-    key = f"notes-{item.id}"
-    notes.text_area(
-        "Notes", item.notes, key=key, height="stretch", on_change=_save_notes, args=[item.id, key]
-    )
+    with notes:
+        show_notes(item)
 
 
 def _follow_store(key: str, stored: str | None) -> None:
@@ -105,9 +104,3 @@ def _save_opinion(item_id: str, key: str) -> None:
 def _save_finding(item_id: str, finding: str, key: str) -> None:
     with workspace.current().store.editing(Item, item_id) as item:
         item.findings[finding] = st.session_state[key]
-
-
-@errors_as_messages()
-def _save_notes(item_id: str, key: str) -> None:
-    with workspace.current().store.editing(Item, item_id) as item:
-        item.notes = st.session_state[key]

@@ -39,12 +39,14 @@ def standing_html(item: Item) -> str:
     )
 
 
-def severity(item: Item) -> tuple[int, float]:
-    """Higher is worse; within a pattern, the surer comes higher."""
+def severity(item: Item) -> tuple[int, int, float]:
+    """Higher is worse: by pattern, then by score, as 4+3 is to 3+4, then the surer."""
     summary = shown_summary(item)
     if not (summary and summary.pattern):
-        return -1, 0.0
-    return item.organ.classes.index(summary.pattern), _confidence(summary)
+        return -1, -1, 0.0
+    scores = list(item.organ.opinions("slide"))
+    score = scores.index(summary.label) if summary.label in scores else -1
+    return item.organ.classes.index(summary.pattern), score, _confidence(summary)
 
 
 def doubt(item: Item) -> tuple[int, float]:

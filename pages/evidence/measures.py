@@ -1,6 +1,5 @@
 """Where each of an image's measures lies among those of each pattern in the training data."""
 
-from collections.abc import Sequence
 from html import escape
 
 import streamlit as st
@@ -8,13 +7,15 @@ import streamlit as st
 from pages.exports.downloads import measures_download
 from pages.widgets.summary import show_legend
 from pages.widgets.text import small
-from pipeline.evidence import Measure
+from pipeline.evidence import Evidence, Measure
 from pipeline.organs import Organ
 from urolens.cases.records import Item
 
 
-def show_measures(item: Item, field: int | None, measures: Sequence[Measure], key: str) -> None:
-    organ = item.organ
+def show_measures(item: Item, field: int | None, evidence: Evidence, key: str) -> None:
+    organ, measures = item.organ, evidence.measures
+    if evidence.measures_note:
+        small(evidence.measures_note)
     if any(measure.quantiles for measure in measures):
         small(
             "The black line is this image. For each pattern in the training data, the box spans "

@@ -1,5 +1,9 @@
 """Files and folders go from the browser straight to the upload route, never into memory."""
 
+from collections.abc import Callable
+
+import streamlit as st
+
 from pages.widgets.scripts import component_beside
 from urolens.cases.intake import Order
 from urolens.server.urls import api_url
@@ -7,8 +11,14 @@ from urolens.server.urls import api_url
 _drop_zone = component_beside(__file__)
 
 
-def drop_zone(order: Order, *, prompt: str, hint: str, key: str) -> tuple[str, list[str]] | None:
-    """The ids of the case and of its new items, in the one run after an upload is stored."""
+def drop_zone(
+    order: Order, *, prompt: str, hint: str, key: str, on_stored: Callable[[str, list[str]], None]
+) -> None:
+    """`on_stored` gets the ids of the case and of its new items, before the page runs again."""
+
+    def pass_on() -> None:
+        if stored := st.session_state[key]["stored"]:
+            on_stored(stored["case_id"], stored["item_ids"])
+
     data = {"url": api_url("uploads"), "order": order.model_dump(), "prompt": prompt, "hint": hint}
-    stored = _drop_zone(key=key, data=data, on_stored_change=lambda: None)["stored"]
-    return (stored["case_id"], stored["item_ids"]) if stored else None
+    _drop_zone(key=key, data=data, on_stored_change=pass_on)

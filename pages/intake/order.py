@@ -8,13 +8,14 @@ from pages.widgets.text import small
 from pipeline.organs import ORGANS, Organ
 from urolens import workspace
 from urolens.cases.intake import Order
-from urolens.cases.records import Case, Scale
+from urolens.cases.records import Case, Item, Scale
 from urolens.catalogue import available_models
 
 
 def choose_order(case: Case | None) -> Order:
     """For a new case, or for adding to `case`."""
-    organ = choose_organ()
+    items = workspace.current().store.items(case.id) if case else []
+    organ = choose_organ(items[-1] if items else None)
     specimen = ""
     if organ.specimens:
         specimen = st.selectbox(
@@ -47,7 +48,8 @@ def choose_order(case: Case | None) -> Order:
     )
 
 
-def choose_organ() -> Organ:
+def choose_organ(like: Item | None = None) -> Organ:
+    """It starts at the organ of `like`, or else at the last choice."""
     key = st.radio(
         "Organ",
         list(ORGANS),
@@ -55,7 +57,8 @@ def choose_organ() -> Organ:
         captions=[
             f"{organ.stain_name[0].upper()}{organ.stain_name[1:]}" for organ in ORGANS.values()
         ],
-        key="organ",
+        index=list(ORGANS).index(like.organ_key) if like else 0,
+        key=f"organ-{like.id}" if like else "organ",
         persist_state="session",
     )
     return ORGANS[key]

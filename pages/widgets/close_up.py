@@ -54,7 +54,7 @@ def _show_evidence(item: Item, field: int | None, close_up: CloseUp) -> None:
     if evidence.stages:
         views["Stages"] = partial(_show_stages, item, close_up)
     if evidence.measures:
-        views["Measures"] = partial(show_measures, item, field, evidence.measures, key)
+        views["Measures"] = partial(show_measures, item, field, evidence, key)
     if evidence.votes:
         views["Votes"] = partial(_show_votes, item, close_up)
     if evidence.placement:

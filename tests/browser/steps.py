@@ -1,16 +1,14 @@
 """What a clinician does in the dashboard, for tests and benchmarks."""
 
-from playwright.sync_api import expect
-
 
 def settle(page):
     """Wait until the script has run to its end."""
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    page.locator("[data-test-script-state=notRunning]").wait_for()
 
 
 def start_case(page, server, organ, *, alias=None, read_first=False):
     page.goto(f"{server.url}/upload")
-    expect(page.locator(".ul-footer")).to_be_visible()
+    page.locator(".ul-footer").wait_for()
     page.get_by_test_id("stRadio").get_by_text(organ, exact=True).click()
     if read_first:
         page.get_by_text("Let me read it first").click()
@@ -31,7 +29,10 @@ def give_scale(page, um_per_px):
 
 
 def select(page, label, option):
-    page.get_by_role("combobox", name=label).click()
+    box = page.get_by_role("combobox", name=label)
+    box.scroll_into_view_if_needed()
+    page.wait_for_timeout(200)  # Scrolling closes a list that has just opened.
+    box.click()
     page.get_by_role("option", name=option, exact=True).click()
 
 

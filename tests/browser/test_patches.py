@@ -11,7 +11,7 @@ from pipeline.arrays import encode_png
 from pipeline.organs import BLADDER, PROSTATE
 from tests.browser.steps import case_menu, choose_files, give_scale, select, settle, start_case
 from tests.server import wait_for
-from urolens.cases.records import Case
+from urolens.cases.records import Case, Item
 from urolens.samples.installed import SAMPLES
 
 MARKUP = "![x](/x.png) <b>b</b> **s** :red[r] :smile: $x$ a -> b www.example.test"
@@ -132,10 +132,23 @@ def test_reading_first_gives_nothing_away_until_the_opinion_is_recorded(page, se
     page.get_by_role("button", name="Record it").click()
     expect(page.locator(".ul-headline")).to_have_text(item.original.headline)
     page.get_by_role("textbox", name="Notes").fill("Cautery at the edge")
-    page.keyboard.press("Control+Enter")
+    page.get_by_role("link", name="Cases").click()
     wait_for(lambda: stored_items(page, server)[0].notes)
     item = stored_items(page, server)[0]
     assert (item.own_opinion, item.own_opinion_was_blind) == ("non-tumour", True)
+
+
+def test_notes_from_a_stale_window_never_replace_newer_ones(new_page, server):
+    (item_id,) = server.upload({"empty.png": b""}, organ="bladder")
+    url = f"{server.url}/case?case={server.finished(item_id).case_id}"
+    first, second = new_page(), new_page()
+    for page in (first, second):
+        page.goto(url)
+        expect(page.get_by_role("textbox", name="Notes")).to_be_visible()
+    for page, answer in [(first, "Saved"), (second, "changed in another window")]:
+        page.get_by_role("textbox", name="Notes").fill(answer)
+        expect(page.locator(".ul-notes [role=status]")).to_contain_text(answer)
+    assert server.store.get(Item, item_id).notes == "Saved"
 
 
 def test_an_alias_stays_text_until_its_case_is_deleted(page, server):

@@ -20,6 +20,7 @@ Trace = dict[str, Any]
 # Told apart without colour vision, and unlike both the stains and the patterns' colours.
 INTRA_COLOUR, INTER_COLOUR, SELECTED_COLOUR = "#00866B", "#111111", "#0050FF"
 TISSUE_OPACITY = 0.6
+FULL_WEIGHT_UP_TO_UM = 350
 WEBGL_FROM_NUCLEI = 2500
 PLOT_CONFIG = {
     "displaylogo": False,
@@ -40,15 +41,17 @@ def mst_figure(
 ) -> go.Figure:
     """`rgb` spans `size_um`, a width and a height. `selected` is a cluster to outline."""
     tree, between = clusters.tree, clusters.between
+    # Marks keep their size on screen, so a wide image needs finer ones to show its tissue.
+    weight = float(np.clip(FULL_WEIGHT_UP_TO_UM / max(size_um), 0.4, 1))
     traces = [] if selected is None else [_hull(clusters.hull_um(selected), selected)]
     if trees in ("intra", "both"):
         ends_um = tree.points_um[tree.edges[clusters.kept]]
-        traces += _edges(ends_um, "Within clusters", {"color": INTRA_COLOUR, "width": 2})
+        traces += _edges(ends_um, "Within clusters", {"color": INTRA_COLOUR, "width": 2 * weight})
     if trees in ("inter", "both"):
         ends_um = between.points_um[between.edges]
-        traces += _edges(ends_um, "Between clusters", {"color": INTER_COLOUR, "width": 1})
-        traces.append(_centres(clusters))
-    traces.append(_nuclei(clusters, areas_um2))
+        traces += _edges(ends_um, "Between clusters", {"color": INTER_COLOUR, "width": weight})
+        traces.append(_centres(clusters, 7 * weight))
+    traces.append(_nuclei(clusters, areas_um2, 5 * weight))
     kind = "scattergl" if len(areas_um2) >= WEBGL_FROM_NUCLEI else "scatter"
     return go.Figure(
         [{"type": kind, **trace} for trace in traces], _layout(rgb, size_um, assumed_scale)
@@ -74,28 +77,26 @@ def _edges(ends_um: Floats, name: str, line: dict[str, Any]) -> list[Trace]:
     ]
 
 
-def _nuclei(clusters: Clusters, areas_um2: Floats) -> Trace:
+def _nuclei(clusters: Clusters, areas_um2: Floats, size_px: float) -> Trace:
     members = np.bincount(clusters.of_nucleus)[clusters.of_nucleus]
     return {
         **_xy(clusters.tree.points_um),
         "mode": "markers",
         "name": "Nucleus",
-        "marker": {"size": 5, "color": INTRA_COLOUR},
-        "unselected": {"marker": {"opacity": 1}},
+        "marker": {"size": size_px, "color": INTRA_COLOUR},
         "customdata": np.column_stack([clusters.of_nucleus + 1, members, areas_um2]).tolist(),
         "hovertemplate": "Nucleus of %{customdata[2]:.0f} µm²<br>"
         "Cluster %{customdata[0]}, nuclei: %{customdata[1]}<extra></extra>",
     }
 
 
-def _centres(clusters: Clusters) -> Trace:
+def _centres(clusters: Clusters, size_px: float) -> Trace:
     members = np.bincount(clusters.of_nucleus)
     return {
         **_xy(clusters.centres_um),
         "mode": "markers",
         "name": "Cluster centre",
-        "marker": {"size": 7, "symbol": "diamond", "color": INTER_COLOUR},
-        "unselected": {"marker": {"opacity": 1}},
+        "marker": {"size": size_px, "symbol": "diamond", "color": INTER_COLOUR},
         "customdata": np.column_stack([np.arange(clusters.count) + 1, members]).tolist(),
         "hovertemplate": "Cluster %{customdata[0]}, nuclei: %{customdata[1]}<extra></extra>",
     }
@@ -125,12 +126,12 @@ def _layout(rgb: Rgb, size_um: tuple[float, float], assumed_scale: bool) -> dict
     jpeg = base64.b64encode(encode_jpeg(rgb, quality=75)).decode()
     tissue = {"source": f"data:image/jpeg;base64,{jpeg}", "xref": "x", "yref": "y", "x": 0, "y": 0}
     tissue |= {"sizex": width_um, "sizey": height_um, "sizing": "stretch", "layer": "below"}
-    # The bar is fixed to the corner's height but spans µm, so it stays true at any zoom.
+    # The bar spans µm, so it stays true at any zoom.
     bar_um = bar_length_um(width_um)
     bar = {"type": "line", "xref": "x", "x0": 0.03 * width_um, "x1": 0.03 * width_um + bar_um}
-    bar |= {"yref": "paper", "y0": 0.03, "y1": 0.03, "line": {"color": INTER_COLOUR, "width": 4}}
+    bar |= {"yref": "y domain", "y0": 0.03, "y1": 0.03, "line": {"color": INTER_COLOUR, "width": 4}}
     label = {"xref": "x", "x": 0.03 * width_um, "xanchor": "left", "showarrow": False}
-    label |= {"yref": "paper", "y": 0.04, "yanchor": "bottom", "bgcolor": "white"}
+    label |= {"yref": "y domain", "y": 0.04, "yanchor": "bottom", "bgcolor": "white"}
     label |= {"text": length_text(bar_um, assumed=assumed_scale), "font": {"color": INTER_COLOUR}}
     axis = {"showgrid": False, "zeroline": False, "constrain": "domain", "ticksuffix": " µm"}
     axis |= {"ticks": "outside", "nticks": 6, "automargin": True}
@@ -148,7 +149,8 @@ def _layout(rgb: Rgb, size_um: tuple[float, float], assumed_scale: bool) -> dict
             "yanchor": "bottom",
             "bgcolor": "rgba(0,0,0,0)",
         },
-        "margin": {"l": 0, "r": 0, "t": 30, "b": 0},
+        "margin": {"l": 0, "r": 30, "t": 30, "b": 0},
+        "modebar": {"orientation": "v"},
         "dragmode": "pan",
         "hovermode": "closest",
         "uirevision": "keep the zoom",
