@@ -32,10 +32,15 @@ def map_download(evaluation: Evaluation, key: str) -> None:
 
 def measures_download(item: Item, field: int | None, key: str) -> None:
     """A patch's or a field's measures among those of each pattern."""
-    measures = workspace.current().library.close_up(item, field).evidence.measures
-    picture = partial(downloads.measures_picture, measures, item)
+    evidence = workspace.current().library.close_up(item, field).evidence
+    picture = partial(downloads.measures_picture, evidence, item)
     about = [f"{item.title} measures", "Percentiles are those of the model’s training data."]
-    _menu(downloads.measures_rows(measures, item), picture, about, key)
+    _menu(
+        downloads.measures_rows(evidence.measures, item),
+        picture,
+        [*about, evidence.measures_note],
+        key,
+    )
 
 
 def view_download(item: Item, view: View, key: str) -> None:

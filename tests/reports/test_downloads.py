@@ -53,7 +53,7 @@ def test_every_figure_is_a_300_dpi_picture(evaluation, space, store, case):
     for content in (
         downloads.confusion_picture(evaluation.scores[0]),
         downloads.map_picture(evaluation),
-        downloads.measures_picture(space.library.close_up(item).evidence.measures, item),
+        downloads.measures_picture(space.library.close_up(item).evidence, item),
         downloads.view_picture(space.library, item, View(item_id=item.id, trees="both")),
         *map(downloads.table_picture, all_tables(evaluation)),
     ):

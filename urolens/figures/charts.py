@@ -60,12 +60,13 @@ def map_chart(points: Sequence[MapPoint], *, titled: bool = True) -> bytes:
     return _png(figure)
 
 
-def measures_chart(measures: Sequence[Measure], organ: Organ) -> bytes:
+def measures_chart(measures: Sequence[Measure], organ: Organ, *, note: str = "") -> bytes:
     """Where each measure of one image lies among those of each pattern in the training data."""
     row_count = math.ceil(len(measures) / PANELS_ACROSS)
     figure = Figure(figsize=(11, 0.7 + 1.5 * row_count), layout="constrained")
     for number, measure in enumerate(measures, 1):
         _draw_spread(figure.add_subplot(row_count, PANELS_ACROSS, number), measure, organ)
+    figure.suptitle(fill(note, 140), size=10, color=MUTED, parse_math=False)
     keys = [Patch(facecolor=one.colour, edgecolor=INK, label=one.name) for one in organ.patterns]
     figure.legend(
         handles=[*keys, Line2D([], [], color="black", linewidth=2, label="This image")],

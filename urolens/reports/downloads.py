@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from PIL import Image
 
 from pipeline.evaluation import Evaluation, Scores, Table
-from pipeline.evidence import Measure
+from pipeline.evidence import Evidence, Measure
 from pipeline.models import Card
 from urolens.cases.records import Item, View
 from urolens.figures.scores import Cell, class_name
@@ -95,10 +95,10 @@ def map_picture(evaluation: Evaluation) -> bytes:
     return map_chart(evaluation.map_points)
 
 
-def measures_picture(measures: Sequence[Measure], item: Item) -> bytes:
+def measures_picture(evidence: Evidence, item: Item) -> bytes:
     from urolens.figures.charts import measures_chart
 
-    return measures_chart(measures, item.organ)
+    return measures_chart(evidence.measures, item.organ, note=evidence.measures_note)
 
 
 def performance_deck(title: str, evaluation: Evaluation, card: Card | None) -> bytes:
