@@ -21,7 +21,7 @@ from starlette.types import Scope
 from pipeline.errors import UroLensError
 from urolens import workspace
 from urolens.cases.store import NotFoundError, StorageError
-from urolens.server import pictures, transfers
+from urolens.server import notes, pictures, transfers
 from urolens.server.access import AccessGuard, Policy
 from urolens.server.uploads import receive_upload
 from urolens.server.urls import PLOTLY_SCRIPT, STATIC_FOLDER, api_url, prefix
@@ -32,6 +32,7 @@ def routes() -> list[BaseRoute]:
     return [
         Route(api_url("uploads"), receive_upload, methods=["POST"]),
         *pictures.routes(),
+        *notes.routes(),
         *transfers.routes(),
         Route(api_url("plotly.min.js"), lambda _request: FileResponse(PLOTLY_SCRIPT)),
         Mount(api_url("static"), _RevalidatedFiles(directory=STATIC_FOLDER)),
