@@ -16,6 +16,7 @@ from pipeline.bladder.morphology import (
     find_islands,
     local_width_um,
 )
+from pipeline.bladder.objects import Objects
 from pipeline.evidence import Evidence, Measure, Outlines, Stage
 
 KIND_NAMES: dict[Kind, str] = {
@@ -29,12 +30,13 @@ TUMOUR_COLOUR = (70, 70, 70)
 def describe_tumour(
     rgb: Rgb,
     stain: ChromogenMap,
-    mask: Mask,
+    tumour: Objects,
     profile: StainProfile,
     quantiles: dict[str, dict[str, list[float]]],
 ) -> Evidence:
     """The evidence in one image. `quantiles` are by measure and then by pattern."""
-    islands = find_islands(mask)
+    mask = tumour.mask
+    islands = find_islands(tumour)
     chromogen = f"{profile.chromogen} chromogen" if mask.any() else "chromogen"
     stages = [
         Stage("Stain", rgb),

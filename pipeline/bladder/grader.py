@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from pydantic import ValidationError
 
-from pipeline.arrays import Floats, Mask, Rgb
+from pipeline.arrays import Floats, Rgb
 from pipeline.bladder.chromogen import (
     UM_PER_PX,
     ChromogenMap,
@@ -16,7 +16,8 @@ from pipeline.bladder.chromogen import (
     measure_stain,
 )
 from pipeline.bladder.findings import describe_tumour
-from pipeline.bladder.morphology import bud_centres_um, network_input, tumour_mask
+from pipeline.bladder.morphology import bud_centres_um
+from pipeline.bladder.objects import PIXEL_UM2, Objects, find_tumour, network_input
 from pipeline.bladder.settings import (
     FIELD_PX,
     NETWORK_FILE,
@@ -68,21 +69,21 @@ class BladderGrader:
 
     def read(self, fields: Rgb, profile: StainProfile) -> list[Reading]:
         stains = [chromogen_map(rgb, profile) for rgb in fields]
-        masks = [tumour_mask(stain) for stain in stains]
-        assignments, embeddings, cams = self._run(fields, stains, masks)
+        tumours = [find_tumour(stain) for stain in stains]
+        assignments, embeddings, cams = self._run(fields, stains, tumours)
         probabilities = calibrate(assignments, self.settings.temperature)
         cams = np.arcsinh(cams / CAM_KNEE)
         novelty = np.linalg.norm(embeddings[:, None] - self._prototypes, axis=-1).min(axis=1)
         readings = []
-        for index, (stain, mask) in enumerate(zip(stains, masks, strict=True)):
-            reading = Reading(probabilities[index], cams[index], landmarks_um=bud_centres_um(mask))
-            if _is_hazy(stain, mask):  # Its specks would draw the hot spot away from the tumour.
-                reading = Reading(probabilities[index], cams[index], HAZY_STAIN)
-            elif mask.any() and profile.patchiness > MAX_PATCHINESS:
-                reading = replace(reading, doubt=FAINT_STAIN)
-            elif novelty[index] > self.settings.novelty_distance:
-                reading = replace(reading, doubt=UNFAMILIAR)
-            readings.append(reading)
+        for index, (stain, tumour) in enumerate(zip(stains, tumours, strict=True)):
+            if _is_hazy(stain, tumour):  # Its specks would draw the hot spot away from the tumour.
+                readings.append(Reading(probabilities[index], cams[index], HAZY_STAIN))
+                continue
+            doubt = UNFAMILIAR if novelty[index] > self.settings.novelty_distance else ""
+            if profile.patchiness > MAX_PATCHINESS and tumour.areas_um2.any():
+                doubt = FAINT_STAIN
+            buds_um = bud_centres_um(tumour)
+            readings.append(Reading(probabilities[index], cams[index], doubt, landmarks_um=buds_um))
         return readings
 
     def candidates(self, probabilities: Floats) -> list[int]:
@@ -90,16 +91,16 @@ class BladderGrader:
 
     def explain(self, rgb: Rgb, profile: StainProfile) -> Evidence:
         stain = chromogen_map(rgb, profile)
-        mask = tumour_mask(stain)
-        evidence = describe_tumour(rgb, stain, mask, profile, self.settings.quantiles)
+        tumour = find_tumour(stain)
+        evidence = describe_tumour(rgb, stain, tumour, profile, self.settings.quantiles)
         if not self.settings.map_xy:
             return evidence
-        _, (embedding,), _ = self._run(rgb[None], [stain], [mask])
+        _, (embedding,), _ = self._run(rgb[None], [stain], [tumour])
         return replace(evidence, placement=self._place(embedding))
 
-    def _run(self, fields: Rgb, stains: list[ChromogenMap], masks: list[Mask]) -> list[Floats]:
+    def _run(self, fields: Rgb, stains: list[ChromogenMap], tumours: list[Objects]) -> list[Floats]:
         if self.settings.input == "chromogen":
-            fields = np.stack(list(map(network_input, stains, masks)))
+            fields = np.stack(list(map(network_input, stains, tumours)))
         return self._network(fields, OUTPUTS)
 
     def _place(self, embedding: Floats) -> Placement:
@@ -111,8 +112,12 @@ class BladderGrader:
         return Placement((float(x), float(y)), nearest)
 
 
-def _is_hazy(stain: ChromogenMap, mask: Mask) -> bool:
+def _is_hazy(stain: ChromogenMap, tumour: Objects) -> bool:
     """Whether stain that just misses counting outweighs the tumour, as in necrosis and cautery."""
-    is_apart = cv2.dilate(mask.view(np.uint8), HALO) == 0
-    haze_px = np.count_nonzero((stain > HAZE_LEVEL) & is_apart)
-    return bool(haze_px > np.count_nonzero(mask) and haze_px > MAX_HAZE_SHARE * stain.size)
+    is_tinged = stain > HAZE_LEVEL
+    tumour_px = float(tumour.areas_um2.sum()) / PIXEL_UM2
+    allowed_px = max(tumour_px, MAX_HAZE_SHARE * stain.size)
+    if np.count_nonzero(is_tinged) <= allowed_px:
+        return False
+    is_apart = cv2.dilate(tumour.mask.view(np.uint8), HALO) == 0
+    return bool(np.count_nonzero(is_tinged & is_apart) > allowed_px)

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from pipeline.bladder.chromogen import UM_PER_PX, chromogen_map, measure_stain
-from pipeline.bladder.morphology import tumour_mask
+from pipeline.bladder.objects import find_tumour
 from pipeline.inputs.slides import open_slide
 from tests.bladder.drawn import BUDS, DAB, NEST, NOTHING, RED, discs, stained
 
 
 def found(rgb):
-    return tumour_mask(chromogen_map(rgb, measure_stain([rgb])))
+    return find_tumour(chromogen_map(rgb, measure_stain([rgb]))).mask
 
 
 def overlap(one, other):

@@ -3,13 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.bladder.morphology import (
-    bud_centres_um,
-    find_islands,
-    local_width_um,
-    object_weights,
-    tumour_mask,
-)
+from pipeline.bladder.morphology import bud_centres_um, find_islands, local_width_um
+from pipeline.bladder.objects import Objects, find_tumour, network_input
 from tests.bladder.drawn import BUDS, NEST, NOTHING, discs
 
 
@@ -17,8 +12,12 @@ def as_map(mask, level=255):
     return mask * np.uint8(level)
 
 
+def tumour_mask(stain):
+    return find_tumour(stain).mask
+
+
 def kinds(mask):
-    return sorted(island.kind for island in find_islands(mask))
+    return sorted(island.kind for island in find_islands(Objects.of(mask)))
 
 
 def test_objects_are_named_by_size_and_width():
@@ -34,8 +33,7 @@ def test_a_thread_with_the_area_of_a_bud_is_a_strand():
 
 
 def test_a_nest_is_measured_in_micrometres():
-    (nest,) = find_islands(discs((100, 140, 80)))
-    assert nest.centre_um == pytest.approx((100, 140))
+    (nest,) = find_islands(Objects.of(discs((100, 140, 80))))
     assert nest.area_um2 == pytest.approx(np.pi * 40**2, rel=0.02)
     assert nest.width_um == pytest.approx(80, abs=5)
     assert np.hypot(*(nest.outline_um - (100, 140)).T) == pytest.approx(39, abs=1.5)
@@ -43,9 +41,10 @@ def test_a_nest_is_measured_in_micrometres():
 
 def test_an_object_cut_by_the_edge_is_no_bud():
     mask = discs((0, 100, 24), (200, 256, 24), (120, 60, 24))
-    assert bud_centres_um(mask) == pytest.approx(np.array([[120, 60]]))
-    assert object_weights(mask)[50, 0] < 0.05
-    assert object_weights(mask)[30, 60] == 1
+    assert bud_centres_um(Objects.of(mask)) == pytest.approx(np.array([[120, 60]]))
+    shown = network_input(as_map(mask), Objects.of(mask))[..., 1]
+    assert shown[50, 0] < 10
+    assert shown[30, 60] == 255
 
 
 def test_debris_and_faint_objects_are_left_out():
@@ -59,7 +58,7 @@ def test_small_holes_are_filled_and_large_lumina_are_not():
 
 
 def test_empty_and_full_fields():
-    assert bud_centres_um(NOTHING).shape == (0, 2)
+    assert bud_centres_um(find_tumour(as_map(NOTHING))).shape == (0, 2)
     assert kinds(tumour_mask(as_map(~NOTHING))) == ["nest"]
 
 

@@ -13,7 +13,8 @@ from sklearn.metrics import pairwise_distances_argmin_min
 
 from pipeline.arrays import Floats, Ints
 from pipeline.bladder.findings import measure_tumour
-from pipeline.bladder.morphology import find_islands, network_input
+from pipeline.bladder.morphology import find_islands
+from pipeline.bladder.objects import network_input
 from pipeline.bladder.settings import CLASSES, NETWORK_FILE, SETTINGS_FILE, Settings, calibrate
 from pipeline.evaluation import MapPoint
 from training.bladder.data import Tile, labels_of
@@ -102,7 +103,7 @@ def with_quantiles(network: Dceac, settings: Settings, tiles: Sequence[Tile]) ->
     guesses = network.assign(_embed_tiles(network, tiles)).argmax(axis=1)
     values: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for tile, guess in zip(tiles, guesses, strict=True):
-        for name, value, _ in measure_tumour(tile.mask, find_islands(tile.mask)):
+        for name, value, _ in measure_tumour(tile.mask, find_islands(tile.tumour)):
             values[name][CLASSES[guess]].append(value)
     quantiles = {
         name: {
@@ -123,7 +124,7 @@ def write_model(folder: Path, network: Dceac, settings: Settings) -> None:
 
 def _embed_tiles(network: Dceac, tiles: Sequence[Tile]) -> Floats:
     images = (
-        network_input(tile.stain, tile.mask) if network.reads_chromogen else tile.rgb
+        network_input(tile.stain, tile.tumour) if network.reads_chromogen else tile.rgb
         for tile in tiles
     )
     return np.concatenate([network.embed(image[None]) for image in images])

@@ -17,7 +17,7 @@ from pipeline.bladder.chromogen import (
     chromogen_map,
     measure_stain,
 )
-from pipeline.bladder.morphology import tumour_mask
+from pipeline.bladder.objects import Objects, find_tumour
 from pipeline.bladder.settings import CLASSES, FIELD_PX
 from pipeline.inputs.examples import Example
 from pipeline.inputs.resampling import resample
@@ -51,9 +51,13 @@ class Tile:
     def stain(self) -> ChromogenMap:
         return chromogen_map(self.rgb, self.profile)
 
+    @property
+    def tumour(self) -> Objects:
+        return find_tumour(self.stain)
+
     @cached_property
     def mask(self) -> Mask:
-        return tumour_mask(self.stain)
+        return self.tumour.mask
 
 
 def with_splits(examples: Sequence[Example]) -> list[Example]:

@@ -9,6 +9,7 @@ from pipeline.arrays import Floats, Rgb
 from pipeline.bladder.grader import BladderGrader
 from pipeline.bladder.settings import CLASSES
 from pipeline.evaluation import Role, Table
+from pipeline.organs import BLADDER
 from training.bladder.data import Tile
 from training.patches import Patch
 
@@ -37,7 +38,8 @@ def faithfulness(grader: BladderGrader, patches: Sequence[Patch], role: Role) ->
         if pairs:
             heated, chanced = np.transpose(pairs)
             wins = (heated - chanced) * (1 if index == 0 else -1) > 0
-            rows.append([CLASSES[index], len(pairs), heated.mean(), chanced.mean(), wins.mean()])
+            name = BLADDER.patterns[index].name
+            rows.append([name, len(pairs), heated.mean(), chanced.mean(), wins.mean()])
     return Table(
         title="CAM faithfulness",
         method="The hottest 5, 10, 20 and 40% of a CAM's cells are painted the colour of the "

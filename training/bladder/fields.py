@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pipeline.arrays import Floats, Rgb
 from pipeline.bladder.chromogen import ChromogenMap
-from pipeline.bladder.morphology import network_input, tumour_mask
+from pipeline.bladder.objects import find_tumour, network_input
 from pipeline.bladder.settings import FIELD_PX
 from training.bladder.data import Tile
 from training.bladder.drawing import draw_tumour
@@ -90,7 +90,7 @@ def _crops(
     for stain, bulk in scenes:
         top, left = random.integers(FIELD_PX - side_px + 1, size=2)
         window = np.s_[top : top + side_px, left : left + side_px]
-        images.append(network_input(stain[window], tumour_mask(stain[window])))
+        images.append(network_input(stain[window], find_tumour(stain[window])))
         # What the stain does not show at all, the network cannot be asked to see.
         is_shown = cv2.dilate(stain[window], np.ones((9, 9), np.uint8)) > 0
         shapes.append(describe_shape(bulk[window] * is_shown))

@@ -1,7 +1,7 @@
 """The figures of García et al. 2021, to stand beside ours."""
 
-from pipeline.bladder.settings import CLASSES
 from pipeline.evaluation import Table
+from pipeline.organs import BLADDER
 
 RATE_COLUMNS = ["Sensitivity", "Specificity", "F-score", "Accuracy, one against the rest"]
 PER_CLASS_COLUMNS = ["Class", "Method", *RATE_COLUMNS]
@@ -53,8 +53,8 @@ PUBLISHED_TABLES = [
         role="published",
         columns=PER_CLASS_COLUMNS,
         rows=[
-            [pattern, method, *rates]
-            for pattern, by_method in zip(CLASSES, _PER_CLASS, strict=True)
+            [pattern.name, method, *rates]
+            for pattern, by_method in zip(BLADDER.patterns, _PER_CLASS, strict=True)
             for method, rates in by_method.items()
         ],
     ),

@@ -8,7 +8,8 @@ from scipy.optimize import linear_sum_assignment
 from scipy.special import expit
 
 from pipeline.arrays import Floats, Ints, Mask
-from pipeline.bladder.morphology import PIXEL_UM2, Components, local_width_um, object_weights
+from pipeline.bladder.morphology import local_width_um
+from pipeline.bladder.objects import PIXEL_UM2, Objects
 
 TYPICAL_NEST_UM2, LARGEST_OBJECT_UM2 = 8000.0, 30000.0
 AREA_EXPONENT = 0.25
@@ -24,7 +25,7 @@ PATTERN_SHAPES = np.array([[0, 0, 0, 0], [1, 0, 0, 0], [0, 1, 0, 0]])
 
 def bulk_um(mask: Mask) -> Floats:
     """At each pixel of a tumour mask, how massive its object is there."""
-    objects = Components.of(mask)
+    objects = Objects.of(mask)
     scale = (objects.areas_um2.clip(max=LARGEST_OBJECT_UM2) / TYPICAL_NEST_UM2) ** AREA_EXPONENT
     return np.asarray(local_width_um(mask) * scale[objects.of_pixel], np.float32)
 
@@ -37,7 +38,8 @@ def describe_shape(bulk: Floats) -> Floats:
         for limit_um in (BUD_BULK_UM, NEST_BULK_UM, SHEET_BULK_UM)
     )
     kinds = np.stack([large, 1 - large, MINOR_WEIGHT * sheet, MINOR_WEIGHT * (1 - above_bud)])
-    areas_um2 = kinds @ object_weights(mask)[mask] * PIXEL_UM2
+    objects = Objects.of(mask)
+    areas_um2 = kinds @ objects.weights[objects.of_pixel[mask]] * PIXEL_UM2
     return np.asarray(areas_um2 / (np.linalg.norm(areas_um2) + HALF_PRESENCE_UM2), np.float32)
 
 

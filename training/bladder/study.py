@@ -11,6 +11,7 @@ from pipeline.bladder.settings import CLASSES
 from pipeline.evaluation import Rates, Scores, Table
 from pipeline.metrics import ACCURACY, Predictions, score
 from pipeline.models import Card, Model
+from pipeline.organs import BLADDER
 from training.bladder.calibration import embed_patches, fit_settings, write_model
 from training.bladder.data import Tile, labels_of
 from training.bladder.evaluate import ABSTENTION_COLUMNS, INFILTRATIVE, Row, abstention_figures
@@ -51,8 +52,8 @@ class Study:
             recall = _mean([one.per_class[INFILTRATIVE].sensitivity for one in seeds])
             summary.append([name, _mean(agreements), recall, by_seed])
         per_class: list[Row] = [
-            [pattern, name, *_mean_rates([one.per_class[index] for one in seeds])[:-1]]
-            for index, pattern in enumerate(CLASSES)
+            [pattern.name, name, *_mean_rates([one.per_class[index] for one in seeds])[:-1]]
+            for index, pattern in enumerate(BLADDER.patterns)
             for name, seeds in runs.items()
         ]
         averages: list[Row] = [

@@ -1,1 +1,0 @@
-from training.checkpoints import Checkpoints as Checkpoints
