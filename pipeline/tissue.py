@@ -44,7 +44,7 @@ def tissue_mask(rgb: Rgb, um_per_px: float) -> Mask:
 
     reach = 2 * window + len(FLARE_REACH)
     mask = np.empty(is_grainy.shape, bool)
-    for rows in bands(len(mask), mask.shape[1]):
+    for rows in bands(len(small), small.shape[1]):
         top = max(0, rows.start - reach)
         padded = slice(top, rows.stop + reach)
         found = _tissue(small[padded], is_grainy[padded], glass, window)

@@ -40,7 +40,7 @@ class TiledImage:
             raise UnreadableError("This TIFF file is cut short: part of the image is missing.")
         self._is_plain_jpeg = (
             page.compression == COMPRESSION.JPEG
-            and (page.dtype, page.samplesperpixel) == (np.uint8, 3)
+            and (page.bitspersample, page.samplesperpixel) == (8, 3)
             and page.planarconfig == PLANARCONFIG.CONTIG
         )
         self._white = WHITE if page.dtype == np.uint8 else self._measure_white()

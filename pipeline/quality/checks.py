@@ -14,6 +14,8 @@ from pipeline.quality.stain import NETWORK_UM_PER_PX, Stain, kind_probabilities
 from pipeline.tissue import tissue_mask
 
 SHIPPED_MODEL = SHIPPED_MODELS / "quality"
+SMALLEST_SIDE_UM = 40
+"""Less holds too few nuclei to judge the stain or the focus by."""
 MIN_TISSUE_SHARE = 0.1
 ENOUGH_TISSUE_UM2 = 150.0**2
 """So much tissue is enough, however much glass lies around it."""
@@ -47,6 +49,8 @@ def check_image(
     if not len(samples):
         raise RefusedError("There is no tissue here, only blank glass.")
     images = [resample(sample, um_per_px, NETWORK_UM_PER_PX) for sample in samples]
+    if all(min(image.shape[:2]) * NETWORK_UM_PER_PX < SMALLEST_SIDE_UM for image in images):
+        raise RefusedError("The image is too small: it has too little tissue. Check the scale.")
     check_colour(images)
 
     tissue = [tissue_mask(image, NETWORK_UM_PER_PX) for image in images]
@@ -73,8 +77,9 @@ def check_colour(images: Sequence[Rgb]) -> None:
     """Refuse fluorescence and grey scale, at any scale. No tissue is found in either."""
     pixels = _some_pixels(images)
     brightest, dimmest = pixels.max(axis=0), pixels.min(axis=0)
+    is_brown = pixels[0].astype(int) - pixels[2] > 10  # As the densest DAB still is.
     # Glass and pale tissue pass all three colours; a dye that glows on black gives one or two.
-    if np.mean(dimmest > 110) < 0.03 and np.mean(brightest < 45) > 0.25:
+    if np.mean(dimmest > 110) < 0.03 and np.mean((brightest < 45) & ~is_brown) > 0.25:
         raise RefusedError(
             "The background is dark, as in fluorescence. Only bright-field images can be assessed."
         )

@@ -30,7 +30,7 @@ def refusal(samples, stain):
         lambda rgb: rgb,
         lambda rgb: rgb[:85, :100],
         lambda rgb: 255 * (rgb / 255) ** 0.6,
-        lambda rgb: 255 * (rgb / 255) ** 1.5,
+        lambda rgb: 255 * (rgb / 255) ** 2,
         lambda rgb: rgb * (1, 0.97, 0.9),
         lambda rgb: np.concatenate([rgb[:70], BLANK[70:]]),
     ],
@@ -55,6 +55,7 @@ def test_the_wrong_stain_offers_the_other_organ(rgb, stain, organ):
     [
         (BLANK, "blank glass"),
         (BLANK - 50, "blank glass"),
+        (HE[:8, :8], "too small"),
         (SLIVER, "too little tissue"),
         (HE[..., [1, 1, 1]], "grey scale"),
         (((HE[..., :1] < 120) * (0, 40, 220)).astype(np.uint8), "fluorescence"),

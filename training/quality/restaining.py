@@ -59,22 +59,25 @@ def as_ihc(nuclei: Floats, stroma: Floats, random: Generator) -> Floats:
     is_red = random.random() < 0.33
     field = noise(len(nuclei), factor(random, 4, 24), random)
     field += random.uniform(0, 4) * cv2.blur(nuclei - nuclei.mean(), (7, 7))
-    cover = random.uniform(0.02, 0.7 if is_red else 1)
-    nests = ((field - np.quantile(field, 1 - cover)) * 6).clip(0, 1)
+    cover = min(1, random.uniform(0.02, 0.7 if is_red else 1.2))
+    nests = ((field - np.quantile(field, 1 - cover)) * factor(random, 0.7, 8)).clip(0, 1)
     cytoplasm = (0.5 * stroma + 0.4) ** random.uniform(0.6, 2)
-    cytoplasm = cytoplasm * (1 - random.uniform(0.3, 1) * nuclei.clip(0, 1))
+    cytoplasm = cytoplasm * (1 - random.uniform(0.3 if is_red else -0.5, 1) * nuclei.clip(0, 1))
     strength = random.uniform(1 if is_red else 0.15, 2.6)
-    chromogen = nests * cytoplasm * strength + stroma * random.uniform(0, 0.35) ** 2
+    background = random.uniform(0, 0.35 if is_red else 0.6) ** 2
+    chromogen = nests * cytoplasm * strength + stroma * background
     if is_red:  # Or dense counterstain under red would be a purple H&E.
         density = density / max(1, float(counterstain.mean()) / 0.3)
-    return density + _stained(chromogen, RED if is_red else DAB, random)
+        return density + _stained(chromogen, RED, random)
+    # Cytokeratin can be stained nearly black.
+    return (density + _stained(chromogen, DAB, random)) * max(1, random.uniform(-0.5, 2.2))
 
 
 def with_other_chromogen(density: Floats, *, is_red: bool, random: Generator) -> Floats:
     """Real IHC with red exchanged for DAB, or DAB for red."""
     counterstain, chromogen = separate(density, COUNTERSTAIN, RED if is_red else DAB)
     return _stained(counterstain * factor(random, 0.7, 2), COUNTERSTAIN, random) + _stained(
-        chromogen, DAB if is_red else RED, random
+        chromogen * random.uniform(0.8, 1.8), DAB if is_red else RED, random
     )
 
 

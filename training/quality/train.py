@@ -16,7 +16,7 @@ from training.quality.sources import learned_photographs, learned_sources
 from training.quality.windows import Windows
 from training.refusals import ALL, evaluate_refusals
 
-STEPS = 7000
+STEPS = 6000
 BATCH = 64
 
 
@@ -40,7 +40,7 @@ def build_network() -> keras.Model:
 
 
 def train(data: Path, out: Path, options: TrainingOptions, *, steps: int = STEPS) -> None:
-    """Write the model folder `out`, from the folder of public data that docs/inputs.md lists."""
+    """Write the model folder `out`, from the public data that `sources` names."""
     keras.utils.set_random_seed(options.seed)
     windows = Windows(list(learned_sources(data)), learned_photographs(), options.seed)
     network = build_network()

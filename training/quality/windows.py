@@ -39,16 +39,16 @@ class Windows:
 
     def _ihc(self) -> Floats:
         choice = self._random.random()
-        if choice < 0.5:
+        if choice < 0.55:
             return restaining.as_ihc(*self._morphology(), self._random)
         density, source = self._real("IHC")
         is_red = source.name == RED_SOURCE
         if density.mean() < 0.25 and not is_red:
             density = (density - density.min(axis=(0, 1))) * factor(self._random, 0.9, 4)
-        if choice < (0.7 if is_red else 0.58):
+        if choice < (0.73 if is_red else 0.61):
             return restaining.with_other_chromogen(density, is_red=is_red, random=self._random)
         density = restaining.rebalanced(density, RED if is_red else DAB, self._random)
-        return density * factor(self._random, 0.7, 1.3)
+        return density * factor(self._random, 0.7, 1.6)
 
     def _other(self) -> Floats:
         random = self._random
@@ -66,7 +66,7 @@ class Windows:
         if choice < 0.75:
             return density[..., random.permutation(3)] + random.uniform(0, 0.4, 3)
         # In the colours of tissue, so that colour alone is not enough.
-        stain = (EOSIN, DAB, DAB, RED, HAEMATOXYLIN)[random.integers(5)][random.integers(2)]
+        stain = (EOSIN, DAB, RED, HAEMATOXYLIN)[random.integers(4)][random.integers(2)]
         return np.asarray(stain * (density * factor(random, 0.5, 2) + random.uniform(0, 0.7)))
 
     def _real(self, stain: str) -> tuple[Floats, Source]:
