@@ -1,5 +1,6 @@
-"""The watershed transform itself. scikit-image's gives the same basins at ten times the cost."""
+"""The watershed transform and hole filling, compiled: scikit-image's are too slow for a slide."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,6 +14,24 @@ def flood(relief: NDArray[np.uint8], markers: Ints) -> Ints:
     labels = np.pad(markers.astype(np.int32, copy=False), 1)
     _flood(np.pad(relief, 1).ravel(), labels.ravel(), np.flatnonzero(labels > 0), labels.shape[1])
     return labels[1:-1, 1:-1]
+
+
+def fill_holes(mask: NDArray[np.uint8], max_px2: int) -> None:
+    """Set to 1, in place, each small region of 0 that does not reach the image's edge."""
+    count, gaps = cv2.connectedComponents(1 - mask, connectivity=4)
+    _fill_small(mask, np.asarray(gaps, np.int32), count, max_px2)
+
+
+@compiled
+def _fill_small(mask: NDArray[np.uint8], gaps: Ints, count: int, max_px2: int) -> None:
+    height, width = mask.shape
+    areas = np.zeros(count, np.int64)
+    for y in range(height):
+        for x in range(width):
+            areas[gaps[y, x]] += 1 if 0 < y < height - 1 and 0 < x < width - 1 else max_px2 + 1
+    for y in range(height):
+        for x in range(width):
+            mask[y, x] |= areas[gaps[y, x]] <= max_px2
 
 
 @compiled

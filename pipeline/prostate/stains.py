@@ -87,7 +87,8 @@ def deconvolve(colours: Floats, matrix: StainMatrix) -> Floats:
 
 def stain_colours(amounts: Floats, vector: Triple) -> Floats:
     """(n,) amounts of one stain to its (n, 3) RGB from 0 to 1: equations 7 and 8."""
-    return np.asarray(np.exp(-np.outer(np.maximum(amounts, 0), vector)))
+    # Laid out channel by channel, which makes sums over the channels quick.
+    return np.asarray(np.exp(-np.outer(np.array(vector, np.float32), np.maximum(amounts, 0))).T)
 
 
 def hsi_saturation(colours: Floats) -> Floats:

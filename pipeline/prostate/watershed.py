@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from pipeline.arrays import Ints, Rgb
 from pipeline.prostate import stains
-from pipeline.prostate.flooding import flood
+from pipeline.prostate.flooding import fill_holes, flood
 from pipeline.prostate.stains import StainProfile
 
 Grey: TypeAlias = NDArray[np.uint8]
@@ -23,10 +23,14 @@ MEAN_LEVEL, LEVELS_PER_DEVIATION = 50, 35
 """The contrast adjustment. Glass clips to 0, so that tissue beside it does not seem dark."""
 SURROUND_PX, SURROUND_WEIGHT = 25, 0.7
 """A pixel is judged against its surround: that finds pale nuclei and parts crowded ones."""
-OTSU_WEIGHT = 0.5
-MAX_HOLE_PX2 = 130
+OTSU_WEIGHT = 0.4
+MAX_HOLE_PX2 = 110
+"""Open chromatin leaves holes up to this size. A gland's lumen is larger."""
+_OPENING = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 MIN_RADIUS_PX = 2
 MARKER_SPACING_PX = 5
+PEAK_SLACK_PX = 0.4
+"""Near-peaks count too, so that the ridge of a long nucleus is one marker."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class Recipe:
 
     normalisation: stains.Normalisation = "standard"
     matrix: stains.StainMatrix = "paper"
-    channel: Channel = "density"
+    channel: Channel = "saturation"
 
 
 DEFAULT_RECIPE = Recipe()
@@ -43,10 +47,10 @@ DEFAULT_RECIPE = Recipe()
 
 def watershed_nuclei(rgb: Rgb, profile: StainProfile, recipe: Recipe = DEFAULT_RECIPE) -> Ints:
     """A label image (height, width): 0 outside nuclei, and one id from 1 for each."""
-    depth = cv2.distanceTransform(nuclear_mask(rgb, profile, recipe), cv2.DIST_L2, 3)
-    smooth = cv2.GaussianBlur(depth, (5, 5), 1)
+    depth = cv2.distanceTransform(nuclear_mask(rgb, profile, recipe), cv2.DIST_L2, 5)
+    smooth = cv2.GaussianBlur(depth, (7, 7), 1.5)
     highest = cv2.dilate(smooth, np.ones((MARKER_SPACING_PX, MARKER_SPACING_PX), np.uint8))
-    peaks = (smooth >= highest) & (depth > MIN_RADIUS_PX)
+    peaks = (smooth >= highest - PEAK_SLACK_PX) & (depth > MIN_RADIUS_PX)
     _, markers = cv2.connectedComponents(peaks.view(np.uint8))
     relief = np.asarray(cv2.convertScaleAbs(smooth, alpha=10) * (depth > 0), np.uint8)
     return flood(relief, np.asarray(markers, np.int32))
@@ -58,14 +62,9 @@ def nuclear_mask(rgb: Rgb, profile: StainProfile, recipe: Recipe = DEFAULT_RECIP
     stain = stains.look_up(levels, rgb)
     surround = cv2.blur(stain, (SURROUND_PX, SURROUND_PX))
     floor = cv2.convertScaleAbs(surround, alpha=SURROUND_WEIGHT, beta=threshold)
-    mask = (cv2.GaussianBlur(stain, (7, 7), 1.2) > floor).view(np.uint8)
-    mask = np.asarray(cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _disc(3)), np.uint8)
-
-    # Open chromatin leaves holes. Their outlines run the other way round: a positive area.
-    outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    holes = [one for one in outlines if 0 < cv2.contourArea(one, oriented=True) < MAX_HOLE_PX2]
-    cv2.fillPoly(mask, holes, 1)
-    return np.asarray(cv2.morphologyEx(mask, cv2.MORPH_OPEN, _disc(5)), np.uint8)
+    mask = (cv2.GaussianBlur(stain, (5, 5), 0.8) > floor).view(np.uint8)
+    fill_holes(mask, MAX_HOLE_PX2)
+    return np.asarray(cv2.morphologyEx(mask, cv2.MORPH_OPEN, _OPENING), np.uint8)
 
 
 @lru_cache(maxsize=8)
@@ -93,7 +92,3 @@ def _otsu(shares: NDArray[np.number]) -> int:
     """The level that best parts a histogram in two."""
     below, moment = np.cumsum(shares), np.cumsum(shares * np.arange(len(shares)))
     return int(np.argmax((moment[-1] * below - moment) ** 2 / (below * (1 - below) + 1e-4)))
-
-
-def _disc(side_px: int) -> Grey:
-    return np.asarray(cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side_px, side_px)), np.uint8)

@@ -7,7 +7,7 @@ from skimage.segmentation import watershed
 from pipeline.models import SHIPPED_MODELS
 from pipeline.prostate import segmenter as learned
 from pipeline.prostate import stains
-from pipeline.prostate.flooding import flood
+from pipeline.prostate.flooding import fill_holes, flood
 from pipeline.prostate.nuclei import label_image, locate_nuclei, outline_nuclei
 from pipeline.prostate.segmenter import labels_from_maps, open_segmenter
 from pipeline.prostate.stains import measure_stain
@@ -65,6 +65,15 @@ def test_flooding_agrees_with_scikit_image():
     markers = cv2.connectedComponents(peaks.view(np.uint8))[1]
     expected = watershed(255 - relief, markers, mask=relief > 0)
     assert np.mean(flood(relief, markers) == expected) > 0.995
+
+
+def test_only_small_enclosed_holes_are_filled():
+    mask = np.ones((9, 9), np.uint8)
+    mask[0, 4] = mask[2, 2] = mask[4:7, 4:7] = 0
+    expected = mask.copy()
+    expected[2, 2] = 1
+    fill_holes(mask, max_px2=8)
+    assert mask.tolist() == expected.tolist()
 
 
 @pytest.mark.parametrize("um_per_px", [0.25, 0.5, 1.0])
