@@ -16,8 +16,9 @@ from pipeline.inputs.slides import Slide
 from pipeline.organs import Organ
 from pipeline.parallel import map_in_order
 from pipeline.quality import check_image, is_blurred
-from pipeline.tiling import kind_of, lay_out
+from pipeline.tiling import kind_of, lay_out, size_um
 
+SMALLEST_PATCH_UM = 80
 SAMPLE_FIELDS = 24
 BATCH_FIELDS = 16
 
@@ -32,11 +33,7 @@ class Examination:
         self, slide: Slide, organ: Organ, grader: Grader[Any], layout: Layout | None = None
     ) -> None:
         """Pass the `layout` of an earlier examination to carry on with it."""
-        if slide.um_per_px > organ.coarsest_um_per_px:
-            raise RefusedError(
-                f"At {slide.um_per_px:.3g} µm per pixel the image is too coarse to grade: "
-                f"{organ.coarsest_um_per_px:.2g} or finer is needed."
-            )
+        _check_scale(slide, organ)
         self.slide, self.organ, self.grader = slide, organ, grader
         self._patch = slide.whole(grader.um_per_px) if kind_of(slide) == "patch" else None
         if self._patch is not None:
@@ -127,6 +124,19 @@ class Examination:
         if fresh:
             check_image(samples, self.grader.um_per_px, self.organ.stain)
         return samples
+
+
+def _check_scale(slide: Slide, organ: Organ) -> None:
+    if slide.um_per_px > organ.coarsest_um_per_px:
+        raise RefusedError(
+            f"At {slide.um_per_px:.3g} µm per pixel the image is too coarse to grade: "
+            f"{organ.coarsest_um_per_px:.2g} or finer is needed."
+        )
+    if (across_um := min(size_um(slide))) < SMALLEST_PATCH_UM:
+        raise RefusedError(
+            f"The image is only {across_um:.0f} µm across, too little tissue to show a pattern. "
+            "About 100 µm is needed; check the scale."
+        )
 
 
 def _resize_cams(cams: Floats, side_px: int) -> Floats:

@@ -80,11 +80,13 @@ def slide_doubts(reviewed: Reviewed, supported: Mask, raising: Mask) -> list[str
                 f"{reviewed.organ.pattern(key).name} in {area_mm2:.2f} mm² is too scattered or too "
                 "doubtful to count, but would raise the result: review those fields."
             )
-    basis = supported if supported.any() else reviewed.counted
-    if (unsure := _share(reviewed, reviewed.states == State.UNCERTAIN, of=basis)) > 0.5:
-        doubts.append(
-            f"The model cannot settle on one pattern in {unsure:.0%} of the deciding area."
-        )
+    unsure = reviewed.states != State.GRADED
+    worst = int(reviewed.labels[supported].max(initial=0))
+    if (share := _share(reviewed, unsure, of=supported if worst else reviewed.counted)) > 0.5:
+        doubts.append(f"The model is unsure of the pattern in {share:.0%} of the deciding area.")
+    elif worst and unsure[supported & (reviewed.labels == worst)].all():
+        name = reviewed.organ.patterns[worst].name
+        doubts.append(f"{name} enters the result, but the model is sure of none of its fields.")
     return doubts
 
 
@@ -93,6 +95,7 @@ def deciding_fields(reviewed: Reviewed, supported: Mask, raising: Mask) -> list[
 
     def surest(chosen: Mask, index: int, why: str, count: int) -> list[DecidingField]:
         weight = reviewed.probabilities[:, index] * np.sqrt(reviewed.fields.layout.tissue_mm2)
+        weight[reviewed.states == State.UNFAMILIAR] -= 1  # Sure as it may seem, it comes last.
         ranked = np.flatnonzero(chosen)[np.argsort(-weight[chosen], kind="stable")]
         key = reviewed.organ.classes[index]
         return [DecidingField(index=i, why=why, pattern=key) for i in ranked[:count].tolist()]

@@ -13,7 +13,6 @@ from pipeline.quality import check_colour
 from pipeline.tissue import tissue_mask
 
 LARGEST_PATCH_UM = 1500
-SMALLEST_PATCH_UM = 80
 MIN_TISSUE_SHARE = 0.15
 MASK_PX_PER_FIELD: dict[Kind, int] = {"patch": 64, "slide": 16}
 FRAGMENT_GAP_UM = 80
@@ -32,11 +31,6 @@ def kind_of(slide: Slide) -> Kind:
 def lay_out(slide: Slide, *, field_px: int, um_per_px: float) -> Layout:
     """A slide gets the model's own tiles. A patch is divided evenly, so no sliver is left over."""
     sides_um = size_um(slide)
-    if min(sides_um) < SMALLEST_PATCH_UM:
-        raise RefusedError(
-            f"The image is only {min(sides_um):.0f} µm across, too little tissue to show a "
-            "pattern. About 100 µm is needed; check the scale."
-        )
     kind, tile_um = kind_of(slide), field_px * um_per_px
     if kind == "patch":
         columns, rows = (max(1, round(side / tile_um)) for side in sides_um)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.analysis import summarise_slide
-from pipeline.fields import Layout
+from pipeline.fields import Layout, State
 from pipeline.organs import PROSTATE
 from pipeline.prostate.gleason import gleason_score
 from pipeline.prostate.lengths import measure_core
@@ -93,6 +93,13 @@ def test_unassessed_tissue_is_never_benign():
     assert summary.cores[1]["Gleason score"] == "Not assessed"
     assert summary.areas_mm2["benign"] == pytest.approx(10 * 0.0625)
     assert len(summary.not_assessed) == 2
+
+
+def test_a_worst_pattern_that_rests_on_unsure_fields_alone_is_uncertain():
+    fields = field_map("1111111133")
+    fields.readings.states[-2:] = State.UNFAMILIAR
+    summary = summarise_slide(PROSTATE, fields, Review())
+    assert (summary.label, summary.status) == ("3+5", "uncertain")
 
 
 def test_only_needle_biopsies_get_a_score():
