@@ -14,8 +14,8 @@ from urolens import workspace
 from urolens.cases.records import Case, Item, View
 from urolens.cases.views import editing_views, views_of, without_opinion
 
-CARDS_IN_A_ROW = 4
-PICTURE_STYLE = "display:block;width:100%;aspect-ratio:5/4;object-fit:contain"
+CARDS_IN_A_ROW = 3
+PICTURE_STYLE = "display:block;width:100%;aspect-ratio:3/2;object-fit:contain"
 
 
 def visible_views(case: Case) -> list[tuple[View, Item]]:
@@ -47,11 +47,11 @@ def _show_card(view: View, item: Item, ids: list[str]) -> None:
         f'<img src="{escape(result_url(item, "view.jpg", view=look))}" loading="lazy" '
         f'alt="View {ids.index(view.id) + 1}" style="{PICTURE_STYLE}">'
     )
-    key = f"caption-{view.id}-{view.caption}"
-    st.text_area(
+    key = f"caption-{view.id}"
+    st.text_input(
         f"Caption of view {ids.index(view.id) + 1}",
         view.caption,
-        height=68,
+        live="150ms",  # Else a click on a link would leave the page before the text is sent.
         max_chars=MAX_CAPTION_LENGTH,
         placeholder="Add a caption",
         label_visibility="collapsed",
@@ -75,7 +75,7 @@ def _caption(case_id: str, view_id: str, key: str) -> None:
     with editing_views(workspace.current().store, case_id) as views:
         for view in views:
             if view.id == view_id:
-                view.caption = " ".join(st.session_state[key].split())
+                view.caption = st.session_state[key].strip()
 
 
 def _swap(case_id: str, one: str, other: str) -> None:

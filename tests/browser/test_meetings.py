@@ -39,7 +39,6 @@ def test_a_meeting_of_both_organs_is_built_and_presented(new_page, server, real_
     overview, first_field, *others = views(prostate)
     page.locator(f".st-key-unfold-{prostate.case_id} button").click()
     page.get_by_label("Caption of view 2").fill(CAPTION)
-    page.keyboard.press("Control+Enter")
     expect(page.locator(f".st-key-view-{first_field.id}")).not_to_contain_text("suggested")
     page.locator(f".st-key-remove-{others[0].id} button:visible").click()
     expect(page.locator(f".st-key-view-{others[0].id}")).to_be_hidden()
