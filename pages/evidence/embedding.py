@@ -16,8 +16,7 @@ from pipeline.organs import Organ
 from urolens import workspace
 from urolens.cases.records import Item
 from urolens.catalogue import available_models
-
-INK = "#17303A"
+from urolens.figures.style import INK, WASH
 
 
 def show_placement(item: Item, placement: Placement, key: str) -> None:
@@ -58,7 +57,7 @@ def show_map(
         "template": {},
         "xaxis": {"visible": False},
         "yaxis": {"visible": False},
-        "plot_bgcolor": "#F3F7F8",
+        "plot_bgcolor": WASH,
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
         "margin": {"l": 0, "r": 0, "t": 30, "b": 0},
     }

@@ -41,7 +41,7 @@ def ask_for_missing_scales(items: Sequence[Item], *, shown: Item | None = None) 
             if shown and len(missing) > 1:
                 label = f"Use it for all {counted(len(missing), 'image')} that have no scale"
                 missing = missing if st.checkbox(label, value=True) else [shown]
-            keep = st.checkbox("Use it for my later uploads too, until I close this tab")
+            keep = st.checkbox("Use it for my later uploads too, until I close or reload this tab")
             if st.button("Analyse", type="primary") and _is_given(scale):
                 if keep:
                     st.session_state[KEPT_SCALE] = scale

@@ -66,7 +66,7 @@ def test_a_real_prostate_patch_shows_its_trees(page, server, real_data):
     page.get_by_role("button", name="Analyse as prostate").click()
     expect(page.locator(".ul-opinion .ul-vote")).to_have_count(2)
     (item,) = stored_items(page, server)
-    expect(page.locator(".ul-headline")).to_have_text(item.original.headline)
+    expect(page.locator(".ul-headline")).to_have_text([item.original.headline])
 
     open_tab(page, "Nuclei graph")
     tally = page.get_by_text(re.compile(r"\d+ nuclei in \d+ clusters"))
@@ -120,7 +120,7 @@ def test_reading_first_gives_nothing_away_until_the_opinion_is_recorded(page, se
     choose_files(page, [picture("Large nests"), picture("Strands and buds", "other.png")])
     give_scale(page, 1)
     expect(page.get_by_text("Awaits your reading: 2")).to_be_visible()
-    gallery, item = page.url, stored_items(page, server)[0]
+    gallery, item = page.url, server.finished(stored_items(page, server)[0].id)
     for url in (f"{server.url}/cases", gallery, f"{gallery}&item={item.id}"):
         page.goto(url)
         expect(page.locator(".ul-footer")).to_be_visible()
@@ -133,8 +133,8 @@ def test_reading_first_gives_nothing_away_until_the_opinion_is_recorded(page, se
     expect(page.locator(".ul-headline")).to_have_text(item.original.headline)
     page.get_by_role("textbox", name="Notes").fill("Cautery at the edge")
     page.get_by_role("link", name="Cases").click()
-    wait_for(lambda: stored_items(page, server)[0].notes)
-    item = stored_items(page, server)[0]
+    wait_for(lambda: server.store.get(Item, item.id).notes == "Cautery at the edge")
+    item = server.store.get(Item, item.id)
     assert (item.own_opinion, item.own_opinion_was_blind) == ("non-tumour", True)
 
 
@@ -178,6 +178,8 @@ def test_a_labs_patches_are_scored_and_its_errors_shown(page, server, tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_bytes(content)
     page.goto(f"{server.url}/lab_check")
+    choose_files(page, picture("Large nests"))
+    expect(page.locator(".ul-drop-zone [role=alert]")).to_contain_text("label")
     page.locator("input[webkitdirectory]").set_input_files(tmp_path)
     give_scale(page, 1)
     expect(page.locator(".ul-confusion td")).to_have_text(list("010010000"))
