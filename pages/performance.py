@@ -23,5 +23,5 @@ with st.container(horizontal=True, vertical_alignment="center"):
     chosen = st.selectbox("Model", list(models), label_visibility="collapsed", width=320)
     model = models[chosen]
     deck_download(model.title, model.evaluation, "deck", card=model.card)
-facts({"In short": model.card.performance, "Learned from": model.card.learned_from})
+facts({"In short": model.card.performance, "Training": model.card.learned_from})
 show_model(model, model.fingerprint)
