@@ -23,7 +23,7 @@ def visit(url: str) -> None:
         page.set_default_timeout(120_000)
         page.goto(url)
         with page.expect_response(lambda response: "/tiles/" in response.url) as tile:
-            page.get_by_role("button", name="slide").first.click()
+            page.get_by_role("button", name="Invasive front").click()
         assert tile.value.headers["content-type"] == "image/jpeg"
         expect(page.get_by_text("Look here first").first).to_be_visible(timeout=120_000)
 

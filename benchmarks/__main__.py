@@ -8,14 +8,17 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.against_peers import bladder, nuclei, prostate
 from benchmarks.browser import browser
+from benchmarks.exporting import exporting
 from benchmarks.gpu import gpu
+from benchmarks.presenting import presenting
 from benchmarks.scaling import scaling
 from benchmarks.serving import serving
 from pipeline.device import find_device
 from pipeline.parallel import core_count
 
 BENCHMARKS = {
-    run.__name__: run for run in (nuclei, bladder, prostate, gpu, browser, serving, scaling)
+    run.__name__: run
+    for run in (nuclei, bladder, prostate, gpu, browser, presenting, exporting, serving, scaling)
 }
 
 
