@@ -76,7 +76,7 @@ class Clusters:
         """(vertices, 2), the convex hull of one cluster's nuclei."""
         points = self.tree.points_um[self.of_nucleus == cluster]
         corners = cv2.convexHull(points.astype(np.float32), returnPoints=False)
-        return points[np.asarray(corners, np.intp).ravel()]
+        return np.take(points, np.asarray(corners, np.intp).ravel(), axis=0)
 
 
 def spanning_tree(points_um: Floats) -> Tree:

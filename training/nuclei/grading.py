@@ -38,7 +38,7 @@ def print_left_out_labs(title: str, rows: Rows) -> None:
     probabilities = np.zeros((len(rows.labels), len(rows.classes)))
     for lab in labs.values():
         probabilities[lab] = fit_ensemble(rows.take(~lab)).predict(rows.features[lab])
-    for name, lab in {**labs, "together": np.ones(len(rows.labels), bool)}.items():
+    for name, lab in {**labs, "pooled": np.ones(len(rows.labels), bool)}.items():
         left_out = rows.take(lab)
         predictions = Predictions(
             rows.classes, left_out.labels, probabilities[lab], list(left_out.groups)
