@@ -83,7 +83,7 @@ def colour_cams(cams: Floats, class_index: int) -> Rgba:
     heat = np.clip(cams[..., class_index, :, :].astype(np.float32) / hottest, 0, 1)
     alpha = np.minimum(2 * np.arange(256), 255)
     palette = np.column_stack([HEAT_COLOURS, alpha]).astype(np.uint8)
-    return palette.take((heat * 255).astype(np.uint8), axis=0)
+    return np.asarray(palette[(heat * 255).astype(np.uint8)], np.uint8)
 
 
 def blend(rgb: Rgb, overlay: Rgba, opacity: float) -> Rgb:
