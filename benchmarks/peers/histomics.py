@@ -14,7 +14,7 @@ from benchmarks.timing import median_seconds
 
 # The colour reference of HistomicsTK's own nuclei detection command.
 REFERENCE_MEAN, REFERENCE_SPREAD = [8.63, -0.115, 0.0387], [0.575, 0.104, 0.0136]
-THRESHOLDS = (60, 100, 130, 160)
+THRESHOLDS = (70, 85, 100)
 
 
 def segment(rgb: np.ndarray, threshold: int) -> np.ndarray:
@@ -25,7 +25,7 @@ def segment(rgb: np.ndarray, threshold: int) -> np.ndarray:
     nuclear = colour.color_deconvolution.color_deconvolution(normalised, stains).Stains[..., 0]
     foreground = ndimage.binary_fill_holes(nuclear < threshold)
     labels: np.ndarray = htk.segmentation.nuclear.detect_nuclei_kofahi(
-        nuclear.astype(float), foreground, 5, 10, 20, 5
+        nuclear.astype(float), foreground, 3, 10, 20, 5
     )
     return labels
 
