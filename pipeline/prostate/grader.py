@@ -55,7 +55,7 @@ class ProstateGrader:
             )
             with np.load(model.folder / NOVELTY_FILE) as arrays:
                 self._novelty = Novelty(**arrays)
-        except (OSError, ValueError, EOFError, BadZipFile) as error:
+        except (OSError, ValueError, TypeError, EOFError, BadZipFile) as error:
             raise UnreadableError(
                 f"The model's {SETTINGS_FILE} or {NOVELTY_FILE} is missing, damaged or from a "
                 "later release."
@@ -73,7 +73,7 @@ class ProstateGrader:
         by_graph = self._ensemble.probabilities(features)
         by_image = self._settings.fusion.reader_alone(seen.logits)
         fused = self._settings.fusion(seen.logits, by_graph)
-        unfamiliar = self._novelty(seen.embeddings) > 1
+        unfamiliar = self._novelty(seen.embeddings, reduced[0, ..., 0].size) > 1
         return [
             Reading(
                 probabilities=fused[row],

@@ -8,13 +8,12 @@ import cv2
 import numpy as np
 
 from pipeline.arrays import Floats, Rgb
+from pipeline.inputs.resampling import scaled_size
 
 NETWORK_FILE = "reader.onnx"
 OUTPUTS = ("cams", "embedding")
 UM_PER_PX = 1.6
 """Gleason patterns are architecture: a wide view serves them better than fine detail."""
-CELL_PX = 16
-"""The side of one cell of the network's maps."""
 
 Forward: TypeAlias = Callable[[Rgb], Sequence[Floats]]
 """The network, in ONNX or in Keras: a stack of images to its OUTPUTS."""
@@ -35,17 +34,15 @@ class Impressions:
 
 
 def at_reader_scale(rgb: Rgb, um_per_px: float) -> Rgb:
-    """An image at about UM_PER_PX, in whole cells so that its maps span it exactly."""
-    cells = [max(round(side * um_per_px / UM_PER_PX / CELL_PX), 1) for side in rgb.shape[1::-1]]
-    size_px = [CELL_PX * count for count in cells]
+    size_px = scaled_size((rgb.shape[1], rgb.shape[0]), UM_PER_PX / um_per_px)
     return np.asarray(cv2.resize(rgb, size_px, interpolation=cv2.INTER_AREA))
 
 
 def read_fields(forward: Forward, fields: Rgb) -> Impressions:
     """Read (n, height, width, 3) fields at the reader's scale, as they are and mirrored.
 
-    A strided network's maps sit half a cell towards the top left. The mirror swaps that corner
-    with its opposite, so the mean of the two views lies true on the tissue.
+    A strided network's maps sit up to half a cell towards the top left. The mirror swaps that
+    corner with its opposite, so the mean of the two views lies true on the tissue.
     """
     cams, embeddings = forward(fields)
     mirrored_cams, mirrored_embeddings = forward(_mirror(fields))

@@ -1,14 +1,12 @@
 import keras
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pipeline.prostate import reader
 from pipeline.runtime import Network
 from tests.synthetic import draw_tissue
-from training.prostate.network import HEAD, FoldedConv, StandardisedGrey, build_reader
+from training.prostate.network import HEAD, FoldedConv, StandardisedRed, build_reader
 from training.prostate.pretrained import port_weights
 from training.prostate.readers import export_reader
 
@@ -71,7 +69,7 @@ def test_ported_weights_compute_what_resnet_18_does(fields):
     network = build_reader(4)
     weights = weights_as_timm_stores_them(network)
     port_weights(network, weights)
-    grey = np.asarray(StandardisedGrey()(fields[:1]))[0, ..., 0]
+    grey = np.asarray(StandardisedRed()(fields[:1]))[0, ..., 0]
 
     expected = resnet_by_definition(np.stack([grey] * 3), weights).mean(axis=(1, 2))
 
@@ -88,7 +86,7 @@ def test_onnx_agrees_with_keras(network, fields, tmp_path):
 
 def test_a_darker_flatter_stain_looks_the_same_to_the_reader():
     rgb = np.random.default_rng(0).integers(0, 200, (1, 32, 32, 3), np.uint8)
-    grey, darker = (np.asarray(StandardisedGrey()(one)) for one in (rgb, rgb // 2 + 10))
+    grey, darker = (np.asarray(StandardisedRed()(one)) for one in (rgb, rgb // 2 + 10))
     np.testing.assert_allclose(darker, grey, atol=0.3)
 
 
@@ -107,11 +105,3 @@ def test_both_views_put_a_finding_in_the_same_place():
 
     np.testing.assert_allclose(seen.cams[0], expected)
     np.testing.assert_allclose(seen.logits[0], [-2, 4, -2])
-
-
-@given(st.integers(60, 400), st.integers(60, 400))
-def test_any_field_becomes_whole_cells_near_the_readers_scale(height, width):
-    reduced = reader.at_reader_scale(np.zeros((height, width, 3), np.uint8), 1.0)
-    for side_um, side_px in zip((height, width), reduced.shape, strict=False):
-        assert side_px % reader.CELL_PX == 0
-        assert abs(side_px - side_um / reader.UM_PER_PX) <= reader.CELL_PX / 2 + 1e-6

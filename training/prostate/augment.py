@@ -9,7 +9,7 @@ from numpy.random import Generator
 from pipeline.arrays import Floats, Mask, Rgb
 
 MAX_LOG_ZOOM = 0.25
-MAX_LOG_STRETCH = 0.08
+MAX_LOG_STRETCH = 0.12
 CROP_CANDIDATES = 3
 
 _HAEMATOXYLIN, _EOSIN = (0.65, 0.70, 0.29), (0.15, 0.90, 0.40)
@@ -81,7 +81,8 @@ def rescan(levels: Floats, rng: Generator) -> Rgb:
     if optics < 0.4:
         levels = np.asarray(cv2.GaussianBlur(levels, (0, 0), rng.uniform(0.3, 0.8)))
     elif optics < 0.7:
-        levels = levels + rng.uniform(0.3, 1.8) * (levels - cv2.GaussianBlur(levels, (0, 0), 1))
+        soft = np.asarray(cv2.GaussianBlur(levels, (0, 0), 1))
+        levels = levels + rng.uniform(0.3, 1.8) * (levels - soft)
     rgb = np.clip(levels, 0, 255).astype(np.uint8)
     if rng.random() < 0.3:
         _, file = cv2.imencode(".jpg", rgb, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 95))])

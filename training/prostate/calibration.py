@@ -8,8 +8,8 @@ from scipy.optimize import minimize
 from pipeline.arrays import Floats, Ints
 from pipeline.prostate.fusion import Fusion
 from training.conformal import conformal_threshold
-from training.prostate.readers import sampling_weights
 from training.prostate.rows import Rows
+from training.prostate.sampling import sampling_weights
 from training.prostate.study import Trial, pool
 
 COVERAGE = 0.9

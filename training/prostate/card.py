@@ -41,6 +41,7 @@ def write_card(
         recipe={
             "name": options.recipe,
             **asdict(recipe),
+            "backbones": list(recipe.backbones),
             "reader_um_per_px": reader.UM_PER_PX,
             "segmenter": GRADING_SEGMENTER,
             "conformal_coverage": COVERAGE,
@@ -53,7 +54,7 @@ def write_card(
 
 def _inherited_credits(recipe: Recipe) -> list[DataCredit]:
     segmenter = Model.open(NUCLEI_MODEL).card.data if GRADING_SEGMENTER == "learned" else []
-    return [*segmenter, pretrained.CREDIT] if recipe.pretrained else segmenter
+    return [*segmenter, *(pretrained.CREDITS[name] for name in recipe.backbones if name)]
 
 
 def _performance(settings: Sequence[Setting]) -> str:
@@ -72,12 +73,12 @@ def _performance(settings: Sequence[Setting]) -> str:
 def _limits(rows: Rows, recipe: Recipe) -> list[str]:
     limits = [
         "The figures and the calibration come from readers that learned from part of the data. "
-        "The final reader goes on from their average and learns from all of it.",
+        "The final one learns from all of it, so no held-out cancer is left to score it on.",
         "Conformal coverage is promised only for tissue like the calibration patches.",
     ]
     if len(set(rows.sources)) == 1:
         limits.append("It learned from one lab, and has not been tested on another.")
-    if not recipe.pretrained:
+    if not any(recipe.backbones):
         limits.append("A trial run of a few steps: its opinions mean nothing.")
     for index, pattern in enumerate(PROSTATE.patterns):
         groups = len(set(rows.groups[rows.labels == index]))

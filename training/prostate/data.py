@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from rich.progress import Progress
 
-from pipeline.arrays import Floats, Mask, Rgb
+from pipeline.arrays import Floats, Ints, Mask, Rgb
 from pipeline.errors import UroLensError
 from pipeline.inputs.examples import Example
 from pipeline.organs import PROSTATE
@@ -35,6 +35,9 @@ class Dataset:
     """At the reader's scale."""
     reserved: Mask
     """Never learned from: the `report` split, and a few wholly benign slides."""
+
+    def images_of(self, rows: Ints) -> list[Rgb]:
+        return [self.images[row] for row in rows]
 
 
 def load_dataset(examples: Sequence[Example], work: Path, progress: Progress, seed: int) -> Dataset:

@@ -44,14 +44,17 @@ class Crops:
     images: Sequence[Rgb]
     labels: Ints
     weights: Floats
+    lab_priors: Floats
+    """(n, classes) what each patch's lab alone says of its class, as logits."""
 
     @cached_property
     def _nuclei(self) -> list[Mask]:
         return [augment.dark_spots(rgb) for rgb in self.images]
 
-    def batch(self, recipe: Recipe, rng: np.random.Generator) -> tuple[Rgb, Ints]:
-        rows = rng.choice(len(self.labels), recipe.batch, p=self.weights / self.weights.sum())
-        return np.stack([self._crop(row, recipe.crop_px, rng) for row in rows]), self.labels[rows]
+    def batch(self, count: int, side_px: int, rng: np.random.Generator) -> tuple[Rgb, Ints, Floats]:
+        rows = rng.choice(len(self.labels), count, p=self.weights / self.weights.sum())
+        crops = np.stack([self._crop(row, side_px, rng) for row in rows])
+        return crops, self.labels[rows], self.lab_priors[rows]
 
     def _crop(self, row: int, side_px: int, rng: np.random.Generator) -> Rgb:
         # A cancer crop must hold the cancer. Half of the benign ones seek glands too, or the
@@ -84,7 +87,7 @@ def fine_tune(
     title: str,
     key: str,
     rounds: int,
-    seed: int,
+    seed: Sequence[int],
 ) -> None:
     """Train the reader from its present weights, or from its checkpoint under `key`."""
     steps = rounds * recipe.round_steps
@@ -96,16 +99,16 @@ def fine_tune(
     optimiser.build(reader.trainable_variables)
 
     @tf.function  # type: ignore[untyped-decorator]
-    def step(rgb: Tensor, labels: Tensor) -> None:
+    def step(rgb: Tensor, labels: Tensor, lab_priors: Tensor) -> None:
         with tf.GradientTape() as tape:
             cams, _ = reader(rgb, training=True)
-            loss = noisy_label_loss(ops.mean(cams, axis=(1, 2)), labels)
+            loss = noisy_label_loss(ops.mean(cams, axis=(1, 2)) + lab_priors, labels)
         optimiser.apply(tape.gradient(loss, reader.trainable_variables))
 
     for index in checkpoints.epochs(title, key, reader.variables + optimiser.variables, rounds):
-        rng = np.random.default_rng([seed, index])
+        rng = np.random.default_rng([*seed, index])
         for _ in range(recipe.round_steps):
-            step(*crops.batch(recipe, rng))
+            step(*crops.batch(recipe.batch, recipe.crop_px, rng))
 
 
 def noisy_label_loss(logits: Tensor, labels: Tensor) -> Tensor:

@@ -1,40 +1,51 @@
-"""The image reader: ResNet-18 up to its third stage, on one standardised grey channel.
+"""The image reader: ResNet-18 up to its third stage, on the standardised red channel.
 
 It is fully convolutional. A 1×1 convolution gives each class a map, and a map's mean is the
 class's logit, so the class activation map is the decision itself.
 """
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import keras
-import numpy as np
 from keras import layers, ops
 
 Tensor: TypeAlias = Any
 
 STAGE_FILTERS = (64, 128, 256)
-GREY = (0.5, 0.35, 0.15)
-"""Leans on red, which haematoxylin absorbs and eosin lets through."""
 GLASS_GREEN = 215
 GLASS_WEIGHT = 0.05
 MIN_CONTRAST = 4.0
-"""In grey levels. Keeps the noise of an even field from being stretched into texture."""
+"""In levels of 255. Keeps the noise of an even field from being stretched into texture."""
+JITTER = 0.15
 HEAD_GAIN = 5.0
 """The head starts from nothing, so it has to learn faster than the rest."""
 HEAD = "cams"
 
 
-class StandardisedGrey(layers.Layer):  # type: ignore[misc]
-    """RGB to grey with the tissue's mean at 0 and its spread at 1: a lab's colours are gone."""
+class StandardisedRed(layers.Layer):  # type: ignore[misc]
+    """The red channel, with the tissue's mean at 0 and its spread at 1: a lab's colours are gone.
 
-    def call(self, rgb: Tensor) -> Tensor:
+    Haematoxylin absorbs red and eosin hardly does, so nuclei stand out and stromal fibres fade.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.seeds = keras.random.SeedGenerator()
+
+    def call(self, rgb: Tensor, training: bool = False) -> Tensor:
         rgb = ops.cast(rgb, "float32")
-        grey = ops.conv(rgb, np.reshape(GREY, (1, 1, 3, 1)).astype(np.float32))
+        red = rgb[..., :1]
         weights = ops.cast(rgb[..., 1:2] < GLASS_GREEN, "float32") + GLASS_WEIGHT
         weights /= ops.sum(weights, (1, 2), keepdims=True)
-        grey -= ops.sum(grey * weights, (1, 2), keepdims=True)
-        spread = ops.sqrt(ops.sum(grey * grey * weights, (1, 2), keepdims=True))
-        return grey / (spread + MIN_CONTRAST)
+        red -= ops.sum(red * weights, (1, 2), keepdims=True)
+        spread = ops.sqrt(ops.sum(red * red * weights, (1, 2), keepdims=True))
+        red /= spread + MIN_CONTRAST
+        if not training:
+            return red
+        # Both statistics vary with what else is in the field, so the reader must not lean on them.
+        draws = keras.random.normal((2, ops.shape(rgb)[0], 1, 1, 1), stddev=JITTER, seed=self.seeds)
+        return red * ops.exp(draws[0]) + draws[1]
 
 
 class FoldedConv(layers.Layer):  # type: ignore[misc]
@@ -87,7 +98,7 @@ class MixStyle(layers.Layer):  # type: ignore[misc]
 
 
 def build_reader(class_count: int, *, precision: str = "float32") -> keras.Model:
-    """uint8 (n, h, w, 3) to CAMs (n, h/16, w/16, classes) and an embedding (n, 448).
+    """uint8 (n, h, w, 3) to CAMs (n, h/16, w/16, classes) and an embedding (n, 384).
 
     The layers have the names of the public weights. The stem and first stage stay frozen.
     """
@@ -103,17 +114,25 @@ def build_reader(class_count: int, *, precision: str = "float32") -> keras.Model
         return ops.relu(conv(f"{name}.conv2", filters, 3)(inner) + maps)
 
     rgb = keras.Input((None, None, 3), dtype="uint8")
-    maps = ops.relu(conv("conv1", STAGE_FILTERS[0], 7, 2)(StandardisedGrey()(rgb)))
+    maps = ops.relu(conv("conv1", STAGE_FILTERS[0], 7, 2)(StandardisedRed()(rgb)))
     maps = ops.max_pool(_pad(maps, 1), 3, 2)
     pooled = []
     for stage, filters in enumerate(STAGE_FILTERS, start=1):
         maps = block(maps, f"layer{stage}.0", filters, 1 if stage == 1 else 2)
         maps = block(maps, f"layer{stage}.1", filters, 1)
-        pooled.append(layers.GlobalAveragePooling2D()(maps))
         if stage == 1:
             maps = MixStyle(dtype=precision)(maps)
+        else:
+            pooled.append(layers.GlobalAveragePooling2D()(maps))
     cams = layers.Conv2D(class_count, 1, kernel_initializer="zeros", name=HEAD)(maps)
     return keras.Model(rgb, [cams * HEAD_GAIN, ops.concatenate(pooled, axis=1)])
+
+
+def join_readers(readers: Sequence[keras.Model]) -> keras.Model:
+    """One network with the mean of several networks' CAMs, and the first one's embedding."""
+    rgb = keras.Input((None, None, 3), dtype="uint8")
+    cams, embeddings = zip(*(reader(rgb) for reader in readers), strict=True)
+    return keras.Model(rgb, [sum(cams[1:], cams[0]) / len(cams), embeddings[0]])
 
 
 def _pad(maps: Tensor, px: int) -> Tensor:

@@ -11,18 +11,25 @@ from pipeline.arrays import Floats
 from pipeline.models import DataCredit
 from training.prostate.network import FoldedConv
 
-REPOSITORY = "timm/resnet18.a1_in1k"
-CREDIT = DataCredit(
-    name=f"ResNet-18 weights ({REPOSITORY})",
-    credit="Wightman, Touvron and Jégou 2021; learned from ImageNet-1k",
-    terms="Apache-2.0",
-)
+CREDITS = {
+    "timm/resnet18.a1_in1k": DataCredit(
+        name="ResNet-18 weights (timm/resnet18.a1_in1k)",
+        credit="Wightman, Touvron and Jégou 2021; learned from ImageNet-1k",
+        terms="Apache-2.0",
+    ),
+    "timm/resnet18.tv_in1k": DataCredit(
+        name="ResNet-18 weights (timm/resnet18.tv_in1k)",
+        credit="torchvision; learned from ImageNet-1k",
+        terms="BSD-3-Clause",
+    ),
+}
+"""By repository. The two were trained apart, so they make different mistakes."""
 BATCH_NORM_EPSILON = 1e-5
 KERNEL_RMS = 0.05
 
 
-def download_weights() -> dict[str, Floats]:
-    return dict(load_file(hf_hub_download(REPOSITORY, "model.safetensors")))
+def download_weights(repository: str) -> dict[str, Floats]:
+    return dict(load_file(hf_hub_download(repository, "model.safetensors")))
 
 
 def port_weights(reader: keras.Model, weights: Mapping[str, Floats]) -> None:
@@ -36,6 +43,6 @@ def port_weights(reader: keras.Model, weights: Mapping[str, Floats]) -> None:
         bias = weights[f"{norm}.bias"] - weights[f"{norm}.running_mean"] * scale
         kernel = weights[f"{layer.name}.weight"].transpose(2, 3, 1, 0) * scale
         if layer.name == "conv1":
-            kernel = kernel.sum(axis=2, keepdims=True)  # Grey is the same in all three channels.
+            kernel = kernel.sum(axis=2, keepdims=True)  # One channel stands in for all three.
         gain = np.sqrt(np.mean(kernel**2, axis=(0, 1, 2))) / KERNEL_RMS + 1e-12
         layer.set_weights([kernel / gain, np.log(gain), bias])

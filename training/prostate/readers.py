@@ -1,7 +1,8 @@
-"""Train, average, run and export image readers, keeping finished work in a folder."""
+"""Train, run and export image readers, keeping finished work in a folder."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
 
@@ -15,61 +16,43 @@ from training.checkpoints import Checkpoints
 from training.export import export_onnx
 from training.prostate.data import Dataset, digest, load_arrays, save_arrays
 from training.prostate.fitting import Crops, fastest_precision, fine_tune
-from training.prostate.network import build_reader
+from training.prostate.network import build_reader, join_readers
 from training.prostate.pretrained import download_weights, port_weights
 from training.prostate.recipes import Recipe
-from training.prostate.rows import Rows, balancing_weights
+from training.prostate.sampling import lab_priors, sampling_weights
 
 Weights: TypeAlias = list[Floats]
+Reader: TypeAlias = list[Weights]
+"""The networks whose maps are averaged."""
 
-CLASS_SHARES = np.array([0.36, 0.24, 0.24, 0.16])
-"""Most of a slide is benign, and benign tissue is the most varied."""
-FULL_SHARE_PATCHES = 30
-BALANCE = 0.75
-"""Short of full balance, which would have the reader learn a small lab's patches by heart."""
+_INPUT = tf.TensorSpec((None, None, None, 3), tf.uint8, name="rgb")
 
 
 @dataclass(frozen=True)
 class Readers:
-    """Makes readers from rows of one data set. A reader is its list of weights."""
+    """Makes readers from the rows of one data set."""
 
     dataset: Dataset
     recipe: Recipe
     checkpoints: Checkpoints
     seed: int
 
-    def initial(self) -> Weights:
-        network = self._network()
-        if self.recipe.pretrained:
-            port_weights(network, download_weights())
-        return list(network.get_weights())
-
-    def fit(self, title: str, start: Weights, rows: Ints, rounds: int) -> Weights:
+    def crops(self, rows: Ints) -> Crops:
         chosen = self.dataset.rows.take(rows)
-        crops = Crops(self._images(rows), chosen.labels, sampling_weights(chosen))
-        recipe = self.recipe
-        schedule = rounds, recipe.round_steps, recipe.batch, recipe.crop_px, recipe.learning_rate
-        key = digest(schedule, self.seed, crops.labels, crops.weights, *crops.images, *start)
-        network = self._network(start, fastest_precision())
-        fine_tune(
-            network,
-            crops,
-            recipe,
-            self.checkpoints,
-            title=title,
-            key=f"reader-{key}",
-            rounds=rounds,
-            seed=self.seed,
+        weights = sampling_weights(chosen)
+        return Crops(
+            self.dataset.images_of(rows), chosen.labels, weights, lab_priors(chosen, weights)
         )
-        return list(network.get_weights())
 
-    def read(self, weights: Weights, rows: Ints) -> tuple[Floats, Floats]:
-        """The (n, classes) logits and (n, features) embeddings of whole patches."""
-        images = self._images(rows)
-        path = self.checkpoints.folder / f"readings-{digest(*weights, *images)}.npz"
+    def fit(self, title: str, rows: Ints, rounds: int) -> Reader:
+        crops, members = self.crops(rows), range(len(self.recipe.backbones))
+        return [self._fit_network(title, crops, rounds, member) for member in members]
+
+    def read(self, reader: Reader, images: Sequence[Rgb]) -> tuple[Floats, Floats]:
+        """The (n, classes) logits and (n, features) embeddings of images at the reader's scale."""
+        path = self.checkpoints.folder / f"readings-{digest(*chain(*reader), *images)}.npz"
         if not path.exists():
-            network = self._network(weights, fastest_precision())
-            graph = tf.function(network, input_signature=[_INPUT])
+            graph = tf.function(self._joined(reader, fastest_precision()), input_signature=[_INPUT])
 
             def forward(fields: Rgb) -> list[Floats]:
                 return [output.numpy() for output in graph(fields)]
@@ -81,35 +64,40 @@ class Readers:
         logits, embeddings = load_arrays(path)
         return logits, embeddings
 
-    def export(self, weights: Weights, folder: Path) -> None:
-        export_reader(self._network(weights), folder)
+    def export(self, reader: Reader, folder: Path) -> None:
+        export_reader(self._joined(reader, "float32"), folder)
 
-    def _images(self, rows: Ints) -> list[Rgb]:
-        return [self.dataset.images[row] for row in rows]
-
-    def _network(self, weights: Weights | None = None, precision: str = "float32") -> keras.Model:
+    def _fit_network(self, title: str, crops: Crops, rounds: int, member: int) -> Weights:
+        recipe, backbone = self.recipe, self.recipe.backbones[member]
         keras.utils.set_random_seed(self.seed)
-        network = build_reader(len(self.dataset.rows.classes), precision=precision)
-        if weights is not None:
+        network = self._network(fastest_precision())
+        if backbone:
+            port_weights(network, download_weights(backbone))
+        start = network.get_weights()
+        schedule = rounds, recipe.round_steps, recipe.batch, recipe.crop_px, recipe.learning_rate
+        data = crops.labels, crops.weights, crops.lab_priors, *crops.images
+        fine_tune(
+            network,
+            crops,
+            recipe,
+            self.checkpoints,
+            title=f"{title}, network {member + 1}",
+            key=f"reader-{digest(schedule, self.seed, member, *data, *start)}",
+            rounds=rounds,
+            seed=(self.seed, member),
+        )
+        pairs = zip(start, network.get_weights(), strict=True)
+        return [before + recipe.kept_change * (after - before) for before, after in pairs]
+
+    def _joined(self, reader: Reader, precision: str) -> keras.Model:
+        networks = [self._network(precision) for _ in reader]
+        for network, weights in zip(networks, reader, strict=True):
             network.set_weights(weights)
-        return network
+        return join_readers(networks)
 
-
-_INPUT = tf.TensorSpec((None, None, None, 3), tf.uint8, name="rgb")
+    def _network(self, precision: str) -> keras.Model:
+        return build_reader(len(self.dataset.rows.classes), precision=precision)
 
 
 def export_reader(network: keras.Model, folder: Path) -> None:
     export_onnx(network, folder / NETWORK_FILE, [_INPUT], OUTPUTS, half_weights=True)
-
-
-def average(readers: Sequence[Weights]) -> Weights:
-    """One reader from several with a common start: a model soup (Wortsman et al. 2022)."""
-    return [np.mean(same, axis=0) for same in zip(*readers, strict=True)]
-
-
-def sampling_weights(rows: Rows) -> Floats:
-    """(n,) how often to draw each patch: balanced over classes, then labs, then slides."""
-    weights = balancing_weights(rows) ** BALANCE
-    scarcity = np.sqrt(np.minimum(np.bincount(rows.labels)[rows.labels] / FULL_SHARE_PATCHES, 1))
-    in_class = np.bincount(rows.labels, weights)[rows.labels]
-    return np.asarray(weights / in_class * CLASS_SHARES[rows.labels] * scarcity)

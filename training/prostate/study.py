@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.arrays import Floats, Ints
 from training.prostate.ensemble import FittedEnsemble, fit_ensemble
-from training.prostate.readers import Readers, Weights, average
+from training.prostate.readers import Reader, Readers
 from training.prostate.splits import Split, group_folds, set_lab_apart
 
 
@@ -24,7 +24,7 @@ class Trial:
 class Study:
     """The final readers, and the trials that calibrate and judge them."""
 
-    reader: Weights
+    reader: Reader
     ensemble: FittedEnsemble
     folds: list[Trial]
     across_labs: list[Trial]
@@ -39,32 +39,28 @@ class Study:
 
 
 def run_study(readers: Readers) -> Study:
-    """No training is spent twice: the folds' average reads the lab set apart, then learns on."""
-    rows, recipe, seed = readers.dataset.rows, readers.recipe, readers.seed
-    usable = np.flatnonzero(~readers.dataset.reserved)
+    """To save a run, the lab set apart is read by the folds' networks together."""
+    dataset, recipe, seed = readers.dataset, readers.recipe, readers.seed
+    rows, usable = dataset.rows, np.flatnonzero(~dataset.reserved)
     labs = set_lab_apart(rows, usable)
-    splits = group_folds(rows, labs.train, recipe.folds, seed)
-    initial = readers.initial()
 
-    def trial(reader: Weights, split: Split, ensemble: FittedEnsemble | None = None) -> Trial:
+    def trial(reader: Reader, split: Split, ensemble: FittedEnsemble | None = None) -> Trial:
         ensemble = ensemble or fit_ensemble(rows.take(split.train), seed)
-        logits, _ = readers.read(reader, split.test)
+        logits, _ = readers.read(reader, dataset.images_of(split.test))
         return Trial(split, logits, ensemble.predict(rows.features[split.test]))
 
-    by_fold = [
-        readers.fit(f"Reader, fold {number}", initial, split.train, recipe.fold_rounds)
-        for number, split in enumerate(splits, start=1)
-    ]
-    folds = [trial(reader, split) for reader, split in zip(by_fold, splits, strict=True)]
-    soup = average(by_fold)
-    across_labs = []
+    folds, across_labs, together = [], [], []
+    for number, split in enumerate(group_folds(rows, labs.train, recipe.folds, seed), start=1):
+        reader = readers.fit(f"Fold {number}", split.train, recipe.trial_rounds)
+        folds.append(trial(reader, split))
+        together += reader
     if len(labs.test):
-        alone = readers.fit("Reader, one lab", initial, labs.test, recipe.fold_rounds)
-        across_labs = [trial(soup, labs), trial(alone, Split(labs.test, labs.train))]
+        alone = readers.fit("One lab", labs.test, recipe.trial_rounds)
+        across_labs = [trial(together, labs), trial(alone, Split(labs.test, labs.train))]
 
-    reader = readers.fit("Reader, final", soup, usable, recipe.final_rounds)
+    reader = readers.fit("Final reader", usable, recipe.final_rounds)
     ensemble = fit_ensemble(rows.take(usable), seed)
-    last = Split(usable, np.flatnonzero(readers.dataset.reserved))
+    last = Split(usable, np.flatnonzero(dataset.reserved))
     reserved = trial(reader, last, ensemble) if len(last.test) else None
     return Study(reader, ensemble, folds, across_labs, reserved)
 

@@ -31,7 +31,7 @@ def train(examples: list[Example], out: Path, options: TrainingOptions) -> None:
         readers = Readers(dataset, recipe, Checkpoints(work, progress), options.seed)
         study = run_study(readers)
         usable = np.flatnonzero(~dataset.reserved)
-        novelty = fit_novelty(readers.read(study.reader, usable)[1])
+        novelty = fit_novelty(readers, study.reader, usable)
     fusion, threshold = calibrate(study.calibrating, dataset.rows, usable)
     settings = settings_of(study, dataset.rows, options.labelled_by)
     evaluation = evaluation_of(study, dataset, settings, seed=options.seed, command=options.command)

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy.special import softmax
+
+from pipeline.organs import PROSTATE
+from pipeline.prostate.fusion import Fusion
+from training.prostate.calibration import calibrate
+from training.prostate.rows import Rows
+from training.prostate.sampling import CLASS_SHARES
+from training.prostate.splits import Split
+from training.prostate.study import Trial
+
+FUSION = Fusion(reader_weight=1, ensemble_weight=0.5, cancer_bias=0.5, learned=[1, 1, 1, 0])
+
+
+@given(arrays(float, (3, 4), elements=st.floats(-500, 500)), st.integers(0, 3))
+def test_any_two_opinions_fuse_into_probabilities_of_the_learned_classes(logits, vote):
+    for probabilities in FUSION(logits, np.eye(4)[[vote] * 3]), FUSION.reader_alone(logits):
+        np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+        assert not probabilities[:, 3].any()
+
+
+def test_the_ensemble_breaks_a_tie_but_cannot_veto():
+    logits = np.array([[0.0, 3, 3, 0], [0, 8, 0, 0]])
+    assert FUSION(logits, np.eye(4)[[2, 2]]).argmax(axis=1).tolist() == [2, 1]
+
+
+def test_calibration_tames_an_overconfident_reader_and_ignores_a_useless_ensemble():
+    rng, every = np.random.default_rng(0), np.arange(4000)
+    logits = rng.normal(0, 1.5, (len(every), 4)) + np.log(CLASS_SHARES)
+    labels = rng.multinomial(1, softmax(logits, axis=1)).argmax(axis=1)
+    rows = Rows(every, labels, every.astype(str), np.full(len(every), "lab"), PROSTATE.classes)
+    trial = Trial(Split(every, every), 2 * logits, rng.dirichlet([1] * 4, len(every)))
+
+    fusion, threshold = calibrate([trial], rows, every)
+
+    assert fusion.reader_weight == pytest.approx(0.5, abs=0.08)
+    assert fusion.ensemble_weight < 0.08
+    assert 0.05 < threshold < 0.3

@@ -1,0 +1,82 @@
+"""The whole path on a small lab's data: one source, and no pattern 5."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from pipeline.errors import UroLensError
+from pipeline.inputs.examples import Example
+from pipeline.organs import PROSTATE
+from tests.synthetic import draw_tissue
+from training.options import TrainingOptions
+from training.prostate import fitting, report
+from training.prostate.evaluate import evaluate
+from training.prostate.train import train
+from training.stability import read_patch
+
+OPTIONS = TrainingOptions("own", "1", recipe="quick")
+
+
+@pytest.fixture(scope="module")
+def examples(tmp_path_factory):
+    folder, made = tmp_path_factory.mktemp("patches"), []
+    for number in range(24):
+        label, path = number % 3, folder / f"{number}.png"
+        Image.fromarray(draw_tissue((112, 112), 0.7 + 0.3 * label, seed=number)).save(path)
+        made.append(Example(path, 1.0, PROSTATE.classes[label], f"patient Smith {number // 3}"))
+    return made
+
+
+@pytest.fixture(scope="module")
+def folder(examples, tmp_path_factory):
+    out = tmp_path_factory.mktemp("models") / "own"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(report, "PAPER_FOLDS", 2)
+        train(examples, out, OPTIONS)
+    return out
+
+
+def test_a_class_without_examples_is_never_named_and_the_card_says_so(folder):
+    grader = PROSTATE.load_grader(folder)
+    reading = read_patch(grader, draw_tissue((200, 130)))
+    assert reading.probabilities.sum() == pytest.approx(1)
+    assert reading.probabilities[3] == 0
+    assert 3 not in grader.candidates(reading.probabilities)
+    assert any("pattern 5: no example" in limit for limit in grader.model.card.limits)
+
+
+def test_each_reader_is_scored_on_all_patches_held_out(folder):
+    scores = PROSTATE.open_model(folder).evaluation.scores
+    titles = [one.title.partition(":")[0] for one in scores]
+    assert titles == ["Fused opinion", "Image reader", "Nuclei graph ensemble"]
+    assert all(np.sum(one.confusion) == 24 for one in scores)
+
+
+def test_the_folder_names_no_patient_and_no_path(folder, examples):
+    for file in folder.iterdir():
+        assert b"Smith" not in file.read_bytes()
+        assert str(examples[0].path.parent).encode() not in file.read_bytes()
+
+
+def test_the_finished_model_passes_its_own_checks(folder, examples):
+    stability, parity = evaluate(PROSTATE.open_model(folder), examples[:4])
+    assert len(stability.rows) == 4
+    assert parity.rows[0][1] < 1e-4
+
+
+def test_a_second_run_trains_nothing_again(folder, examples, monkeypatch):
+    class ReadersDoneError(Exception):
+        pass
+
+    def stop(*_):
+        raise ReadersDoneError
+
+    monkeypatch.setattr(fitting.Crops, "batch", lambda *_: pytest.fail("it trained again"))
+    monkeypatch.setattr("training.prostate.train.fit_novelty", stop)
+    with pytest.raises(ReadersDoneError):
+        train(examples, folder, OPTIONS)
+
+
+def test_one_class_is_refused(examples, tmp_path):
+    with pytest.raises(UroLensError, match="at least two classes"):
+        train(examples[::3], tmp_path / "own", OPTIONS)

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+
+from pipeline.errors import UroLensError
+from pipeline.organs import PROSTATE
+from tests.synthetic import draw_tissue
+from training.prostate.fitting import Crops
+from training.prostate.rows import Rows
+from training.prostate.sampling import lab_priors, sampling_weights
+from training.prostate.splits import group_folds, set_lab_apart
+
+
+def rows_of(*slides):
+    """Each slide is (lab, name, label, patch count)."""
+    *columns, counts = zip(*slides, strict=True)
+    sources, groups, labels = (np.repeat(column, counts) for column in columns)
+    return Rows(labels, labels, groups, sources, PROSTATE.classes), np.arange(len(labels))
+
+
+def test_folds_test_every_row_once_and_never_split_a_slide():
+    rows, every = rows_of(*(("lab", f"slide {n}", n % 3, 1 + n) for n in range(12)))
+    folds = group_folds(rows, every, 3, seed=0)
+    assert sorted(np.concatenate([fold.test for fold in folds])) == list(every)
+    for fold in folds:
+        assert not set(rows.groups[fold.train]) & set(rows.groups[fold.test])
+
+
+def test_one_slide_a_class_is_too_few():
+    with pytest.raises(UroLensError, match="Too few patients or slides"):
+        group_folds(*rows_of(("lab", "a", 0, 9), ("lab", "b", 1, 9)), 3, seed=0)
+
+
+def test_the_lab_set_apart_is_the_smallest_that_can_teach_and_be_tested():
+    rows, every = rows_of(
+        ("one class", "a", 1, 2),
+        ("shared patient", "b", 0, 2),
+        ("shared patient", "e", 1, 2),
+        ("small", "c", 0, 5),
+        ("small", "c", 2, 5),
+        ("large", "d", 0, 30),
+        ("large", "e", 1, 30),
+    )
+    assert set(rows.sources[set_lab_apart(rows, every).test]) == {"small"}
+
+
+def test_a_huge_slide_does_not_drown_the_others():
+    rows, _ = rows_of(("lab", "huge", 1, 400), ("lab", "small", 1, 4), ("lab", "benign", 0, 40))
+    weights = sampling_weights(rows)
+    huge, small, benign = (weights[rows.groups == one].sum() for one in ("huge", "small", "benign"))
+    assert huge / small < 20
+    assert benign > huge + small
+
+
+def test_a_lab_without_benign_patches_is_expected_to_show_cancer():
+    rows, _ = rows_of(("mixed", "a", 0, 50), ("mixed", "b", 1, 50), ("cancer only", "c", 1, 50))
+    mixed, cancer_only = lab_priors(rows, sampling_weights(rows))[[0, -1]]
+    assert mixed[0] > 0 > cancer_only[0]
+    assert cancer_only[1] > 0 > mixed[1]
+
+    one_lab = rows.take(rows.sources == "mixed")
+    np.testing.assert_allclose(lab_priors(one_lab, sampling_weights(one_lab)), 0, atol=1e-6)
+
+
+def test_batches_repeat_with_their_seed_even_from_tiny_or_blank_patches():
+    images = [draw_tissue((150, 90)), draw_tissue((20, 20)), np.full((64, 64, 3), 255, np.uint8)]
+    crops = Crops(images, np.arange(3), np.ones(3), np.zeros((3, 4)))
+    first, again, other = (
+        crops.batch(32, 96, np.random.default_rng(seed))[0] for seed in (0, 0, 1)
+    )
+    assert first.shape == (32, 96, 96, 3)
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
