@@ -27,13 +27,16 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet uv
 
 INSTALL := $(BIN)/uv pip install --compile-bytecode
+COMPILE := $(BIN)/python -m compileall -q pages pipeline training urolens
 
 .venv/installed: pyproject.toml requirements.txt | $(BIN)/uv
 	$(INSTALL) --python .venv --constraints requirements.txt --editable .
+	$(COMPILE)
 	touch $@
 
 .venv/installed-dev: pyproject.toml requirements.txt | $(BIN)/uv
 	$(INSTALL) --python .venv --constraints requirements.txt --editable ".[train,cluster,dev]"
+	$(COMPILE)
 	touch $@ .venv/installed
 
 .venv-peers/installed: benchmarks/peers/requirements.txt benchmarks/peers/without-dependencies.txt | $(BIN)/uv
