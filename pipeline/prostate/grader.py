@@ -73,7 +73,7 @@ class ProstateGrader:
         by_graph = self._ensemble.probabilities(features)
         by_image = self._settings.fusion.reader_alone(seen.logits)
         fused = self._settings.fusion(seen.logits, by_graph)
-        unfamiliar = self._novelty(seen.embeddings, reduced[0, ..., 0].size) > 1
+        unfamiliar = self._novelty(seen.embeddings, reduced) > 1
         return [
             Reading(
                 probabilities=fused[row],

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.arrays import Floats
+from pipeline.arrays import Floats, Rgb
+from pipeline.prostate.reader import GLASS_GREEN
 
 NOVELTY_FILE = "novelty.npz"
+MIN_TISSUE_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -17,9 +19,9 @@ class Novelty:
     whitening: Floats
     """(features, features)."""
     log_limit: Floats
-    """The slope and intercept of the limit against a field's area, both as logarithms.
+    """The slope and intercept of the limit against a field's tissue area, both as logarithms.
 
-    A small field averages over less tissue, so it strays further however familiar it is.
+    A small or half-empty field averages over less, so it strays further however familiar it is.
     """
 
     def distances(self, embeddings: Floats) -> Floats:
@@ -27,10 +29,16 @@ class Novelty:
             np.linalg.norm((shape_of(embeddings) - self.mean) @ self.whitening, axis=1)
         )
 
-    def __call__(self, embeddings: Floats, area_px: int) -> Floats:
-        """(n, features) to (n,) distances in units of the limit: above 1 is unfamiliar."""
-        limit = np.exp(np.polyval(self.log_limit, np.log(area_px)))
+    def __call__(self, embeddings: Floats, fields: Rgb) -> Floats:
+        """(n,) distances in units of the limit, for fields at the reader's scale: over 1 is odd."""
+        limit = np.exp(np.polyval(self.log_limit, log_tissue_area(fields)))
         return np.asarray(self.distances(embeddings) / limit)
+
+
+def log_tissue_area(fields: Rgb) -> Floats:
+    """(n, height, width, 3) to (n,). Tissue too pale to tell from glass still counts for some."""
+    tissue_px = (fields[..., 1] < GLASS_GREEN).sum(axis=(1, 2))
+    return np.asarray(np.log(np.maximum(tissue_px, MIN_TISSUE_SHARE * fields[0, ..., 1].size)))
 
 
 def shape_of(embeddings: Floats) -> Floats:

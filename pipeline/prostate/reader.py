@@ -14,6 +14,11 @@ NETWORK_FILE = "reader.onnx"
 OUTPUTS = ("cams", "embedding")
 UM_PER_PX = 1.6
 """Gleason patterns are architecture: a wide view serves them better than fine detail."""
+GLASS_GREEN = 215
+"""From this level of green up, a pixel is glass or lumen."""
+FULL_CELL_TISSUE = 0.25
+"""A map's cell with this share of tissue counts in full, so that a gland's lumen still counts."""
+GLASS_CELL_WEIGHT = 0.01
 
 Forward: TypeAlias = Callable[[Rgb], Sequence[Floats]]
 """The network, in ONNX or in Keras: a stack of images to its OUTPUTS."""
@@ -23,14 +28,12 @@ Forward: TypeAlias = Callable[[Rgb], Sequence[Floats]]
 class Impressions:
     """What the reader makes of a stack of fields."""
 
+    logits: Floats
+    """(n, classes), the mean of each map over the tissue."""
     cams: Floats
-    """(n, classes, h, w), adding up to 0 over the classes."""
+    """(n, classes, h, w), adding up to 0 over the classes, and fading out on glass."""
     embeddings: Floats
-    """(n, features)."""
-
-    @property
-    def logits(self) -> Floats:
-        return np.asarray(self.cams.mean(axis=(2, 3)))
+    """(n, features), averaged over the tissue."""
 
 
 def at_reader_scale(rgb: Rgb, um_per_px: float) -> Rgb:
@@ -47,9 +50,17 @@ def read_fields(forward: Forward, fields: Rgb) -> Impressions:
     cams, embeddings = forward(fields)
     mirrored_cams, mirrored_embeddings = forward(_mirror(fields))
     cams = (cams + _mirror(mirrored_cams)).transpose(0, 3, 1, 2) / 2
-    return Impressions(
-        cams - cams.mean(axis=1, keepdims=True), (embeddings + mirrored_embeddings) / 2
-    )
+    weights = np.stack([_cell_weights(rgb, cams.shape[2:]) for rgb in fields])[:, None]
+    cams = (cams - cams.mean(axis=1, keepdims=True)) * weights
+    logits = cams.sum(axis=(2, 3)) / weights.sum(axis=(2, 3))
+    return Impressions(logits, cams, (embeddings + mirrored_embeddings) / 2)
+
+
+def _cell_weights(rgb: Rgb, shape: tuple[int, ...]) -> Floats:
+    """(h, w) from about 0 to 1. Wide glass is rare in training, so its cells say nothing sound."""
+    tissue = (rgb[..., 1] < GLASS_GREEN).astype(np.float32)
+    shares = np.asarray(cv2.resize(tissue, shape[::-1], interpolation=cv2.INTER_AREA), np.float32)
+    return np.asarray(np.clip(shares / FULL_CELL_TISSUE, GLASS_CELL_WEIGHT, 1))
 
 
 def _mirror(stack: np.ndarray) -> np.ndarray:

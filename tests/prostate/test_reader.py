@@ -71,9 +71,9 @@ def test_ported_weights_compute_what_resnet_18_does(fields):
     port_weights(network, weights)
     grey = np.asarray(StandardisedRed()(fields[:1]))[0, ..., 0]
 
-    expected = resnet_by_definition(np.stack([grey] * 3), weights).mean(axis=(1, 2))
+    expected = resnet_by_definition(np.stack([grey] * 3), weights).transpose(1, 2, 0)
 
-    found = network(fields[:1])[1][0, -len(expected) :]
+    found = keras.Model(network.input, network.get_layer(HEAD).input)(fields[:1])[0]
     np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-3)
 
 
@@ -105,3 +105,17 @@ def test_both_views_put_a_finding_in_the_same_place():
 
     np.testing.assert_allclose(seen.cams[0], expected)
     np.testing.assert_allclose(seen.logits[0], [-2, 4, -2])
+
+
+def test_glass_has_no_say():
+    def alarmed_by_glass(stack):
+        glass = stack[:, ::16, ::16, :1] > 200
+        return np.where(glass, [0, 10.0], [2.0, 0]), np.zeros((len(stack), 1))
+
+    field = np.full((1, 64, 64, 3), 245, np.uint8)
+    field[0, :16] = 120
+
+    seen = reader.read_fields(alarmed_by_glass, field)
+
+    np.testing.assert_allclose(seen.logits[0], [1, -1], atol=0.2)
+    assert np.abs(seen.cams[0, :, 1:]).max() < 0.1

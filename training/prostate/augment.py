@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pipeline.arrays import Floats, Mask, Rgb
+from pipeline.prostate import grader, reader
 
 MAX_LOG_ZOOM = 0.25
 MAX_LOG_STRETCH = 0.12
@@ -20,18 +21,20 @@ _DENSITY_OF_LEVEL = -np.log(np.arange(1, 257, dtype=np.float32) / 256)
 
 
 def dark_spots(rgb: Rgb) -> Mask:
-    """Roughly the nuclei of an image at the reader's scale: enough to tell glands from stroma."""
+    """Roughly the nuclei of an image at about 1 µm/px: enough to tell glands from stroma."""
     density = _DENSITY_OF_LEVEL[rgb[..., 0]]
-    spots = cv2.GaussianBlur(density, (0, 0), 1) - cv2.GaussianBlur(density, (0, 0), 4)
+    spots = cv2.GaussianBlur(density, (0, 0), 1.5) - cv2.GaussianBlur(density, (0, 0), 6)
     return np.asarray(spots > 0.4 * np.percentile(spots[::2, ::2], 99))
 
 
 def random_crop(rgb: Rgb, side_px: int, rng: Generator, *, towards: Mask | None = None) -> Rgb:
     """A square at any angle, mirrored, zoomed and stretched at random.
 
+    It goes from the grader's scale to the reader's in one step: two would leave it softer than
+    what the reader is shown later.
     With `towards`, it is the one of several places that holds most of that mask.
     """
-    zoom = np.exp(rng.uniform(-MAX_LOG_ZOOM, MAX_LOG_ZOOM))
+    zoom = reader.UM_PER_PX / grader.UM_PER_PX * np.exp(rng.uniform(-MAX_LOG_ZOOM, MAX_LOG_ZOOM))
     size = np.array(rgb.shape[1::-1])
     reach = min(side_px * zoom, size.min()) / 2
     centres = rng.uniform(reach, size - reach, (CROP_CANDIDATES, 2))
@@ -73,10 +76,7 @@ def restain(rgb: Rgb, rng: Generator) -> Floats:
 
 
 def rescan(levels: Floats, rng: Generator) -> Rgb:
-    """Another section, other optics, sometimes JPEG: sharpness must not give a lab away."""
-    if rng.random() < 0.5:  # A thin section shows crisp fibres where a thick one is smooth.
-        coarse = np.asarray(cv2.GaussianBlur(levels, (0, 0), rng.uniform(2, 5)))
-        levels = coarse + (levels - coarse) * math.exp(rng.uniform(-0.4, 0.8))
+    """Softer or sharper optics, and sometimes JPEG: sharpness must not give a lab away."""
     optics = rng.random()
     if optics < 0.4:
         levels = np.asarray(cv2.GaussianBlur(levels, (0, 0), rng.uniform(0.3, 0.8)))

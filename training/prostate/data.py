@@ -14,13 +14,12 @@ from pipeline.inputs.examples import Example
 from pipeline.organs import PROSTATE
 from pipeline.prostate import segmenter
 from pipeline.prostate.grader import FIELD_PX, UM_PER_PX
-from pipeline.prostate.reader import at_reader_scale
 from training.patches import Patch, cut_patches
 from training.prostate.ensemble import GRADING_SEGMENTER, NUCLEI_MODEL, measure_patches
 from training.prostate.rows import Rows
 
 MAX_PATCHES = 50_000
-"""About 12 GB of memory. Past it, each slide gives an equal sample of its patches."""
+"""Up to about 12 GB of memory. Past it, each slide gives an equal sample of its patches."""
 RESERVED_BENIGN_GROUPS = 12
 MIN_BENIGN_GROUPS = 50
 """With fewer wholly benign slides, none can be spared."""
@@ -32,7 +31,7 @@ class Dataset:
 
     rows: Rows
     images: list[Rgb]
-    """At the reader's scale."""
+    """At the grader's scale."""
     reserved: Mask
     """Never learned from: the `report` split, and a few wholly benign slides."""
 
@@ -61,7 +60,7 @@ def load_dataset(examples: Sequence[Example], work: Path, progress: Progress, se
         PROSTATE.classes,
     )
     reserved = np.isin(rows.groups, [*rows.groups[reported], *_spare_benign_groups(rows, seed)])
-    return Dataset(rows, [at_reader_scale(rgb, UM_PER_PX) for rgb in rgbs], reserved)
+    return Dataset(rows, rgbs, reserved)
 
 
 def digest(*parts: object) -> str:

@@ -39,7 +39,7 @@ PLAIN_LOSS_SHARE = 0.05
 
 @dataclass(frozen=True)
 class Crops:
-    """An endless source of augmented crops from images at the reader's scale."""
+    """An endless source of augmented crops from images at the grader's scale."""
 
     images: Sequence[Rgb]
     labels: Ints

@@ -10,10 +10,12 @@ from typing import Any, TypeAlias
 import keras
 from keras import layers, ops
 
+from pipeline.prostate.reader import GLASS_GREEN
+
 Tensor: TypeAlias = Any
 
 STAGE_FILTERS = (64, 128, 256)
-GLASS_GREEN = 215
+CELL_PX = 16
 GLASS_WEIGHT = 0.05
 MIN_CONTRAST = 4.0
 """In levels of 255. Keeps the noise of an even field from being stretched into texture."""
@@ -34,10 +36,7 @@ class StandardisedRed(layers.Layer):  # type: ignore[misc]
         self.seeds = keras.random.SeedGenerator()
 
     def call(self, rgb: Tensor, training: bool = False) -> Tensor:
-        rgb = ops.cast(rgb, "float32")
-        red = rgb[..., :1]
-        weights = ops.cast(rgb[..., 1:2] < GLASS_GREEN, "float32") + GLASS_WEIGHT
-        weights /= ops.sum(weights, (1, 2), keepdims=True)
+        red, weights = ops.cast(rgb[..., :1], "float32"), _tissue_weights(rgb)
         red -= ops.sum(red * weights, (1, 2), keepdims=True)
         spread = ops.sqrt(ops.sum(red * red * weights, (1, 2), keepdims=True))
         red /= spread + MIN_CONTRAST
@@ -73,32 +72,16 @@ class FoldedConv(layers.Layer):  # type: ignore[misc]
         return (shape[0], None, None, self.filters)
 
 
-class MixStyle(layers.Layer):  # type: ignore[misc]
-    """In training, give each image part of its neighbour's channel statistics (Zhou et al. 2021).
+class TissueMean(layers.Layer):  # type: ignore[misc]
+    """The mean of each map over the tissue, so that the glass in a field changes it little."""
 
-    Those statistics carry a scanner's sharpness and a stain's texture, not the glands' shape.
-    """
-
-    SHARE = 0.6
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        self.seeds = keras.random.SeedGenerator()
-
-    def call(self, maps: Tensor, training: bool = False) -> Tensor:
-        if not training:
-            return maps
-        mean, variance = ops.moments(ops.cast(maps[:, ::2, ::2], "float32"), (1, 2), keepdims=True)
-        spread = ops.sqrt(variance + 1e-3)
-        draw = keras.random.uniform((ops.shape(maps)[0], 1, 1, 1), seed=self.seeds)
-        mix = ops.relu(1 - draw / self.SHARE)
-        gain = 1 + mix * (ops.roll(spread, 1, 0) / spread - 1)
-        shift = mean + mix * (ops.roll(mean, 1, 0) - mean) - mean * gain
-        return maps * ops.cast(gain, maps.dtype) + ops.cast(shift, maps.dtype)
+    def call(self, maps: Tensor, rgb: Tensor) -> Tensor:
+        weights = ops.average_pool(_tissue_weights(rgb), CELL_PX, padding="same")
+        return ops.sum(ops.cast(maps, "float32") * weights, (1, 2)) / ops.sum(weights, (1, 2))
 
 
 def build_reader(class_count: int, *, precision: str = "float32") -> keras.Model:
-    """uint8 (n, h, w, 3) to CAMs (n, h/16, w/16, classes) and an embedding (n, 384).
+    """uint8 (n, h, w, 3) to CAMs (n, h/16, w/16, classes) and an embedding (n, 256).
 
     The layers have the names of the public weights. The stem and first stage stay frozen.
     """
@@ -116,16 +99,11 @@ def build_reader(class_count: int, *, precision: str = "float32") -> keras.Model
     rgb = keras.Input((None, None, 3), dtype="uint8")
     maps = ops.relu(conv("conv1", STAGE_FILTERS[0], 7, 2)(StandardisedRed()(rgb)))
     maps = ops.max_pool(_pad(maps, 1), 3, 2)
-    pooled = []
     for stage, filters in enumerate(STAGE_FILTERS, start=1):
         maps = block(maps, f"layer{stage}.0", filters, 1 if stage == 1 else 2)
         maps = block(maps, f"layer{stage}.1", filters, 1)
-        if stage == 1:
-            maps = MixStyle(dtype=precision)(maps)
-        else:
-            pooled.append(layers.GlobalAveragePooling2D()(maps))
     cams = layers.Conv2D(class_count, 1, kernel_initializer="zeros", name=HEAD)(maps)
-    return keras.Model(rgb, [cams * HEAD_GAIN, ops.concatenate(pooled, axis=1)])
+    return keras.Model(rgb, [cams * HEAD_GAIN, TissueMean()(maps, rgb)])
 
 
 def join_readers(readers: Sequence[keras.Model]) -> keras.Model:
@@ -133,6 +111,12 @@ def join_readers(readers: Sequence[keras.Model]) -> keras.Model:
     rgb = keras.Input((None, None, 3), dtype="uint8")
     cams, embeddings = zip(*(reader(rgb) for reader in readers), strict=True)
     return keras.Model(rgb, [sum(cams[1:], cams[0]) / len(cams), embeddings[0]])
+
+
+def _tissue_weights(rgb: Tensor) -> Tensor:
+    """(n, h, w, 1), adding up to 1 in each image."""
+    weights = ops.cast(ops.cast(rgb[..., 1:2], "float32") < GLASS_GREEN, "float32") + GLASS_WEIGHT
+    return weights / ops.sum(weights, (1, 2), keepdims=True)
 
 
 def _pad(maps: Tensor, px: int) -> Tensor:

@@ -28,7 +28,7 @@ class Recipe:
     """Whether the card lists the reserved slides. A lab's own names may identify patients."""
 
 
-DEFAULT = Recipe(trial_rounds=8, final_rounds=16)
+DEFAULT = Recipe(trial_rounds=6, final_rounds=14)
 RECIPES = {
     "default": DEFAULT,
     "public": replace(DEFAULT, names_groups=True),

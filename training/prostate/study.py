@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.arrays import Floats, Ints
+from pipeline.prostate.grader import UM_PER_PX
+from pipeline.prostate.reader import at_reader_scale
 from training.prostate.ensemble import FittedEnsemble, fit_ensemble
 from training.prostate.readers import Reader, Readers
 from training.prostate.splits import Split, group_folds, set_lab_apart
@@ -46,7 +48,8 @@ def run_study(readers: Readers) -> Study:
 
     def trial(reader: Reader, split: Split, ensemble: FittedEnsemble | None = None) -> Trial:
         ensemble = ensemble or fit_ensemble(rows.take(split.train), seed)
-        logits, _ = readers.read(reader, dataset.images_of(split.test))
+        images = [at_reader_scale(rgb, UM_PER_PX) for rgb in dataset.images_of(split.test)]
+        logits, _ = readers.read(reader, images)
         return Trial(split, logits, ensemble.predict(rows.features[split.test]))
 
     folds, across_labs, together = [], [], []
