@@ -12,7 +12,8 @@ from training.prostate.rows import Rows
 from training.prostate.sampling import sampling_weights
 from training.prostate.study import Trial, pool
 
-COVERAGE = 0.9
+COVERAGE = 0.95
+"""Coverage falls on an unseen lab: this left about 90% there, where 0.9 left 76%."""
 PRIOR = np.array([1.0, 0.3, 0.0])
 PRIOR_ROWS = 5
 """A small data set stays near the prior: it pulls as hard as this many rows."""
