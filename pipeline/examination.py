@@ -1,5 +1,6 @@
 """Check that an image can be assessed, then read its fields. One path for patches and slides."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -14,13 +15,14 @@ from pipeline.fields import CAM_PX, Layout, Readings, State
 from pipeline.grader import Grader, Reading
 from pipeline.inputs.slides import Slide
 from pipeline.organs import Organ
-from pipeline.parallel import map_in_order
+from pipeline.parallel import core_count, map_in_order
 from pipeline.quality import check_image, is_blurred
 from pipeline.tiling import kind_of, lay_out, size_um
 
 SMALLEST_PATCH_UM = 80
 SAMPLE_FIELDS = 24
 BATCH_FIELDS = 16
+BATCHES_PER_CORE = 6
 
 
 class Examination:
@@ -40,9 +42,10 @@ class Examination:
             # Before the layout, which would call a photograph or a dark field "too little tissue".
             check_image([self._patch], grader.um_per_px, organ.stain)
         self.layout = layout or lay_out(slide, field_px=grader.field_px, um_per_px=grader.um_per_px)
-        self._profile = grader.profile(
-            self._check_samples(fresh=layout is None) if self._patch is None else [self._patch]
-        )
+        samples = self._samples() if self._patch is None else [self._patch]
+        if self._patch is None and layout is None:
+            check_image(samples, grader.um_per_px, organ.stain)
+        self._profile = grader.profile(samples)
 
     def pixels(self, index: int) -> Rgb:
         """One field at the model's scale."""
@@ -80,7 +83,9 @@ class Examination:
     def read_all(self, start: int = 0) -> Iterator[Readings]:
         """Runs of fields from `start` on, in order. Reading and inference overlap across cores."""
         every = range(len(self.layout))
-        batches = (every[first : first + BATCH_FIELDS] for first in every[start::BATCH_FIELDS])
+        # On a small slide, full batches would leave cores idle while the last one is read.
+        size = min(BATCH_FIELDS, math.ceil(len(every) / (BATCHES_PER_CORE * core_count())))
+        batches = (every[first : first + size] for first in every[start::size])
         return map_in_order(lambda batch: self.tabulate(batch, self.read(batch)), batches)
 
     def tabulate(self, indices: Sequence[int], outcomes: Sequence[Reading | State]) -> Readings:
@@ -110,7 +115,7 @@ class Examination:
         settled = len(self.grader.candidates(reading.probabilities)) == 1
         return State.GRADED if settled else State.UNCERTAIN
 
-    def _check_samples(self, *, fresh: bool) -> list[Rgb]:
+    def _samples(self) -> list[Rgb]:
         """Well-filled fields from all over a slide, which stand for its stain and its quality."""
         tissue_mm2 = self.layout.tissue_mm2
         full = np.flatnonzero(tissue_mm2 >= 0.8 * np.median(tissue_mm2))
@@ -121,8 +126,6 @@ class Examination:
                 samples.append(self.pixels(index))
         if not samples:
             raise UnreadableError("The slide is damaged: none of the sampled fields can be read.")
-        if fresh:
-            check_image(samples, self.grader.um_per_px, self.organ.stain)
         return samples
 
 

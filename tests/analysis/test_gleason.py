@@ -102,6 +102,15 @@ def test_a_worst_pattern_that_rests_on_unsure_fields_alone_is_uncertain():
     assert (summary.label, summary.status) == ("3+5", "uncertain")
 
 
+def test_a_grade_group_that_hangs_on_unsure_fields_names_its_rival():
+    fields = field_map("2222222222")
+    fields.readings.states[:3] = State.UNCERTAIN
+    fields.readings.probabilities[:3] = (0.05, 0.3, 0.6, 0.05)
+    summary = summarise_slide(PROSTATE, fields, Review())
+    assert (summary.label, summary.status) == ("4+4", "uncertain")
+    assert summary.reasons == ["Where the model is unsure, its second choice would give 4+3."]
+
+
 def test_only_needle_biopsies_get_a_score():
     summary = summary_of("1111222", specimen="Treated")
     assert (summary.label, summary.cores) == ("G4", [])
