@@ -15,10 +15,10 @@ from tests.browser.steps import settle
 from tests.server import Server
 
 IMAGES = Path(__file__).resolve().parent.parent / "docs" / "images"
-CENTRAL_NUCLEUS = """({ _fullData, layout }) => {
+GLAND_NUCLEUS = """({ _fullData, layout }) => {
   const { x, y } = _fullData.at(-1);
-  const middle = layout.xaxis.range[1] / 2;
-  const distances = x.map((_, index) => Math.hypot(x[index] - middle, y[index] - middle));
+  const spot = layout.xaxis.range[1] * 0.58; // A gland lies here.
+  const distances = x.map((_, index) => Math.hypot(x[index] - spot, y[index] - spot));
   return distances.indexOf(Math.min(...distances));
 }"""
 
@@ -36,7 +36,7 @@ def main() -> None:
         page.get_by_role("tab", name="Nuclei graph").click()
         nuclei = page.locator(".ul-plot .scatterlayer .trace").last.locator(".point")
         nuclei.first.wait_for()
-        nuclei.nth(page.locator(".ul-plot").evaluate(CENTRAL_NUCLEUS)).click(force=True)
+        nuclei.nth(page.locator(".ul-plot").evaluate(GLAND_NUCLEUS)).click(force=True)
         _save(page, "trees", "[class*=st-key-cluster-measures]")
 
         page.get_by_role("link", name="Performance").click()
