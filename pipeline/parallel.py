@@ -35,4 +35,4 @@ def map_in_order(
         while running:
             yield running.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl+C must not wait for a whole slide.

@@ -1,7 +1,9 @@
 """Run the installed command as a user would."""
 
 import csv
+import sqlite3
 import subprocess
+from contextlib import closing, suppress
 
 from tests.server import UROLENS
 
@@ -22,3 +24,11 @@ def analyse(organ, *arguments, out, **options):
     """The exit status and the rows of results.csv."""
     done = urolens("analyse", organ, *arguments, "--out", out, **options)
     return done.returncode, read_rows(out / "results.csv")
+
+
+def finished_count(out):
+    """How many files a run, perhaps still going, has recorded as done."""
+    uri = f"file:{out}/.finished.sqlite?mode=ro"
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(uri, uri=True)) as database:
+        return database.execute("SELECT count(*) FROM finished").fetchone()[0]
+    return 0

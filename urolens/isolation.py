@@ -32,9 +32,12 @@ class Worker:
         self._command = [sys.executable, "-P", "-m", __name__, str(niceness)]
         self._environment = {**os.environ, **(environment or {})}
         self._process: subprocess.Popen[bytes] | None = None
+        self._stopped = False
 
     def call(self, function: str, *arguments: object, on_report: Report = lambda *_: None) -> Any:
         """Call `module:function(*arguments, report)`; what it reports comes to `on_report`."""
+        if self._stopped:
+            raise WorkerCrashedError("The analysis was stopped.")
         if self._process is None or self._process.poll() is not None:
             self._process = subprocess.Popen(
                 self._command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=self._environment
@@ -51,16 +54,17 @@ class Worker:
                     return value
                 on_report(*value)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-            self.stop()
+            with suppress(BrokenPipeError), self._process:
+                self._process.kill()
             raise WorkerCrashedError(
                 "The analysis stopped unexpectedly: the file may be damaged, or memory ran out."
             ) from None
 
     def stop(self) -> None:
-        process, self._process = self._process, None
-        if process:
-            with suppress(BrokenPipeError), process:
-                process.kill()
+        """For good, from any thread: the call in progress and all later ones fail."""
+        self._stopped = True
+        if self._process:
+            self._process.kill()
 
 
 def _serve(niceness: int) -> None:

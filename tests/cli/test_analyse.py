@@ -1,6 +1,8 @@
 import json
 import os
 import shutil
+import signal
+import subprocess
 
 import numpy as np
 import pytest
@@ -9,8 +11,9 @@ from PIL import Image
 from pipeline.device import find_device
 from pipeline.models import SHIPPED_MODELS
 from pipeline.organs import BLADDER
-from tests.commands import analyse, read_rows, urolens
-from tests.synthetic import write_sparse_slide
+from tests.commands import analyse, finished_count, read_rows, urolens
+from tests.server import UROLENS, wait_for
+from tests.synthetic import draw_tissue, write_sparse_slide
 
 
 @pytest.fixture
@@ -113,3 +116,27 @@ def test_the_gpu_agrees_with_the_cpu(tmp_path, real_data, organ, table):
         return np.array([row["label"] for row in rows])
 
     assert np.mean(labels("cuda") == labels("cpu")) >= 0.99
+
+
+def test_an_interrupted_run_stops_at_once_and_the_next_carries_on(tmp_path, patch, keratin):
+    write_sparse_slide(tmp_path / "large.tiff", keratin, 0.5, (200_000, 200_000))
+    out = tmp_path / "out"
+    # Two files are taken up at a time, so the slide starts once a patch is done.
+    inputs = [patch, shutil.copy(patch, tmp_path / "twin.png"), tmp_path / "large.tiff"]
+    command = [UROLENS, "analyse", "bladder", *inputs, "--mpp=0.5", f"--out={out}"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
+        wait_for(lambda: finished_count(out))
+        run.send_signal(signal.SIGINT)
+        assert "Traceback" not in run.communicate(timeout=60)[1]
+    assert finished_count(out) == 1
+    assert analyse("bladder", patch, "--mpp=0.5", out=out)[1][0]["status"] == "graded"
+
+
+def test_grading_never_loads_a_model_folders_pickle(tmp_path):
+    model = shutil.copytree(SHIPPED_MODELS / "prostate", tmp_path / "model")
+    (model / "ensemble.joblib").write_bytes(b"from another release")
+    Image.fromarray(draw_tissue()).save(tmp_path / "patch.png")
+    _, (row,) = analyse(
+        "prostate", tmp_path / "patch.png", "--mpp=1", "--model", model, out=tmp_path
+    )
+    assert row["label"]

@@ -1,21 +1,13 @@
-import sqlite3
 import subprocess
 import sys
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack
 
 import numpy as np
 from distributed import Client
 from PIL import Image
 
-from tests.commands import analyse, read_rows
+from tests.commands import analyse, finished_count, read_rows
 from tests.server import UROLENS, free_port, wait_for
-
-
-def finished(out):
-    uri = f"file:{out}/.finished.sqlite?mode=ro"
-    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(uri, uri=True)) as database:
-        return database.execute("SELECT count(*) FROM finished").fetchone()[0]
-    return 0
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path, keratin):
@@ -43,7 +35,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path, keratin
             client.wait_for_workers(2)
         options = ["--mpp=0.5", f"--out={out}", f"--scheduler={address}"]
         run = start(UROLENS, "analyse", "bladder", cohort, *options)
-        done_at_kill = wait_for(lambda: finished(out))
+        done_at_kill = wait_for(lambda: finished_count(out))
         workers[0].kill()
         assert done_at_kill < 80
         assert run.wait(300) == 0

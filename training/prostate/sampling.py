@@ -33,4 +33,4 @@ def lab_priors(rows: Rows, weights: Floats) -> Floats:
     np.add.at(joint, (lab, rows.labels), weights / weights.sum())
     by_chance = np.outer(joint.sum(axis=1), joint.sum(axis=0))
     lift = np.divide(joint, by_chance, out=np.ones_like(joint), where=by_chance > 0)
-    return np.log(LAB_PRIOR_SHARE * lift + 1 - LAB_PRIOR_SHARE)[lab].astype(np.float32)
+    return np.asarray(np.log(LAB_PRIOR_SHARE * lift + 1 - LAB_PRIOR_SHARE)[lab].astype(np.float32))
