@@ -9,12 +9,14 @@ from PIL import Image
 from tests.commands import analyse, finished_count, read_rows
 from tests.server import UROLENS, free_port, wait_for
 
+PATCHES = 400
+
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path, keratin):
     cohort, out = tmp_path / "cohort", tmp_path / "cluster"
     cohort.mkdir()
-    for shift in range(80):
-        Image.fromarray(np.roll(keratin, 5 * shift, axis=1)).save(cohort / f"{shift:02}.jpg")
+    for shift in range(PATCHES):
+        Image.fromarray(np.roll(keratin, shift, axis=1)).save(cohort / f"{shift:03}.jpg")
     port = free_port()
     address = f"tcp://127.0.0.1:{port}"
 
@@ -37,7 +39,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path, keratin
         run = start(UROLENS, "analyse", "bladder", cohort, *options)
         done_at_kill = wait_for(lambda: finished_count(out))
         workers[0].kill()
-        assert done_at_kill < 80
+        assert done_at_kill < PATCHES
         assert run.wait(300) == 0
 
     assert (

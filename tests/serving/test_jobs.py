@@ -24,14 +24,15 @@ SCALE = {"um_per_px": 0.5, "origin": "entered"}
 
 @pytest.fixture
 def server(tmp_path):
-    with Server(tmp_path) as running:
+    # One thread, so that the slide takes long enough to be interrupted on any machine.
+    with Server(tmp_path, environment={"UROLENS_THREADS": "1"}) as running:
         yield running
 
 
 @pytest.fixture(scope="module")
 def slide(tmp_path_factory, keratin):
     path = tmp_path_factory.mktemp("jobs") / "slide.tiff"
-    write_sparse_slide(path, keratin, 0.5, (25_000, 20_000))
+    write_sparse_slide(path, keratin, 0.5, (50_000, 50_000))
     return path
 
 
@@ -77,7 +78,7 @@ def test_a_native_crash_fails_that_job_only(server, slide):
     item_id = start_on(server, slide)
     max(workers(server), key=psutil.Process.nice).send_signal(signal.SIGSEGV)
     assert "stopped unexpectedly" in server.finished(item_id).original.reasons[0]
-    assert requests.get(f"{server.url}/api/items/{item_id}/tiles/15/0_0.jpg").ok
+    assert requests.get(f"{server.url}/api/items/{item_id}/tiles/16/0_0.jpg").ok
     assert server.finished(start_on(server, slide)).original.has_opinion
 
 

@@ -18,7 +18,7 @@ SIDES_PX = (64, 96, 140)
 """From the smallest patch to a slide's tile."""
 CROPS_PER_SIDE = 300
 PLAIN_PATCHES = 1200
-MARGIN = 1.15
+MARGIN = 1.2
 """The limit, as a multiple of the typical crop's distance. Most unseen prostate stays within."""
 
 
