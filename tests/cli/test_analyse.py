@@ -3,6 +3,7 @@ import os
 import shutil
 import signal
 import subprocess
+from functools import partial
 
 import numpy as np
 import pytest
@@ -124,7 +125,9 @@ def test_an_interrupted_run_stops_at_once_and_the_next_carries_on(tmp_path, patc
     # Two files are taken up at a time, so the slide starts once a patch is done.
     inputs = [patch, shutil.copy(patch, tmp_path / "twin.png"), tmp_path / "large.tiff"]
     command = [UROLENS, "analyse", "bladder", *inputs, "--mpp=0.5", f"--out={out}"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
+    # A test run that was started in the background ignores Ctrl+C, and would pass that on.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as run:
         wait_for(lambda: finished_count(out))
         run.send_signal(signal.SIGINT)
         assert "Traceback" not in run.communicate(timeout=60)[1]
