@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
@@ -14,6 +14,8 @@ from pipeline.evaluation import Evaluation
 SHIPPED_MODELS = Path(__file__).resolve().parent.parent / "models"
 CARD_FILE = "card.json"
 EVALUATION_FILE = "evaluation.json"
+
+Settings = TypeVar("Settings", bound=BaseModel)
 
 
 class DataCredit(BaseModel):
@@ -76,6 +78,16 @@ class Model:
     @property
     def title(self) -> str:
         return f"{self.card.name} {self.card.version} ({self.fingerprint})"
+
+
+def read_settings(kind: type[Settings], path: Path) -> Settings:
+    """A grader's own JSON file in a model folder."""
+    try:
+        return kind.model_validate_json(path.read_bytes())
+    except (OSError, ValidationError) as error:
+        raise UnreadableError(
+            f"The model's {path.name} is missing, damaged or from a later release."
+        ) from error
 
 
 def describe_model(folder: Path, card: Card, evaluation: Evaluation) -> None:

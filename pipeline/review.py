@@ -83,6 +83,12 @@ class Reviewed:
         kept = ~ruled_out[self.fields.layout.fields_at(points_um)]
         return points_um.compress(kept & in_regions(points_um, self.review.regions), axis=0)
 
+    @property
+    def loose_fragments(self) -> list[int]:
+        """The fragments that the clinician has put in no core."""
+        grouped = {number for core in self.review.cores for number in core.fragments}
+        return [n for n in np.unique(self.fields.layout.fragments).tolist() if n not in grouped]
+
     def area_mm2(self, chosen: Mask) -> float:
         return float(self.fields.layout.tissue_mm2[chosen].sum())
 

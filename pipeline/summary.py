@@ -11,6 +11,11 @@ RESEARCH_NOTICE = "For research use only. Not a medical device, and not for diag
 Status = Literal["graded", "uncertain", "refused", "error"]
 
 
+def percent(probability: float) -> str:
+    """Never 0% or 100%: no model is that sure."""
+    return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
+
+
 class DecidingField(BaseModel):
     """A field to look at first."""
 

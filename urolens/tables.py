@@ -5,6 +5,8 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from urolens.files import write_whole
+
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 Row = Mapping[str, object]
@@ -21,10 +23,7 @@ def csv_bytes(rows: Iterable[Row], columns: Sequence[str] | None = None) -> byte
 
 
 def write_csv(path: Path, rows: Iterable[Row], columns: Sequence[str] | None = None) -> None:
-    """Replace the file whole, so that an interrupted run never leaves half a table."""
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(csv_bytes(rows, columns))
-    partial.replace(path)
+    write_whole(path, [csv_bytes(rows, columns)])
 
 
 def _inert(value: object) -> object:

@@ -6,7 +6,7 @@ from html import escape
 
 import streamlit as st
 
-from pages.casework.standing import doubt, severity, shown_summary, standing, standing_html
+from pages.casework.standing import doubt, severity, standing, standing_html
 from pages.widgets.errors import errors_as_messages
 from pages.widgets.links import CASE_PAGE, case_query
 from pages.widgets.paging import choose_page
@@ -78,7 +78,7 @@ def _tally(items: Sequence[Item]) -> list[tuple[str, str]]:
     counts = Counter(
         (
             "In progress" if item.is_busy else standing(item),
-            colour_of(item.organ, shown_summary(item)),
+            colour_of(item.organ, item.shown_summary),
         )
         for item in sorted(items, key=severity, reverse=True)
     )
@@ -86,7 +86,7 @@ def _tally(items: Sequence[Item]) -> list[tuple[str, str]]:
 
 
 def _caption_html(item: Item) -> str:
-    summary = shown_summary(item)
+    summary = item.shown_summary
     causes = summary.reasons if summary and not (summary.has_opinion or item.needs_scale) else []
     return (
         f'<p class="ul-small ul-file">{escape(item.original_name)}</p>{standing_html(item)}'
@@ -109,7 +109,7 @@ def _offer_table(items: Sequence[Item]) -> None:
 
 def _row(item: Item, *, named: bool) -> dict[str, object]:
     """The columns of `urolens analyse`, and what a case adds to them."""
-    name, summary = item.original_name if named else item.title, shown_summary(item)
+    name, summary = item.original_name if named else item.title, item.shown_summary
     pending = {"file": name, "reason": standing(item)}
     return {
         **(result_row(item.organ, name, summary) if summary else pending),

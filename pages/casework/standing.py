@@ -2,17 +2,11 @@
 
 from html import escape
 
-from pages.widgets.summary import colour_of, percent, status_html, swatch_html
-from pipeline.summary import Summary
+from pages.widgets.summary import colour_of, status_html, swatch_html
+from pipeline.summary import Summary, percent
 from urolens.cases.records import Item
 
 WAITING = {"queued": "Opening…", "waiting": "Waiting its turn…", "stopped": "Stopped"}
-
-
-def shown_summary(item: Item) -> Summary | None:
-    """A refusal is no opinion, so it is shown at once."""
-    summary = item.summary
-    return None if summary and summary.has_opinion and item.held_back else summary
 
 
 def standing(item: Item) -> str:
@@ -22,12 +16,12 @@ def standing(item: Item) -> str:
         return WAITING[item.stage]
     if item.needs_scale:
         return "Needs its scale"
-    summary = shown_summary(item)
+    summary = item.shown_summary
     return summary.headline if summary else "Awaits your reading"
 
 
 def standing_html(item: Item) -> str:
-    words, summary = escape(standing(item)), shown_summary(item)
+    words, summary = escape(standing(item)), item.shown_summary
     if summary is None or item.needs_scale:
         return f'<p class="ul-standing"><span class="ul-small">{words}</span></p>'
     swatch = swatch_html(colour_of(item.organ, summary)) if summary.pattern else ""
@@ -41,7 +35,7 @@ def standing_html(item: Item) -> str:
 
 def severity(item: Item) -> tuple[int, int, float]:
     """Higher is worse: by pattern, then by score, as 4+3 is to 3+4, then the surer."""
-    summary = shown_summary(item)
+    summary = item.shown_summary
     if not (summary and summary.pattern):
         return -1, -1, 0.0
     scores = list(item.organ.opinions("slide"))
@@ -51,7 +45,7 @@ def severity(item: Item) -> tuple[int, int, float]:
 
 def doubt(item: Item) -> tuple[int, float]:
     """Higher needs a look sooner: what has no result, then the uncertain, then the least sure."""
-    summary = shown_summary(item)
+    summary = item.shown_summary
     if summary is None:
         return -1, 0.0
     return {"graded": 0, "uncertain": 1}.get(summary.status, 2), -_confidence(summary)

@@ -14,9 +14,9 @@ from pages.widgets.errors import errors_as_messages
 from pages.widgets.links import CASE_PAGE, case_query
 from pages.widgets.paging import choose_page
 from pages.widgets.pictures import picture_html
-from pages.widgets.summary import percent, status_html, swatch_html
+from pages.widgets.summary import status_html, swatch_html
 from pages.widgets.text import counted, heading, literal, small, table
-from pipeline.summary import Summary
+from pipeline.summary import Summary, percent
 from urolens import workspace
 from urolens.cases.records import Case, Item
 from urolens.validation import Outcome, tally

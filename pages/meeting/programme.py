@@ -3,7 +3,8 @@
 from pages.meeting.views import visible_views
 from pages.viewer import scene
 from pages.viewer.scene import Json
-from pages.widgets.summary import STATUS_NAMES, colour_of, percent
+from pages.widgets.summary import STATUS_NAMES, colour_of
+from pipeline.summary import percent
 from urolens import workspace
 from urolens.cases.records import NOT_ASSESSED, Case, Item, View
 from urolens.cases.results import load_layout

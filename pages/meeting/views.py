@@ -12,22 +12,17 @@ from pages.widgets.errors import errors_as_messages
 from pages.widgets.text import small
 from urolens import workspace
 from urolens.cases.records import Case, Item, View
-from urolens.cases.views import editing_views, views_of, without_opinion
+from urolens.cases.views import editing_views, shown_view, views_of
 
 CARDS_IN_A_ROW = 3
 PICTURE_STYLE = "display:block;width:100%;aspect-ratio:3/2;object-fit:contain"
 
 
 def visible_views(case: Case) -> list[tuple[View, Item]]:
-    """While an opinion is held back, so are the places that it made us suggest."""
     store = workspace.current().store
     items = {item.id: item for item in store.items(case.id)}
     pairs = [(view, items[view.item_id]) for view in views_of(store, case)]
-    return [
-        (without_opinion(view) if item.held_back else view, item)
-        for view, item in pairs
-        if not (item.held_back and view.suggested and (view.box or view.field is not None))
-    ]
+    return [(shown, item) for view, item in pairs if (shown := shown_view(view, item))]
 
 
 def show_views(case: Case) -> None:

@@ -1,6 +1,5 @@
 """The table of cores, and the grouping of a slide's fragments into them."""
 
-import numpy as np
 import streamlit as st
 
 from pages.widgets.text import heading, literal, small, table
@@ -17,9 +16,7 @@ def show_cores(item: Item, reviewed: Reviewed, rows: list[dict[str, str]]) -> No
     with listing:
         table(list(rows[0]), [row.values() for row in rows])
     with grouping:
-        grouped = {number for core in item.review.cores for number in core.fragments}
-        numbers = np.unique(reviewed.fields.layout.fragments).tolist()
-        if loose := [number for number in numbers if number not in grouped]:
+        if loose := reviewed.loose_fragments:
             _offer_grouping(item, loose)
         for core in item.review.cores:
             _offer_ungrouping(item, core)

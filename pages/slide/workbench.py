@@ -7,9 +7,9 @@ from pages.slide.actions import actions_on
 from pages.viewer import scene
 from pages.viewer.component import mount
 from pages.viewer.scene import Json
-from pages.widgets.summary import percent
 from pipeline.opinion import stored_opinion
 from pipeline.review import Reviewed
+from pipeline.summary import percent
 from urolens.cases.records import Item
 
 

@@ -7,7 +7,7 @@ import streamlit as st
 
 from pages.widgets.text import facts_html
 from pipeline.organs import Organ
-from pipeline.summary import Status, Summary
+from pipeline.summary import Status, Summary, percent
 from urolens.cases.records import Item
 
 STATUS_NAMES: dict[Status, str] = {
@@ -96,11 +96,6 @@ def colour_of(organ: Organ, summary: Summary | None) -> str:
     return (
         organ.pattern(summary.pattern).colour if summary and summary.pattern else NO_PATTERN_COLOUR
     )
-
-
-def percent(share: float) -> str:
-    """Never 0% or 100%: no model is that sure."""
-    return "<1%" if share < 0.01 else ">99%" if share > 0.99 else f"{share:.0%}"
 
 
 def _bars(organ: Organ, shares: Mapping[str, float], texts: Mapping[str, str]) -> str:

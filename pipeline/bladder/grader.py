@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-from pydantic import ValidationError
 
 from pipeline.arrays import Floats, Rgb
 from pipeline.bladder.chromogen import (
@@ -27,10 +26,9 @@ from pipeline.bladder.settings import (
     calibrate,
 )
 from pipeline.conformal import prediction_set
-from pipeline.errors import UnreadableError
 from pipeline.evidence import Evidence, Placement
 from pipeline.grader import Reading
-from pipeline.models import Model
+from pipeline.models import Model, read_settings
 from pipeline.runtime import Network
 
 CAM_KNEE = 10.0
@@ -53,14 +51,7 @@ class BladderGrader:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        try:
-            self.settings = Settings.model_validate_json(
-                (model.folder / SETTINGS_FILE).read_bytes()
-            )
-        except (OSError, ValidationError) as error:
-            raise UnreadableError(
-                f"The model's {SETTINGS_FILE} is missing, damaged or from a later release."
-            ) from error
+        self.settings = read_settings(Settings, model.folder / SETTINGS_FILE)
         self._network = Network(model.folder / NETWORK_FILE)
         self._prototypes = np.array(self.settings.prototypes, np.float32)
 

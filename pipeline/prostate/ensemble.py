@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel, PositiveFloat, ValidationError
+from pydantic import BaseModel, PositiveFloat
 
 from pipeline.arrays import Floats, Rgb
-from pipeline.errors import UnreadableError
 from pipeline.evidence import Evidence, Measure, Nuclei
 from pipeline.inputs.resampling import SLACK, resample
+from pipeline.models import read_settings
 from pipeline.prostate.features import FEATURES, WINDOW_UM, graph_features
 from pipeline.prostate.nuclei import UM_PER_PX, locate_nuclei, outline_nuclei, stage_pictures
 from pipeline.prostate.segmenter import Method, open_segmenter
@@ -56,14 +56,7 @@ class Ensemble:
     """The ensemble of a model folder. Safe to call from several threads at once."""
 
     def __init__(self, folder: Path) -> None:
-        try:
-            self.settings = EnsembleSettings.model_validate_json(
-                (folder / SETTINGS_FILE).read_bytes()
-            )
-        except (OSError, ValidationError) as error:
-            raise UnreadableError(
-                f"The model's {SETTINGS_FILE} is missing, damaged or from a later release."
-            ) from error
+        self.settings = read_settings(EnsembleSettings, folder / SETTINGS_FILE)
         self._segmenter = open_segmenter(self.settings.segmenter, folder)
         self._stack = Network(folder / NETWORK_FILE, cpu_only=True)
 

@@ -88,9 +88,7 @@ def summarise_specimen(slides: Sequence[Summary]) -> str:
 
 def cores_of(reviewed: Reviewed) -> list[Core]:
     """The clinician's cores, and each fragment that is in none as a core by itself."""
-    grouped = {number for core in reviewed.review.cores for number in core.fragments}
-    numbers = np.unique(reviewed.fields.layout.fragments).tolist()
-    alone = [Core(site=f"Fragment {n}", fragments=[n]) for n in numbers if n not in grouped]
+    alone = [Core(site=f"Fragment {n}", fragments=[n]) for n in reviewed.loose_fragments]
     return reviewed.review.cores + alone
 
 

@@ -128,6 +128,12 @@ class Item(Record):
         return self.corrected or self.original
 
     @property
+    def shown_summary(self) -> Summary | None:
+        """None while the opinion is held back. A refusal is no opinion, so it always shows."""
+        is_hidden = self.held_back and self.original is not None and self.original.has_opinion
+        return None if is_hidden else self.summary
+
+    @property
     def is_slide(self) -> bool:
         return self.geometry is not None and self.geometry.kind == "slide"
 

@@ -46,6 +46,14 @@ def without_opinion(view: View) -> View:
     return view.model_copy(update={"overlay": "none", "cam_class": "", "caption": caption})
 
 
+def shown_view(view: View, item: Item) -> View | None:
+    """While an opinion is held back, so are the places that it made us suggest."""
+    if not item.held_back:
+        return view
+    is_suggested_place = view.suggested and (view.box or view.field is not None)
+    return None if is_suggested_place else without_opinion(view)
+
+
 def _unedited(case: Case, items: Sequence[Item]) -> list[Item]:
     """An image that is still being analysed gets its turn later."""
     settled = [item for item in items if item.geometry and item.stage == "done"]

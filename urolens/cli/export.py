@@ -1,12 +1,12 @@
 """`urolens cases`, `export` and `import-case`: reports and case files without the dashboard."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pipeline.errors import UroLensError
+from urolens.files import write_whole
 from urolens.reports.formats import CASE_FILE_SUFFIX, FORMATS
 from urolens.settings import Settings
 
@@ -59,11 +59,11 @@ def export(
     record = _find(store, name)
     if suffix in FORMATS:
         case_ids = record.case_ids if isinstance(record, Meeting) else [record.id]
-        _save(out, [FORMATS[suffix].export(Library(store), case_ids, _name(record))])
+        write_whole(out, [FORMATS[suffix].export(Library(store), case_ids, _name(record))])
     elif isinstance(record, Meeting):
         raise UroLensError("A case file holds one case. Export the meeting’s cases one by one.")
     else:
-        _save(out, pack_case(store, record.id, originals=with_originals))
+        write_whole(out, pack_case(store, record.id, originals=with_originals))
     typer.echo(f"Wrote {out}. {WITH_ORIGINALS}" if with_originals else f"Wrote {out}")
 
 
@@ -105,15 +105,3 @@ def _find(store: "Store", name: str) -> "Case | Meeting":
             f"Several cases or meetings have this name. Give one of their ids: {ids}."
         )
     return found[0]
-
-
-def _save(path: Path, chunks: Iterable[bytes]) -> None:
-    """Replace the file whole, so that a failure never leaves half of one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.writelines(chunks)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -9,6 +9,7 @@ import typer
 
 from pipeline.errors import RefusedError, UnreadableError, UroLensError
 from pipeline.inputs.limits import check_limit
+from pipeline.summary import Summary
 from urolens.cli.options import Mpp
 
 if TYPE_CHECKING:
@@ -63,8 +64,7 @@ def nuclei(
             row |= {"status": "measured", **_measure(path, mpp, segmenter, cut_um, target)}
             typer.echo(f"{path}: {row['nuclei']} nuclei")
         except UroLensError as error:
-            status = "refused" if isinstance(error, RefusedError) else "error"
-            row |= {"status": status, "reason": str(error)}
+            row |= {"status": Summary.of_failure(error).status, "reason": str(error)}
             typer.echo(f"{path}: {error}", err=True)
         rows.append(row)
     write_csv(out / FEATURES_FILE, rows)

@@ -8,7 +8,7 @@ from pipeline.errors import UroLensError
 from pipeline.parallel import map_in_order
 from urolens.cases.library import Library
 from urolens.cases.records import NOT_ASSESSED, Case, Item, View
-from urolens.cases.views import views_of, without_opinion
+from urolens.cases.views import shown_view, views_of
 from urolens.figures.views import draw_view
 from urolens.reports import opinions
 from urolens.reports.outline import Block, Chapter, Grid, Line, Passage, Picture, Report, Section
@@ -44,8 +44,8 @@ def _chapter(
     library: Library, case: Case, items: list[Item], views: list[View], interactive: bool
 ) -> Chapter:
     def section(item: Item) -> Section:
-        own = [view for view in views if view.item_id == item.id]
-        return _section(library, item, _unrevealing(own) if item.held_back else own, interactive)
+        own = (shown_view(view, item) for view in views if view.item_id == item.id)
+        return _section(library, item, list(filter(None, own)), interactive)
 
     # Of a large batch, an image with no view and no word from the clinician gets a row alone.
     viewed = {view.item_id for view in views}
@@ -84,12 +84,6 @@ def _picture(library: Library, item: Item, view: View, interactive: bool) -> Pic
     return picture
 
 
-def _unrevealing(views: Sequence[View]) -> list[View]:
-    """Where we suggested looking is part of the opinion too."""
-    kept = [view for view in views if not view.suggested or (view.field is None and not view.box)]
-    return [without_opinion(view) for view in kept]
-
-
 def _has_more_than_a_row(item: Item) -> bool:
     return bool(item.is_slide or item.notes or item.findings)
 
@@ -117,7 +111,7 @@ def _images_grid(items: Sequence[Item], *, all_in_full: bool) -> Grid:
 def _specimens(items: Sequence[Item]) -> Iterator[Block]:
     for organ in dict.fromkeys(item.organ for item in items):
         slides = [item for item in items if item.organ == organ and item.is_slide]
-        graded = [s for item in slides if (s := opinions.shown_summary(item)) and s.has_opinion]
+        graded = [s for item in slides if (s := item.shown_summary) and s.has_opinion]
         if len(graded) > 1 and not any(item.held_back for item in slides):
             unsure = sum(summary.status == "uncertain" for summary in graded)
             basis = f"From {len(graded)} of {len(slides)} slides, with any corrections"

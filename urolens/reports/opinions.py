@@ -2,21 +2,15 @@
 
 from collections.abc import Iterator
 
-from pipeline.summary import Summary
+from pipeline.summary import Summary, percent
 from urolens.cases.records import NOT_ASSESSED, Item
 from urolens.reports.outline import Block, Grid, Line, Passage
 
 NOT_RECORDED = "Not recorded"
 
 
-def shown_summary(item: Item) -> Summary | None:
-    """None while the opinion is held back. A refusal is no opinion, so it always shows."""
-    is_hidden = item.held_back and item.original is not None and item.original.has_opinion
-    return None if is_hidden else item.summary
-
-
 def is_corrected(item: Item) -> bool:
-    return item.corrected is not None and shown_summary(item) is not None
+    return item.corrected is not None and item.shown_summary is not None
 
 
 def own_headline(item: Item) -> str:
@@ -25,7 +19,7 @@ def own_headline(item: Item) -> str:
 
 
 def model_headline(item: Item) -> str:
-    if summary := shown_summary(item):
+    if summary := item.shown_summary:
         return _qualified(summary)
     return "Held back" if item.summary else "The analysis has not finished"
 
@@ -43,7 +37,7 @@ def clinician_card(item: Item) -> Passage:
 
 
 def model_card(item: Item) -> Passage:
-    summary = shown_summary(item)
+    summary = item.shown_summary
     lines = list(_model_lines(item, summary)) if summary else []
     if item.model:
         lines.append(Line(label="Model", text=item.model.title))
@@ -56,7 +50,7 @@ def model_card(item: Item) -> Passage:
 
 
 def details(item: Item) -> Iterator[Block]:
-    summary = shown_summary(item)
+    summary = item.shown_summary
     is_assumed = item.geometry is not None and item.geometry.scale.origin == "assumed"
     note = "Lengths and areas rest on an assumed scale." if is_assumed else ""
     if summary and summary.cores:
@@ -84,7 +78,7 @@ def details(item: Item) -> Iterator[Block]:
 
 def remarks(item: Item) -> str:
     """For the table of a case's images, which may be all that is said of one."""
-    summary = shown_summary(item)
+    summary = item.shown_summary
     return " ".join([*summary.reasons, *summary.not_assessed]) if summary else ""
 
 
@@ -92,7 +86,7 @@ def _model_lines(item: Item, summary: Summary) -> Iterator[Line]:
     yield from _findings(summary)
     if summary.probabilities:
         ranked = sorted(summary.probabilities.items(), key=lambda entry: -entry[1])
-        shares = (f"{item.organ.pattern(key).name} ({_percent(share)})" for key, share in ranked)
+        shares = (f"{item.organ.pattern(key).name} ({percent(share)})" for key, share in ranked)
         yield Line(label="Probabilities", text=", ".join(shares))
     if item.original and item.original.has_opinion:
         gaps = " ".join(summary.not_assessed)
@@ -109,11 +103,6 @@ def _findings(summary: Summary) -> Iterator[Line]:
         label = "Needs review" if summary.has_opinion else "Cause"
         yield Line(label=label, text=" ".join(summary.reasons))
     yield from (Line(label=name, text=fact) for name, fact in summary.facts.items())
-
-
-def _percent(probability: float) -> str:
-    """No model is ever certain."""
-    return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
 
 
 def _qualified(summary: Summary) -> str:
