@@ -1,6 +1,6 @@
 """The kinds of evidence that a grader can offer. Pages and reports draw whichever are present."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pipeline.arrays import Floats, Ints, Rgb
 
@@ -67,3 +67,8 @@ class Evidence:
     """The class probabilities of each base learner, by its display name."""
     nuclei: Nuclei | None = None
     placement: Placement | None = None
+
+    def of_tissue_alone(self) -> "Evidence":
+        """Without what only this model would say, to stand beside another model's opinion."""
+        measures = [Measure(one.name, one.value, one.unit) for one in self.measures]
+        return replace(self, measures=measures, votes={}, placement=None)

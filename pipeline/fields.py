@@ -25,6 +25,10 @@ class Box(NamedTuple):
     width_um: float
     height_um: float
 
+    def corners_um(self) -> Floats:
+        """(4, 2) x and y, clockwise from the top left."""
+        return np.array([(0.0, 0), (1, 0), (1, 1), (0, 1)]) * self[2:] + self[:2]
+
 
 class State(IntEnum):
     """How a field fared. The numbers are stored in cases."""

@@ -2,8 +2,10 @@
 
 from typing import Literal, Self
 
+import numpy as np
 from pydantic import BaseModel
 
+from pipeline.arrays import Floats
 from pipeline.errors import RefusedError, UroLensError, WrongStainError
 
 RESEARCH_NOTICE = "For research use only. Not a medical device, and not for diagnosis."
@@ -31,6 +33,11 @@ class HotSpot(BaseModel):
     centre_um: tuple[float, float]
     radius_um: float
     count: int
+
+    def outline_um(self) -> Floats:
+        """(vertices, 2) x and y."""
+        angles = np.linspace(0, 2 * np.pi, 120, endpoint=False)
+        return self.radius_um * np.column_stack([np.cos(angles), np.sin(angles)]) + self.centre_um
 
 
 class Summary(BaseModel):

@@ -8,6 +8,8 @@ import keras
 import numpy as np
 from rich.progress import Progress
 
+from training.cache import writing
+
 
 @dataclass(frozen=True)
 class Checkpoints:
@@ -32,11 +34,9 @@ class Checkpoints:
                     variable.assign(saved[f"arr_{index}"])
         if done == count:
             return
-        self.folder.mkdir(parents=True, exist_ok=True)
         task = self.progress.add_task(title, total=count, completed=done)
         for epoch in range(done, count):
             yield epoch
-            partial = path.with_suffix(".partial.npz")
-            np.savez(partial, *(variable.numpy() for variable in variables), epochs=epoch + 1)
-            partial.replace(path)
+            with writing(path) as partial:
+                np.savez(partial, *(variable.numpy() for variable in variables), epochs=epoch + 1)
             self.progress.advance(task)

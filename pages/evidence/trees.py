@@ -5,11 +5,10 @@ import streamlit as st
 from pages.exports.downloads import view_download
 from pages.meeting.saving import save_view_button
 from pages.widgets.errors import errors_as_messages
-from pages.widgets.pictures import has_assumed_scale
 from pages.widgets.plot import show_plot
 from pages.widgets.text import facts, small
 from pipeline.evidence import Nuclei
-from pipeline.prostate.mst import CLUSTER_MEASURES, Clusters, cut_tree, spanning_tree
+from pipeline.prostate.mst import CLUSTER_MEASURES, Clusters, cluster_nuclei
 from urolens.cases.library import CloseUp
 from urolens.cases.records import Item, View
 from urolens.figures.mst import Trees, mst_figure
@@ -46,7 +45,7 @@ def show_trees(item: Item, field: int | None, close_up: CloseUp, key: str) -> No
             help=f"Longer edges part two clusters. The model cuts at {nuclei.cut_um:g} µm; "
             "moving this does not change its opinion.",
         )
-    clusters = cut_tree(spanning_tree(nuclei.centres_um), cut_um)
+    clusters = cluster_nuclei(nuclei, cut_um)
     # A nucleus stands for the selection, which so survives a change of the cut.
     nucleus_key, plot_key = f"nucleus-{key}", f"plot-{key}"
     nucleus = st.session_state.get(nucleus_key)
@@ -64,7 +63,7 @@ def show_trees(item: Item, field: int | None, close_up: CloseUp, key: str) -> No
         nuclei.areas_um2,
         trees=trees,
         selected=selected,
-        assumed_scale=has_assumed_scale(item),
+        assumed_scale=item.has_assumed_scale,
     )
     with plot:
         show_plot(figure, key=plot_key, on_click=select)

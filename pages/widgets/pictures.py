@@ -15,7 +15,7 @@ def picture_html(item: Item, rgb: Rgb, width_um: float, *, layers: str = "") -> 
         f'<div class="ul-picture" style="--shape:{rgb.shape[1] / rgb.shape[0]:.4f}">'
         f'<img alt="Tissue" src="{data_url(encode_jpeg(rgb, quality=85), "jpeg")}">{layers}'
         f'<div class="ul-scale-bar" style="width:{bar_um / width_um:.2%}">'
-        f"<span>{length_text(bar_um, assumed=has_assumed_scale(item))}</span></div></div>"
+        f"<span>{length_text(bar_um, assumed=item.has_assumed_scale)}</span></div></div>"
     )
 
 
@@ -32,7 +32,3 @@ def thumbnail_url(item: Item) -> str:
 
 def data_url(content: bytes, image_format: str) -> str:
     return f"data:image/{image_format};base64,{base64.b64encode(content).decode()}"
-
-
-def has_assumed_scale(item: Item) -> bool:
-    return item.geometry is not None and item.geometry.scale.origin == "assumed"

@@ -11,11 +11,12 @@ SOFTENING = 0.02
 
 
 class Fusion(BaseModel):
-    """A weighted sum of the readers' log-probabilities. Three numbers cannot overfit one lab."""
+    """A weighted sum of the readers' log-probabilities. So few numbers cannot overfit one lab."""
 
     reader_weight: FiniteFloat
     ensemble_weight: FiniteFloat
-    cancer_bias: FiniteFloat
+    cancer_bias: FiniteFloat = 0
+    """Training leaves it at 0: one fitted to some readers' errors did not carry over to others."""
     learned: list[bool]
     """By class: whether training had examples of it. The others get probability 0."""
 

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from pipeline.arrays import Floats, Ints, Mask
+from pipeline.evidence import Nuclei
 from pipeline.prostate import mst_kernels
 
 DELAUNAY_FROM_POINTS = 2000
@@ -93,6 +94,11 @@ def cut_tree(tree: Tree, cut_um: float) -> Clusters:
     kept = tree.lengths_um <= cut_um
     of_nucleus, centres_um = mst_kernels.gather_clusters(tree.points_um, tree.edges, kept)
     return Clusters(tree, cut_um, kept, of_nucleus, centres_um)
+
+
+def cluster_nuclei(nuclei: Nuclei, cut_um: float | None = None) -> Clusters:
+    """At the model's own edge cut, unless another is given."""
+    return cut_tree(spanning_tree(nuclei.centres_um), nuclei.cut_um if cut_um is None else cut_um)
 
 
 def _delaunay_edges(points: Floats) -> Ints:

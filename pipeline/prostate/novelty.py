@@ -1,5 +1,6 @@
 """Whether tissue lies far from all that the image reader learned from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,16 +30,16 @@ class Novelty:
             np.linalg.norm((shape_of(embeddings) - self.mean) @ self.whitening, axis=1)
         )
 
-    def __call__(self, embeddings: Floats, fields: Rgb) -> Floats:
+    def __call__(self, embeddings: Floats, fields: Iterable[Rgb]) -> Floats:
         """(n,) distances in units of the limit, for fields at the reader's scale: over 1 is odd."""
         limit = np.exp(np.polyval(self.log_limit, log_tissue_area(fields)))
         return np.asarray(self.distances(embeddings) / limit)
 
 
-def log_tissue_area(fields: Rgb) -> Floats:
-    """(n, height, width, 3) to (n,). Tissue too pale to tell from glass still counts for some."""
-    tissue_px = (fields[..., 1] < GLASS_GREEN).sum(axis=(1, 2))
-    return np.asarray(np.log(np.maximum(tissue_px, MIN_TISSUE_SHARE * fields[0, ..., 1].size)))
+def log_tissue_area(fields: Iterable[Rgb]) -> Floats:
+    """(n,). Tissue too pale to tell from glass still counts for some."""
+    masks = (rgb[..., 1] < GLASS_GREEN for rgb in fields)
+    return np.asarray(np.log([max(mask.sum(), MIN_TISSUE_SHARE * mask.size) for mask in masks]))
 
 
 def shape_of(embeddings: Floats) -> Floats:

@@ -50,17 +50,19 @@ def read_fields(forward: Forward, fields: Rgb) -> Impressions:
     cams, embeddings = forward(fields)
     mirrored_cams, mirrored_embeddings = forward(_mirror(fields))
     cams = (cams + _mirror(mirrored_cams)).transpose(0, 3, 1, 2) / 2
-    weights = np.stack([_cell_weights(rgb, cams.shape[2:]) for rgb in fields])[:, None]
+    weights = cell_weights(fields, cams.shape[2:])[:, None]
     cams = (cams - cams.mean(axis=1, keepdims=True)) * weights
     logits = cams.sum(axis=(2, 3)) / weights.sum(axis=(2, 3))
     return Impressions(logits, cams, (embeddings + mirrored_embeddings) / 2)
 
 
-def _cell_weights(rgb: Rgb, shape: tuple[int, ...]) -> Floats:
-    """(h, w) from about 0 to 1. Wide glass is rare in training, so its cells say nothing sound."""
-    tissue = (rgb[..., 1] < GLASS_GREEN).astype(np.float32)
-    shares = np.asarray(cv2.resize(tissue, shape[::-1], interpolation=cv2.INTER_AREA), np.float32)
-    return np.asarray(np.clip(shares / FULL_CELL_TISSUE, GLASS_CELL_WEIGHT, 1))
+def cell_weights(fields: Rgb, shape: tuple[int, ...]) -> Floats:
+    """(n, h, w) from about 0 to 1. Wide glass is rare in training, so its cells say little."""
+    tissue = (fields[..., 1] < GLASS_GREEN).astype(np.float32)
+    shares = np.stack(
+        [cv2.resize(one, shape[::-1], interpolation=cv2.INTER_AREA) for one in tissue]
+    )
+    return np.asarray(np.clip(shares / FULL_CELL_TISSUE, GLASS_CELL_WEIGHT, 1), np.float32)
 
 
 def _mirror(stack: np.ndarray) -> np.ndarray:

@@ -48,7 +48,8 @@ def assert_viewable(library, item):
     close_up = library.close_up(item, 0 if item.is_slide else None)
     assert close_up.summary.probabilities
     assert close_up.rgb.std() > 5
-    assert item.is_slide or close_up.evidence.stages
+    assert close_up.evidence.stages
+    assert item.organ_key == "bladder" or len(close_up.evidence.nuclei.centres_um)
 
 
 def test_a_data_folder_opens_whole(store, written):

@@ -28,15 +28,31 @@ def test_the_ensemble_breaks_a_tie_but_cannot_veto():
     assert FUSION(logits, np.eye(4)[[2, 2]]).argmax(axis=1).tolist() == [2, 1]
 
 
-def test_calibration_tames_an_overconfident_reader_and_ignores_a_useless_ensemble():
-    rng, every = np.random.default_rng(0), np.arange(4000)
-    logits = rng.normal(0, 1.5, (len(every), 4)) + np.log(CLASS_SHARES)
+def labelled_rows(count=4000):
+    """Rows, and the logits that truly give their labels."""
+    rng, every = np.random.default_rng(0), np.arange(count)
+    logits = rng.normal(0, 1.5, (count, 4)) + np.log(CLASS_SHARES)
     labels = rng.multinomial(1, softmax(logits, axis=1)).argmax(axis=1)
-    rows = Rows(every, labels, every.astype(str), np.full(len(every), "lab"), PROSTATE.classes)
-    trial = Trial(Split(every, every), 2 * logits, rng.dirichlet([1] * 4, len(every)))
+    return Rows(every, labels, every.astype(str), np.full(count, "lab"), PROSTATE.classes), logits
 
-    fusion, threshold = calibrate([trial], rows, every)
+
+def trial_of(rows, logits):
+    useless = np.random.default_rng(1).dirichlet([1] * 4, len(rows))
+    return Trial(Split(rows, rows), None, None, None, logits[rows], useless, None)
+
+
+def test_calibration_tames_an_overconfident_reader_and_ignores_a_useless_ensemble():
+    (rows, logits), every = labelled_rows(), np.arange(4000)
+
+    fusion, threshold = calibrate([trial_of(every, 2 * logits)], rows, Split(every, every[:0]))
 
     assert fusion.reader_weight == pytest.approx(0.5, abs=0.08)
     assert fusion.ensemble_weight < 0.08
     assert 0.05 < threshold < 0.3
+
+
+def test_calibration_uses_no_row_that_will_be_judged_and_no_row_twice():
+    (rows, logits), (early, late) = labelled_rows(), np.arange(4000).reshape(2, -1)
+    trials = [trial_of(early, logits), trial_of(late, -logits), trial_of(early, -logits)]
+    judged = Split(early, late)
+    assert calibrate(trials, rows, judged) == calibrate(trials[:1], rows, judged)

@@ -2,92 +2,107 @@ import keras
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.special import ndtr
+from scipy.stats import zscore
 
 from pipeline.prostate import reader
 from pipeline.runtime import Network
 from tests.synthetic import draw_tissue
-from training.prostate.network import HEAD, FoldedConv, StandardisedRed, build_reader
+from training.prostate.network import StandardisedColour, build_reader, build_top, build_trunk
 from training.prostate.pretrained import port_weights
-from training.prostate.readers import export_reader
+from training.prostate.readers import export_network
 
 
 @pytest.fixture(scope="module")
-def network():
-    keras.utils.set_random_seed(0)
-    built = build_reader(4)
-    kernel, bias = built.get_layer(HEAD).get_weights()
-    built.get_layer(HEAD).set_weights([np.random.default_rng(0).normal(size=kernel.shape), bias])
-    return built
-
-
-@pytest.fixture(scope="module")
-def fields():
-    return np.stack([draw_tissue((96, 64), 1.5, seed=seed) for seed in range(2)])
-
-
-def weights_as_timm_stores_them(network):
+def published():
+    """Random weights, named and laid out as timm stores ConvNeXt-T's."""
     rng, weights = np.random.default_rng(0), {}
-    for layer in network.layers:
-        if isinstance(layer, FoldedConv):
-            side, _, inputs, filters = layer.kernel.shape
-            shape = filters, 3 if inputs == 1 else inputs, side, side
-            weights[f"{layer.name}.weight"] = rng.normal(0, np.prod(shape[1:]) ** -0.5, shape)
-            norm = layer.name.replace("conv", "bn").replace("sample.0", "sample.1")
-            for name in ("weight", "bias", "running_mean"):
-                weights[f"{norm}.{name}"] = rng.normal(size=filters)
-            weights[f"{norm}.running_var"] = rng.uniform(0.5, 2, filters)
+
+    def add(name, *shape):
+        weights[f"{name}.weight"] = rng.normal(0, np.prod(shape[1:]) ** -0.5, shape)
+        weights[f"{name}.bias"] = rng.normal(0, 0.3, shape[0])
+
+    add("stem.0", 96, 3, 4, 4)
+    add("stem.1", 96)
+    for stage, channels in enumerate((96, 192, 384)):
+        add(f"stages.{stage}.downsample.0", channels // 2)
+        add(f"stages.{stage}.downsample.1", channels, channels // 2, 2, 2)
+        for block in (f"stages.{stage}.blocks.{index}" for index in range(3)):
+            add(f"{block}.conv_dw", channels, 1, 7, 7)
+            add(f"{block}.norm", channels)
+            add(f"{block}.mlp.fc1", 4 * channels, channels)
+            add(f"{block}.mlp.fc2", channels, 4 * channels)
+            weights[f"{block}.gamma"] = rng.normal(size=channels)
     return weights
 
 
-def resnet_by_definition(image, weights):
-    """PyTorch's ResNet-18 to its third stage, on one (channels, height, width) image."""
+@pytest.fixture(scope="module")
+def networks(published):
+    keras.utils.set_random_seed(0)
+    trunk, top = build_trunk(), build_top(4)
+    whole = build_reader(trunk, top)
+    port_weights(whole, published)
+    return trunk, top, whole
 
-    def windows(maps, side, stride):
-        padded = np.pad(maps, [(0, 0), (side // 2,) * 2, (side // 2,) * 2])
-        return sliding_window_view(padded, (side, side), (1, 2))[:, ::stride, ::stride]
 
-    def conv_norm(maps, conv, norm, stride):
-        kernel = weights[f"{conv}.weight"]
-        maps = np.tensordot(kernel, windows(maps, kernel.shape[-1], stride), ((1, 2, 3), (0, 3, 4)))
-        gain, bias, mean, variance = (
-            weights[f"{norm}.{name}"][:, None, None]
-            for name in ("weight", "bias", "running_mean", "running_var")
-        )
-        return (maps - mean) / np.sqrt(variance + 1e-5) * gain + bias
+def convnext_by_definition(maps, weights):
+    """timm's ConvNeXt up to the start of its third stage, on one (height, width, 3) image."""
 
-    maps = windows(conv_norm(image, "conv1", "bn1", 2).clip(0), 3, 2).max(axis=(3, 4))
-    for block in [f"layer{stage}.{index}" for stage in (1, 2, 3) for index in (0, 1)]:
-        stride = 2 if f"{block}.downsample.0.weight" in weights else 1
-        inner = conv_norm(maps, f"{block}.conv1", f"{block}.bn1", stride).clip(0)
-        if stride == 2:
-            maps = conv_norm(maps, f"{block}.downsample.0", f"{block}.downsample.1", 2)
-        maps = (conv_norm(inner, f"{block}.conv2", f"{block}.bn2", 1) + maps).clip(0)
+    def layer(name):
+        return weights[f"{name}.weight"], weights[f"{name}.bias"]
+
+    def norm(maps, gain, bias):
+        return zscore(maps, axis=-1) * gain + bias
+
+    def patchify(maps, kernel, bias):
+        side = kernel.shape[-1]
+        windows = sliding_window_view(maps, (side, side), (0, 1))[::side, ::side]
+        return np.tensordot(windows, kernel, ((2, 3, 4), (1, 2, 3))) + bias
+
+    def depthwise(maps, kernel, bias):
+        windows = sliding_window_view(np.pad(maps, [(3, 3), (3, 3), (0, 0)]), (7, 7), (0, 1))
+        return np.einsum("hwcij,cij->hwc", windows, kernel[:, 0]) + bias
+
+    def dense(maps, kernel, bias):
+        return maps @ kernel.T + bias
+
+    maps = norm(patchify(maps, *layer("stem.0")), *layer("stem.1"))
+    for stage in range(2):
+        for block in (f"stages.{stage}.blocks.{index}" for index in range(3)):
+            inner = norm(depthwise(maps, *layer(f"{block}.conv_dw")), *layer(f"{block}.norm"))
+            inner = dense(inner, *layer(f"{block}.mlp.fc1"))
+            inner = dense(inner * ndtr(inner), *layer(f"{block}.mlp.fc2"))
+            maps = maps + weights[f"{block}.gamma"] * inner
+        down = f"stages.{stage + 1}.downsample"
+        maps = patchify(norm(maps, *layer(f"{down}.0")), *layer(f"{down}.1"))
     return maps
 
 
-def test_ported_weights_compute_what_resnet_18_does(fields):
-    network = build_reader(4)
-    weights = weights_as_timm_stores_them(network)
-    port_weights(network, weights)
-    grey = np.asarray(StandardisedRed()(fields[:1]))[0, ..., 0]
+def test_ported_weights_compute_what_convnext_does(networks, published):
+    trunk, top, _ = networks
+    rgb = draw_tissue((64, 48), 1.5)[None]
 
-    expected = resnet_by_definition(np.stack([grey] * 3), weights).transpose(1, 2, 0)
+    expected = convnext_by_definition(np.asarray(StandardisedColour()(rgb))[0], published)
 
-    found = keras.Model(network.input, network.get_layer(HEAD).input)(fields[:1])[0]
-    np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-3)
+    _, cells = top(trunk(rgb))
+    # The sigmoid form of GELU is up to 0.02 off the exact one.
+    np.testing.assert_allclose(cells[0], expected, atol=0.06 * expected.std())
 
 
-def test_onnx_agrees_with_keras(network, fields, tmp_path):
-    export_reader(network, tmp_path)
-    outputs = Network(tmp_path / reader.NETWORK_FILE)(fields, reader.OUTPUTS)
-    for found, expected in zip(outputs, network(fields), strict=True):
+def test_onnx_agrees_with_keras_and_covers_a_field_of_any_size(networks, tmp_path):
+    *_, whole = networks
+    export_network(whole, tmp_path / "reader.onnx", reader.OUTPUTS)
+    fields = np.stack([draw_tissue((97, 50), 1.5, seed=seed) for seed in range(2)])
+    outputs = Network(tmp_path / "reader.onnx")(fields, reader.OUTPUTS)
+    assert outputs[0].shape == (2, 4, 7, 4)
+    for found, expected in zip(outputs, whole(fields), strict=True):
         np.testing.assert_allclose(found, expected, atol=0.01 * np.abs(expected).max())
 
 
-def test_a_darker_flatter_stain_looks_the_same_to_the_reader():
+def test_a_darker_flatter_stain_of_another_tint_looks_the_same_to_the_reader():
     rgb = np.random.default_rng(0).integers(0, 200, (1, 32, 32, 3), np.uint8)
-    grey, darker = (np.asarray(StandardisedRed()(one)) for one in (rgb, rgb // 2 + 10))
-    np.testing.assert_allclose(darker, grey, atol=0.3)
+    tinted = rgb // 2 + np.uint8([90, 10, 40])
+    np.testing.assert_allclose(StandardisedColour()(tinted), StandardisedColour()(rgb), atol=0.3)
 
 
 def test_both_views_put_a_finding_in_the_same_place():

@@ -9,7 +9,7 @@ from pipeline.inputs.examples import Example
 from pipeline.organs import PROSTATE
 from tests.synthetic import draw_tissue
 from training.options import TrainingOptions
-from training.prostate import fitting, report
+from training.prostate import readers, report
 from training.prostate.evaluate import evaluate
 from training.prostate.train import train
 from training.stability import read_patch
@@ -59,7 +59,8 @@ def test_the_folder_names_no_patient_and_no_path(folder, examples):
 
 
 def test_the_finished_model_passes_its_own_checks(folder, examples):
-    stability, parity = evaluate(PROSTATE.open_model(folder), examples[:4])
+    faithfulness, stability, parity = evaluate(PROSTATE.open_model(folder), examples[:4])
+    assert sum(row[1] for row in faithfulness.rows) == 4
     assert len(stability.rows) == 4
     assert parity.rows[0][1] < 1e-4
 
@@ -71,8 +72,8 @@ def test_a_second_run_trains_nothing_again(folder, examples, monkeypatch):
     def stop(*_):
         raise ReadersDoneError
 
-    monkeypatch.setattr(fitting.Crops, "batch", lambda *_: pytest.fail("it trained again"))
-    monkeypatch.setattr("training.prostate.train.fit_novelty", stop)
+    monkeypatch.setattr(readers, "draw_batches", lambda *_: pytest.fail("it trained again"))
+    monkeypatch.setattr("training.prostate.train.calibrate", stop)
     with pytest.raises(ReadersDoneError):
         train(examples, folder, OPTIONS)
 

@@ -4,10 +4,12 @@ import pytest
 from pipeline.errors import UroLensError
 from pipeline.organs import PROSTATE
 from tests.synthetic import draw_tissue
-from training.prostate.fitting import Crops
+from training.prostate.augment import varied_crop
+from training.prostate.crops import Crops
+from training.prostate.fitting import draw_batches
 from training.prostate.rows import Rows
 from training.prostate.sampling import lab_priors, sampling_weights
-from training.prostate.splits import group_folds, set_lab_apart
+from training.prostate.splits import group_folds, leave_labs_out
 
 
 def rows_of(*slides):
@@ -30,17 +32,21 @@ def test_one_slide_a_class_is_too_few():
         group_folds(*rows_of(("lab", "a", 0, 9), ("lab", "b", 1, 9)), 3, seed=0)
 
 
-def test_the_lab_set_apart_is_the_smallest_that_can_teach_and_be_tested():
+def test_labs_that_can_teach_and_be_tested_are_left_out_smallest_first():
     rows, every = rows_of(
         ("one class", "a", 1, 2),
         ("shared patient", "b", 0, 2),
         ("shared patient", "e", 1, 2),
         ("small", "c", 0, 5),
         ("small", "c", 2, 5),
-        ("large", "d", 0, 30),
-        ("large", "e", 1, 30),
+        ("sharing", "d", 0, 30),
+        ("sharing", "e", 1, 30),
+        ("large", "f", 0, 40),
+        ("large", "g", 1, 40),
     )
-    assert set(rows.sources[set_lab_apart(rows, every).test]) == {"small"}
+    splits = leave_labs_out(rows, every)
+    assert [set(rows.sources[split.test]) for split in splits] == [{"small"}, {"large"}]
+    assert all(len(split.train) + len(split.test) == len(every) for split in splits)
 
 
 def test_a_huge_slide_does_not_drown_the_others():
@@ -61,12 +67,23 @@ def test_a_lab_without_benign_patches_is_expected_to_show_cancer():
     np.testing.assert_allclose(lab_priors(one_lab, sampling_weights(one_lab)), 0, atol=1e-6)
 
 
-def test_batches_repeat_with_their_seed_even_from_tiny_or_blank_patches():
-    images = [draw_tissue((150, 90)), draw_tissue((20, 20)), np.full((64, 64, 3), 255, np.uint8)]
-    crops = Crops(images, np.arange(3), np.ones(3), np.zeros((3, 4)))
-    first, again, other = (
-        crops.batch(32, 96, np.random.default_rng(seed))[0] for seed in (0, 0, 1)
-    )
-    assert first.shape == (32, 96, 96, 3)
-    assert np.array_equal(first, again)
-    assert not np.array_equal(first, other)
+@pytest.mark.parametrize(
+    "rgb", [draw_tissue((150, 90)), draw_tissue((20, 20)), np.full((64, 64, 3), 255, np.uint8)]
+)
+def test_crops_repeat_with_their_seed_even_from_tiny_or_blank_patches(rgb):
+    def crops(seed):
+        rng = np.random.default_rng(seed)
+        return np.stack([varied_crop(rgb, 96, rng) for _ in range(32)])
+
+    assert crops(0).shape == (32, 96, 96, 3)
+    assert np.array_equal(crops(0), crops(0))
+    assert not np.array_equal(crops(0), crops(1))
+
+
+def test_a_trial_draws_only_its_own_rows_and_by_weight_however_many_crops_they_have():
+    rows, _ = rows_of(("lab", "a", 1, 1), ("lab", "b", 1, 1), ("lab", "held out", 0, 1))
+    origins = np.repeat([0, 1, 2], [1, 50, 50])
+    crops = Crops(origins, list(origins), np.ones(len(origins)))
+    (drawn, _, _), labels = next(draw_batches(crops, rows, np.arange(2), 2000, seed=0))
+    assert np.bincount(drawn, minlength=3) / 2000 == pytest.approx([0.5, 0.5, 0], abs=0.04)
+    assert set(labels) == {1}

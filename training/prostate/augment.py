@@ -6,12 +6,13 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from pipeline.arrays import Floats, Mask, Rgb
+from pipeline.arrays import Floats, Rgb
 from pipeline.prostate import grader, reader
 
 MAX_LOG_ZOOM = 0.25
 MAX_LOG_STRETCH = 0.12
-CROP_CANDIDATES = 3
+EDGE_SHARE = 0.15
+RESTAINED_SHARE = 0.5
 
 _HAEMATOXYLIN, _EOSIN = (0.65, 0.70, 0.29), (0.15, 0.90, 0.40)
 _STAINS = np.array([_HAEMATOXYLIN, _EOSIN, np.cross(_HAEMATOXYLIN, _EOSIN) * 1.7])
@@ -20,28 +21,25 @@ _MAX_LOG_STAIN_GAINS = np.array([0.5, 0.8, 0.5])
 _DENSITY_OF_LEVEL = -np.log(np.arange(1, 257, dtype=np.float32) / 256)
 
 
-def dark_spots(rgb: Rgb) -> Mask:
-    """Roughly the nuclei of an image at about 1 µm/px: enough to tell glands from stroma."""
-    density = _DENSITY_OF_LEVEL[rgb[..., 0]]
-    spots = cv2.GaussianBlur(density, (0, 0), 1.5) - cv2.GaussianBlur(density, (0, 0), 6)
-    return np.asarray(spots > 0.4 * np.percentile(spots[::2, ::2], 99))
+def varied_crop(rgb: Rgb, side_px: int, rng: Generator) -> Rgb:
+    """One crop at the reader's scale, from an image at the grader's."""
+    crop = random_crop(rgb, side_px, rng)
+    if rng.random() < EDGE_SHARE:
+        crop = cut_edge(crop, rng)
+    levels = restain(crop, rng) if rng.random() < RESTAINED_SHARE else crop.astype(np.float32)
+    return rescan(levels, rng)
 
 
-def random_crop(rgb: Rgb, side_px: int, rng: Generator, *, towards: Mask | None = None) -> Rgb:
+def random_crop(rgb: Rgb, side_px: int, rng: Generator) -> Rgb:
     """A square at any angle, mirrored, zoomed and stretched at random.
 
     It goes from the grader's scale to the reader's in one step: two would leave it softer than
     what the reader is shown later.
-    With `towards`, it is the one of several places that holds most of that mask.
     """
     zoom = reader.UM_PER_PX / grader.UM_PER_PX * np.exp(rng.uniform(-MAX_LOG_ZOOM, MAX_LOG_ZOOM))
     size = np.array(rgb.shape[1::-1])
     reach = min(side_px * zoom, size.min()) / 2
-    centres = rng.uniform(reach, size - reach, (CROP_CANDIDATES, 2))
-    centre = centres[0]
-    if towards is not None:
-        boxes = np.hstack([centres - reach, centres + reach]).astype(int)
-        centre = centres[np.argmax([towards[y0:y1, x0:x1].sum() for x0, y0, x1, y1 in boxes])]
+    centre = rng.uniform(reach, size - reach)
     angle = rng.uniform(0, 2 * np.pi)
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     stretch = np.exp(rng.uniform(-MAX_LOG_STRETCH, MAX_LOG_STRETCH, 2)) * (1, rng.choice([-1, 1]))

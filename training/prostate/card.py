@@ -41,7 +41,6 @@ def write_card(
         recipe={
             "name": options.recipe,
             **asdict(recipe),
-            "backbones": list(recipe.backbones),
             "reader_um_per_px": reader.UM_PER_PX,
             "segmenter": GRADING_SEGMENTER,
             "conformal_coverage": COVERAGE,
@@ -54,7 +53,7 @@ def write_card(
 
 def _inherited_credits(recipe: Recipe) -> list[DataCredit]:
     segmenter = Model.open(NUCLEI_MODEL).card.data if GRADING_SEGMENTER == "learned" else []
-    return [*segmenter, *(pretrained.CREDITS[name] for name in recipe.backbones if name)]
+    return [*segmenter, pretrained.CREDIT] if recipe.pretrained else segmenter
 
 
 def _performance(settings: Sequence[Setting]) -> str:
@@ -78,7 +77,7 @@ def _limits(rows: Rows, recipe: Recipe) -> list[str]:
     ]
     if len(set(rows.sources)) == 1:
         limits.append("It learned from one lab, and has not been tested on another.")
-    if not any(recipe.backbones):
+    if not recipe.pretrained:
         limits.append("A trial run of a few steps: its opinions mean nothing.")
     for index, pattern in enumerate(PROSTATE.patterns):
         groups = len(set(rows.groups[rows.labels == index]))

@@ -1,6 +1,5 @@
 """The labelled patches that the prostate model learns from, and who is kept out of training."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ from pipeline.inputs.examples import Example
 from pipeline.organs import PROSTATE
 from pipeline.prostate import segmenter
 from pipeline.prostate.grader import FIELD_PX, UM_PER_PX
+from training.cache import digest, kept_arrays
 from training.patches import Patch, cut_patches
 from training.prostate.ensemble import GRADING_SEGMENTER, NUCLEI_MODEL, measure_patches
 from training.prostate.rows import Rows
@@ -63,34 +63,12 @@ def load_dataset(examples: Sequence[Example], work: Path, progress: Progress, se
     return Dataset(rows, rgbs, reserved)
 
 
-def digest(*parts: object) -> str:
-    """A key for cached work, which changes with any of its arrays or settings."""
-    found = hashlib.sha256()
-    for part in parts:
-        found.update(part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode())
-    return found.hexdigest()[:16]
-
-
-def save_arrays(path: Path, *arrays: np.ndarray) -> None:
-    """Whole or not at all, so that a stopped run leaves nothing to trip the next."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial.npz")
-    np.savez(partial, *arrays)
-    partial.replace(path)
-
-
-def load_arrays(path: Path) -> list[np.ndarray]:
-    with np.load(path) as saved:
-        return list(saved.values())
-
-
 def _nuclei_features(rgbs: Sequence[Rgb], work: Path, progress: Progress) -> Floats:
+    def measure() -> list[Floats]:
+        return [measure_patches(progress.track(rgbs, description="Measuring nuclei"), UM_PER_PX)]
+
     weights = (NUCLEI_MODEL / segmenter.NETWORK_FILE).read_bytes()
-    path = work / f"nuclei-{digest(GRADING_SEGMENTER, weights, *rgbs)}.npz"
-    if not path.exists():
-        tracked = progress.track(rgbs, description="Measuring nuclei")
-        save_arrays(path, measure_patches(tracked, UM_PER_PX))
-    return load_arrays(path)[0]
+    return kept_arrays(work / f"nuclei-{digest(GRADING_SEGMENTER, weights, *rgbs)}.npz", measure)[0]
 
 
 def _spare_benign_groups(rows: Rows, seed: int) -> list[str]:

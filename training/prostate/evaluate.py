@@ -5,30 +5,47 @@ from itertools import islice
 
 import numpy as np
 
+from pipeline.arrays import Rgb
 from pipeline.evaluation import Table
 from pipeline.inputs.examples import Example
 from pipeline.models import Model
+from pipeline.organs import PROSTATE
 from pipeline.prostate.ensemble import Ensemble
 from pipeline.prostate.grader import FIELD_PX, UM_PER_PX, ProstateGrader
+from training.faithfulness import MAX_PATCHES, faithfulness_table, moves_on_hiding
 from training.patches import cut_patches
 from training.prostate.ensemble import measure_patches
 from training.prostate.ensemble_export import parity
-from training.stability import label_stability
+from training.stability import label_stability, read_patch
 
 PARITY_PATCHES = 50
 
 
 def evaluate(model: Model, examples: Sequence[Example]) -> list[Table]:
     """The parity check loads the model's joblib, which runs code: use it on trusted folders."""
-    stability = label_stability(ProstateGrader(model), examples, role="development")
-    return [stability, _parity_table(model, examples)]
-
-
-def _parity_table(model: Model, examples: Sequence[Example]) -> Table:
+    grader = ProstateGrader(model)
     shuffled = (examples[index] for index in np.random.default_rng(0).permutation(len(examples)))
     patches = (patch.rgb for one in shuffled for patch in cut_patches(one, FIELD_PX, UM_PER_PX))
+    rgbs = list(islice(patches, MAX_PATCHES))
+    stability = label_stability(grader, examples, role="development")
+    return [_faithfulness_table(grader, rgbs), stability, _parity_table(model, rgbs)]
+
+
+def _faithfulness_table(grader: ProstateGrader, rgbs: Sequence[Rgb]) -> Table:
+    rng, names = np.random.default_rng(0), [pattern.name for pattern in PROSTATE.patterns]
+    changes: dict[str, list[tuple[float, float]]] = {name: [] for name in names}
+    for rgb in rgbs:
+        reading = read_patch(grader, rgb)
+        called, paint = int(reading.probabilities.argmax()), np.median(rgb, axis=(0, 1))
+        by_heat, by_chance = moves_on_hiding(grader, rgb, reading.cams[called], paint, rng)
+        changes[names[called]].append((by_heat[called], by_chance[called]))
+    method = "The paint is the patch's median colour, and the probability is the fused opinion's."
+    return faithfulness_table(changes, method=method, role="development")
+
+
+def _parity_table(model: Model, rgbs: Sequence[Rgb]) -> Table:
     features = measure_patches(
-        islice(patches, PARITY_PATCHES),
+        rgbs[:PARITY_PATCHES],
         UM_PER_PX,
         method=Ensemble(model.folder).settings.segmenter,
         nuclei_model=model.folder,

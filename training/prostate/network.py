@@ -1,10 +1,9 @@
-"""The image reader: ResNet-18 up to its third stage, on the standardised red channel.
+"""The image reader: the first stages of ConvNeXt-T (Liu et al. 2022) under a small head.
 
-It is fully convolutional. A 1×1 convolution gives each class a map, and a map's mean is the
-class's logit, so the class activation map is the decision itself.
+It is fully convolutional. Each class gets a map, and a map's mean is the class's logit, so the
+class activation map is the decision itself. Layers that take public weights bear their names.
 """
 
-from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import keras
@@ -14,62 +13,56 @@ from pipeline.prostate.reader import GLASS_GREEN
 
 Tensor: TypeAlias = Any
 
-STAGE_FILTERS = (64, 128, 256)
+STAGE_CHANNELS = (96, 192, 384)
 CELL_PX = 16
 GLASS_WEIGHT = 0.05
 MIN_CONTRAST = 4.0
 """In levels of 255. Keeps the noise of an even field from being stretched into texture."""
-JITTER = 0.15
-HEAD_GAIN = 5.0
-"""The head starts from nothing, so it has to learn faster than the rest."""
-HEAD = "cams"
+HIDDEN_UNITS = 64
+HIDDEN_GAIN = 1 / 3
+"""Cells vary about three times as much as the fields' means, by which they are standardised."""
+HIDDEN_PENALTY_SHARE = 0.02
+TUNED, FEATURES = "stages.2.downsample.1", "features"
+"""The public layer that is fine-tuned, and the layer that the head reads."""
 
 
-class StandardisedRed(layers.Layer):  # type: ignore[misc]
-    """The red channel, with the tissue's mean at 0 and its spread at 1: a lab's colours are gone.
+class StandardisedColour(layers.Layer):  # type: ignore[misc]
+    """Each channel with the tissue's mean at 0 and its spread at 1.
 
-    Haematoxylin absorbs red and eosin hardly does, so nuclei stand out and stromal fibres fade.
+    A lab's tint and depth of stain drop out. What is bluer or pinker than its surroundings stays,
+    and that tells epithelium from stroma.
     """
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        self.seeds = keras.random.SeedGenerator()
-
-    def call(self, rgb: Tensor, training: bool = False) -> Tensor:
-        red, weights = ops.cast(rgb[..., :1], "float32"), _tissue_weights(rgb)
-        red -= ops.sum(red * weights, (1, 2), keepdims=True)
-        spread = ops.sqrt(ops.sum(red * red * weights, (1, 2), keepdims=True))
-        red /= spread + MIN_CONTRAST
-        if not training:
-            return red
-        # Both statistics vary with what else is in the field, so the reader must not lean on them.
-        draws = keras.random.normal((2, ops.shape(rgb)[0], 1, 1, 1), stddev=JITTER, seed=self.seeds)
-        return red * ops.exp(draws[0]) + draws[1]
+    def call(self, rgb: Tensor) -> Tensor:
+        levels, weights = ops.cast(rgb, "float32"), _tissue_weights(rgb)
+        levels -= ops.sum(levels * weights, (1, 2), keepdims=True)
+        spread = ops.sqrt(ops.sum(levels * levels * weights, (1, 2), keepdims=True))
+        return levels / (spread + MIN_CONTRAST)
 
 
-class FoldedConv(layers.Layer):  # type: ignore[misc]
-    """A convolution with its batch normalisation folded in, as a gain on the kernel.
-
-    The gain stays apart so that all kernels have one size and one learning rate suits them.
-    """
-
-    def __init__(self, filters: int, side: int, stride: int = 1, **options: Any) -> None:
-        super().__init__(**options)
-        self.filters, self.side, self.stride = filters, side, stride
-
-    def build(self, shape: tuple[int, ...]) -> None:
-        self.kernel = self.add_weight((self.side, self.side, shape[-1], self.filters))
-        self.log_gain = self.add_weight((self.filters,), "zeros")
-        self.bias = self.add_weight((self.filters,), "zeros")
+class WholeCells(layers.Layer):  # type: ignore[misc]
+    """Mirror a field's edges, evenly, up to a whole number of cells: the stem drops any rest."""
 
     def call(self, maps: Tensor) -> Tensor:
-        kernel = self.kernel * ops.exp(self.log_gain)
-        if self.stride == 1:
-            return ops.conv(maps, kernel, padding="same") + self.bias
-        return ops.conv(_pad(maps, self.side // 2), kernel, self.stride) + self.bias
+        lacking = [(CELL_PX - side % CELL_PX) % CELL_PX for side in ops.shape(maps)[1:3]]
+        margins = [(px // 2, px - px // 2) for px in lacking]
+        return ops.pad(maps, [(0, 0), *margins, (0, 0)], "reflect")
 
     def compute_output_shape(self, shape: tuple[int, ...]) -> tuple[int | None, ...]:
-        return (shape[0], None, None, self.filters)
+        return (shape[0], None, None, shape[-1])
+
+
+class ChannelNorm(layers.Layer):  # type: ignore[misc]
+    """Layer normalisation, spelt so that ONNX Runtime fuses it into one kernel."""
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        self.gain = self.add_weight(shape[-1:], "ones")
+        self.bias = self.add_weight(shape[-1:], "zeros")
+
+    def call(self, maps: Tensor) -> Tensor:
+        maps -= ops.mean(maps, -1, keepdims=True)
+        spread = ops.sqrt(ops.mean(ops.power(maps, 2.0), -1, keepdims=True) + 1e-6)
+        return maps / spread * self.gain + self.bias
 
 
 class TissueMean(layers.Layer):  # type: ignore[misc]
@@ -77,48 +70,68 @@ class TissueMean(layers.Layer):  # type: ignore[misc]
 
     def call(self, maps: Tensor, rgb: Tensor) -> Tensor:
         weights = ops.average_pool(_tissue_weights(rgb), CELL_PX, padding="same")
-        return ops.sum(ops.cast(maps, "float32") * weights, (1, 2)) / ops.sum(weights, (1, 2))
+        return ops.sum(maps * weights, (1, 2)) / ops.sum(weights, (1, 2))
 
 
-def build_reader(class_count: int, *, precision: str = "float32") -> keras.Model:
-    """uint8 (n, h, w, 3) to CAMs (n, h/16, w/16, classes) and an embedding (n, 256).
+def build_trunk() -> keras.Model:
+    """The stages that stay as published: uint8 (n, h, w, 3) to maps (n, h/8, w/8, 192)."""
+    rgb = keras.Input((None, None, 3), dtype="uint8")
+    maps = WholeCells()(StandardisedColour()(rgb))
+    maps = layers.Conv2D(STAGE_CHANNELS[0], 4, 4, name="stem.0")(maps)
+    maps = _blocks(ChannelNorm(name="stem.1")(maps), stage=0, count=3)
+    return keras.Model(rgb, _blocks(_downsample(maps, stage=1), stage=1, count=3))
 
-    The layers have the names of the public weights. The stem and first stage stay frozen.
+
+def build_top(class_count: int, *, penalty: float = 0.0) -> keras.Model:
+    """What learns: the trunk's maps to CAMs (n, h/16, w/16, classes), and the cells behind them.
+
+    Deeper stages know more of ImageNet's objects, and travel worse between labs.
     """
 
-    def conv(name: str, filters: int, side: int, stride: int = 1) -> FoldedConv:
-        learns = filters > STAGE_FILTERS[0]
-        return FoldedConv(filters, side, stride, name=name, trainable=learns, dtype=precision)
+    def dense(units: int, share: float, **options: Any) -> layers.Dense:
+        decay = keras.regularizers.L2(penalty * share)
+        return layers.Dense(units, kernel_regularizer=decay, **options)
 
-    def block(maps: Tensor, name: str, filters: int, stride: int) -> Tensor:
-        inner = ops.relu(conv(f"{name}.conv1", filters, 3, stride)(maps))
-        if stride > 1:
-            maps = conv(f"{name}.downsample.0", filters, 1, stride)(maps)
-        return ops.relu(conv(f"{name}.conv2", filters, 3)(inner) + maps)
+    maps = keras.Input((None, None, STAGE_CHANNELS[1]))
+    cells = _downsample(maps, stage=2)
+    features = ChannelNorm(name=FEATURES, trainable=False)(cells)
+    hidden = _gelu(dense(HIDDEN_UNITS, HIDDEN_PENALTY_SHARE)(features * HIDDEN_GAIN))
+    cams = dense(class_count, 1, kernel_initializer="zeros")(features)
+    return keras.Model(maps, [cams + dense(class_count, HIDDEN_PENALTY_SHARE)(hidden), cells])
 
+
+def build_reader(trunk: keras.Model, top: keras.Model) -> keras.Model:
+    """uint8 (n, h, w, 3) to the CAMs and an embedding (n, 384).
+
+    The embedding goes one block deeper than the CAMs, where other organs stand out more.
+    """
     rgb = keras.Input((None, None, 3), dtype="uint8")
-    maps = ops.relu(conv("conv1", STAGE_FILTERS[0], 7, 2)(StandardisedRed()(rgb)))
-    maps = ops.max_pool(_pad(maps, 1), 3, 2)
-    for stage, filters in enumerate(STAGE_FILTERS, start=1):
-        maps = block(maps, f"layer{stage}.0", filters, 1 if stage == 1 else 2)
-        maps = block(maps, f"layer{stage}.1", filters, 1)
-    cams = layers.Conv2D(class_count, 1, kernel_initializer="zeros", name=HEAD)(maps)
-    return keras.Model(rgb, [cams * HEAD_GAIN, TissueMean()(maps, rgb)])
+    cams, cells = top(trunk(rgb))
+    responses = ops.relu(ChannelNorm()(_blocks(cells, stage=2, count=1)))
+    return keras.Model(rgb, [cams, TissueMean()(responses, rgb)])
 
 
-def join_readers(readers: Sequence[keras.Model]) -> keras.Model:
-    """One network with the mean of several networks' CAMs, and the first one's embedding."""
-    rgb = keras.Input((None, None, 3), dtype="uint8")
-    cams, embeddings = zip(*(reader(rgb) for reader in readers), strict=True)
-    return keras.Model(rgb, [sum(cams[1:], cams[0]) / len(cams), embeddings[0]])
+def _downsample(maps: Tensor, *, stage: int) -> Tensor:
+    maps = ChannelNorm(name=f"stages.{stage}.downsample.0", trainable=False)(maps)
+    return layers.Conv2D(STAGE_CHANNELS[stage], 2, 2, name=f"stages.{stage}.downsample.1")(maps)
+
+
+def _blocks(maps: Tensor, *, stage: int, count: int) -> Tensor:
+    channels = STAGE_CHANNELS[stage]
+    for name in (f"stages.{stage}.blocks.{index}" for index in range(count)):
+        inner = layers.DepthwiseConv2D(7, padding="same", name=f"{name}.conv_dw")(maps)
+        inner = ChannelNorm(name=f"{name}.norm")(inner)
+        inner = _gelu(layers.Dense(4 * channels, name=f"{name}.mlp.fc1")(inner))
+        maps += layers.Dense(channels, name=f"{name}.mlp.fc2")(inner)
+    return maps
+
+
+def _gelu(values: Tensor) -> Tensor:
+    """In its sigmoid form (Hendrycks and Gimpel 2016), which ONNX Runtime fuses."""
+    return values * ops.sigmoid(1.702 * values)
 
 
 def _tissue_weights(rgb: Tensor) -> Tensor:
     """(n, h, w, 1), adding up to 1 in each image."""
     weights = ops.cast(ops.cast(rgb[..., 1:2], "float32") < GLASS_GREEN, "float32") + GLASS_WEIGHT
     return weights / ops.sum(weights, (1, 2), keepdims=True)
-
-
-def _pad(maps: Tensor, px: int) -> Tensor:
-    """Even padding, as the public weights expect: TensorFlow's own is lopsided under a stride."""
-    return ops.pad(maps, [(0, 0), (px, px), (px, px), (0, 0)]) if px else maps

@@ -4,6 +4,7 @@ It also learns from restained and rescanned crops, to make light of another lab'
 """
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from sklearn.covariance import ledoit_wolf
@@ -12,22 +13,27 @@ from pipeline.arrays import Ints
 from pipeline.prostate.grader import UM_PER_PX
 from pipeline.prostate.novelty import Novelty, log_tissue_area, shape_of
 from pipeline.prostate.reader import at_reader_scale
-from training.prostate.readers import Reader, Readers
+from training.prostate.augment import varied_crop
+from training.prostate.readers import Readers
+from training.prostate.sampling import sampling_weights
 
 SIDES_PX = (64, 96, 140)
 """From the smallest patch to a slide's tile."""
-CROPS_PER_SIDE = 300
+VARIED_CROPS = 900
 PLAIN_PATCHES = 1200
-MARGIN = 1.2
-"""The limit, as a multiple of the typical crop's distance. Most unseen prostate stays within."""
+MARGIN = 1.35
+"""The limit, as a multiple of the typical crop's distance.
+
+Another lab's prostate typically lies at 1.2 to 1.3, and other organs at 1.3 to 1.5.
+"""
 
 
-def fit_novelty(readers: Readers, reader: Reader, rows: Ints) -> Novelty:
-    crops, rng = readers.crops(rows), np.random.default_rng(readers.seed)
-    count = min(CROPS_PER_SIDE, 4 * len(rows))
-    stacks = [crops.batch(count, side_px, rng)[0] for side_px in SIDES_PX]
-    images = [rgb for stack in stacks for rgb in stack]
-    for rgb in readers.dataset.images_of(rng.permutation(rows)[:PLAIN_PATCHES]):
+def fit_novelty(readers: Readers, reader: Path, rows: Ints) -> Novelty:
+    dataset, rng = readers.dataset, np.random.default_rng(readers.seed)
+    weights = sampling_weights(dataset.rows.take(rows))
+    drawn = rng.choice(rows, min(VARIED_CROPS, 4 * len(rows)), p=weights / weights.sum())
+    images = [varied_crop(rgb, rng.choice(SIDES_PX), rng) for rgb in dataset.images_of(drawn)]
+    for rgb in dataset.images_of(rng.permutation(rows)[:PLAIN_PATCHES]):
         side_px = rng.choice(SIDES_PX)
         images.append(at_reader_scale(rgb, UM_PER_PX)[:side_px, :side_px])
     _, embeddings = readers.read(reader, images)
@@ -35,6 +41,6 @@ def fit_novelty(readers: Readers, reader: Reader, rows: Ints) -> Novelty:
     covariance = ledoit_wolf(shapes)[0] + 1e-9 * np.eye(shapes.shape[1])
     whitening = np.linalg.inv(np.linalg.cholesky(covariance)).T.astype(np.float32)
     unlimited = Novelty(shapes.mean(axis=0), whitening, np.zeros(2))
-    log_areas = np.concatenate([log_tissue_area(rgb[None]) for rgb in images])
+    log_areas = log_tissue_area(images)
     log_limit = np.polyfit(log_areas, np.log(MARGIN * unlimited.distances(embeddings)), 1)
     return replace(unlimited, log_limit=log_limit)

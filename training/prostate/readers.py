@@ -1,103 +1,88 @@
-"""Train, run and export image readers, keeping finished work in a folder."""
+"""Train and run image readers. A reader is an ONNX file, so trials score what would be shipped."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TypeAlias
 
 import keras
 import numpy as np
 import tensorflow as tf
+from rich.progress import Progress
 
 from pipeline.arrays import Floats, Ints, Rgb
-from pipeline.prostate.reader import NETWORK_FILE, OUTPUTS, read_fields
-from training.checkpoints import Checkpoints
+from pipeline.parallel import map_in_order
+from pipeline.prostate.reader import OUTPUTS, read_fields
+from pipeline.runtime import Network
+from training.cache import digest, kept_arrays, writing
 from training.export import export_onnx
-from training.prostate.data import Dataset, digest, load_arrays, save_arrays
-from training.prostate.fitting import Crops, fastest_precision, fine_tune
-from training.prostate.network import build_reader, join_readers
+from training.prostate.crops import TRUNK_OUTPUTS, Crops, encode_crops
+from training.prostate.data import Dataset
+from training.prostate.fitting import draw_batches, fit_top
+from training.prostate.network import build_reader, build_top, build_trunk
 from training.prostate.pretrained import download_weights, port_weights
 from training.prostate.recipes import Recipe
-from training.prostate.sampling import lab_priors, sampling_weights
-
-Weights: TypeAlias = list[Floats]
-Reader: TypeAlias = list[Weights]
-"""The networks whose maps are averaged."""
-
-_INPUT = tf.TensorSpec((None, None, None, 3), tf.uint8, name="rgb")
 
 
 @dataclass(frozen=True)
 class Readers:
-    """Makes readers from the rows of one data set."""
+    """Makes readers from the rows of one data set, and keeps finished work in a folder."""
 
     dataset: Dataset
     recipe: Recipe
-    checkpoints: Checkpoints
+    work: Path
+    progress: Progress
     seed: int
 
-    def crops(self, rows: Ints) -> Crops:
-        chosen = self.dataset.rows.take(rows)
-        weights = sampling_weights(chosen)
-        return Crops(
-            self.dataset.images_of(rows), chosen.labels, weights, lab_priors(chosen, weights)
-        )
-
-    def fit(self, title: str, rows: Ints, rounds: int) -> Reader:
-        crops, members = self.crops(rows), range(len(self.recipe.backbones))
-        return [self._fit_network(title, crops, rounds, member) for member in members]
-
-    def read(self, reader: Reader, images: Sequence[Rgb]) -> tuple[Floats, Floats]:
-        """The (n, classes) logits and (n, features) embeddings of images at the reader's scale."""
-        path = self.checkpoints.folder / f"readings-{digest(*chain(*reader), *images)}.npz"
+    def fit(self, rows: Ints) -> Path:
+        path = self.work / f"reader-{digest(self._data_key, self.recipe, self.seed, rows)}.onnx"
         if not path.exists():
-            graph = tf.function(self._joined(reader, fastest_precision()), input_signature=[_INPUT])
+            batches = draw_batches(
+                self._crops, self.dataset.rows, rows, self.recipe.batch, self.seed
+            )
+            _, top, reader = self._untrained()
+            fit_top(top, batches, self.recipe)
+            export_network(reader, path, OUTPUTS)
+        return path
 
-            def forward(fields: Rgb) -> list[Floats]:
-                return [output.numpy() for output in graph(fields)]
+    def read(self, reader: Path, images: Sequence[Rgb]) -> tuple[Floats, Floats]:
+        """The (n, classes) logits and (n, features) embeddings of images at the reader's scale."""
 
-            tracked = self.checkpoints.progress.track(images, description="Reading patches")
-            seen = [read_fields(forward, rgb[None]) for rgb in tracked]
-            logits = np.vstack([one.logits for one in seen])
-            save_arrays(path, logits, np.vstack([one.embeddings for one in seen]))
-        logits, embeddings = load_arrays(path)
+        def read_all() -> list[Floats]:
+            forward = partial(Network(reader), outputs=OUTPUTS)
+            seen = list(map_in_order(lambda rgb: read_fields(forward, rgb[None]), images))
+            return [np.vstack([s.logits for s in seen]), np.vstack([s.embeddings for s in seen])]
+
+        path = self.work / f"readings-{digest(reader.name, *images)}.npz"
+        logits, embeddings = kept_arrays(path, read_all)
         return logits, embeddings
 
-    def export(self, reader: Reader, folder: Path) -> None:
-        export_reader(self._joined(reader, "float32"), folder)
+    @cached_property
+    def _data_key(self) -> str:
+        rows = self.dataset.rows
+        names = rows.groups, rows.sources
+        return digest(rows.labels, *names, self.dataset.reserved, *self.dataset.images)
 
-    def _fit_network(self, title: str, crops: Crops, rounds: int, member: int) -> Weights:
-        recipe, backbone = self.recipe, self.recipe.backbones[member]
+    @cached_property
+    def _crops(self) -> Crops:
+        trunk, _, _ = self._untrained()
+        path = self.work / f"trunk-{digest(*trunk.get_weights())}.onnx"
+        if not path.exists():
+            export_network(trunk, path, TRUNK_OUTPUTS)
+        return encode_crops(self.dataset, path, self.recipe, self.seed, self.progress)
+
+    def _untrained(self) -> tuple[keras.Model, keras.Model, keras.Model]:
+        """The trunk, the top, and the reader that they make up. The same on every call."""
         keras.utils.set_random_seed(self.seed)
-        network = self._network(fastest_precision())
-        if backbone:
-            port_weights(network, download_weights(backbone))
-        start = network.get_weights()
-        schedule = rounds, recipe.round_steps, recipe.batch, recipe.crop_px, recipe.learning_rate
-        data = crops.labels, crops.weights, crops.lab_priors, *crops.images
-        fine_tune(
-            network,
-            crops,
-            recipe,
-            self.checkpoints,
-            title=f"{title}, network {member + 1}",
-            key=f"reader-{digest(schedule, self.seed, member, *data, *start)}",
-            rounds=rounds,
-            seed=(self.seed, member),
-        )
-        pairs = zip(start, network.get_weights(), strict=True)
-        return [before + recipe.kept_change * (after - before) for before, after in pairs]
-
-    def _joined(self, reader: Reader, precision: str) -> keras.Model:
-        networks = [self._network(precision) for _ in reader]
-        for network, weights in zip(networks, reader, strict=True):
-            network.set_weights(weights)
-        return join_readers(networks)
-
-    def _network(self, precision: str) -> keras.Model:
-        return build_reader(len(self.dataset.rows.classes), precision=precision)
+        trunk = build_trunk()
+        top = build_top(len(self.dataset.rows.classes), penalty=self.recipe.penalty)
+        reader = build_reader(trunk, top)
+        if self.recipe.pretrained:
+            port_weights(reader, download_weights())
+        return trunk, top, reader
 
 
-def export_reader(network: keras.Model, folder: Path) -> None:
-    export_onnx(network, folder / NETWORK_FILE, [_INPUT], OUTPUTS, half_weights=True)
+def export_network(network: keras.Model, path: Path, outputs: Sequence[str]) -> None:
+    rgb = tf.TensorSpec((None, None, None, 3), tf.uint8, name="rgb")
+    with writing(path) as partial_path:
+        export_onnx(network, partial_path, [rgb], outputs, half_weights=True)

@@ -1,41 +1,37 @@
 """The named schedules for the image reader."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pipeline.errors import UroLensError
-from training.prostate.pretrained import CREDITS
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """A round is `round_steps` batches, and ends with a checkpoint."""
+    """The head learns first, alone; then the last public layer joins it (Kumar et al. 2022)."""
 
-    trial_rounds: int
-    final_rounds: int
-    round_steps: int = 100
-    batch: int = 32
-    crop_px: int = 96
-    learning_rate: float = 3e-4
-    kept_change: float = 0.8
-    """The share of fine-tuning's change to the weights that is kept (Wortsman et al. 2022).
-
-    On few slides, the further the weights move from the public ones, the worse they travel.
-    """
-    folds: int = 3
-    backbones: tuple[str | None, ...] = tuple(CREDITS)
-    """The reader averages one network from each. None stands for random weights."""
+    crops: int = 20_000
+    """About how many are made. Every patch gives at least one."""
+    crop_px: int = 112
+    batch: int = 64
+    head_steps: int = 500
+    head_learning_rate: float = 3e-3
+    tuning_steps: int = 200
+    tuning_learning_rate: float = 3e-5
+    penalty: float = 0.5
+    """On the head's squared weights. With few slides, a tighter head travels better."""
+    folds: int = 5
+    pretrained: bool = True
     names_groups: bool = False
     """Whether the card lists the reserved slides. A lab's own names may identify patients."""
 
 
-DEFAULT = Recipe(trial_rounds=6, final_rounds=14)
 RECIPES = {
-    "default": DEFAULT,
-    "public": replace(DEFAULT, names_groups=True),
-    "long": Recipe(100, 150, batch=64, crop_px=128),
-    "quick": Recipe(1, 1, round_steps=4, batch=8, crop_px=48, folds=2, backbones=(None,)),
+    "default": Recipe(),
+    "public": Recipe(names_groups=True),
+    "long": Recipe(crops=60_000, batch=128, head_steps=3000, tuning_steps=3000, penalty=0.05),
+    "quick": Recipe(64, 48, batch=8, head_steps=4, tuning_steps=1, folds=2, pretrained=False),
 }
-"""`long` is for a GPU and the full public sets. `quick` only shows that the data can be read."""
+"""`long` is for hundreds of slides or more. `quick` only shows that the data can be read."""
 
 
 def recipe_named(name: str) -> Recipe:

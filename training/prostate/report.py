@@ -33,6 +33,7 @@ class Setting:
     opinions: dict[str, Floats]
     candidates: Mask
     """(n, classes) the conformal sets of the fused opinion."""
+    unfamiliar: Mask
 
     def scores(self, reader: str) -> Scores:
         rows = self.rows
@@ -47,33 +48,26 @@ def settings_of(study: Study, rows: Rows, labelled_by: str) -> list[Setting]:
     """Each trial is judged under a fusion and a threshold that never saw its labels."""
     labels = f" Labels: {labelled_by}." if labelled_by else ""
 
-    def setting(
-        title: str, method: str, role: Role, pairs: Sequence[tuple[Trial, Sequence[Trial]]]
-    ) -> Setting:
-        fused, by_image, by_graph, candidates = map(
-            np.vstack, zip(*(_judge(trial, others, rows) for trial, others in pairs), strict=True)
+    def setting(title: str, method: str, role: Role, trials: Sequence[Trial]) -> Setting:
+        judged = (_judge(trial, study.calibrating, rows) for trial in trials)
+        fused, by_image, by_graph, candidates, unfamiliar = map(
+            np.concatenate, zip(*judged, strict=True)
         )
-        tested = rows.take(np.concatenate([trial.split.test for trial, _ in pairs]))
+        tested = rows.take(np.concatenate([trial.split.test for trial in trials]))
         opinions = {FUSED: fused, IMAGE_READER: by_image, GRAPH_ENSEMBLE: by_graph}
-        return Setting(title, method + labels, role, tested, opinions, candidates)
+        return Setting(title, method + labels, role, tested, opinions, candidates, unfamiliar)
 
     folds = study.folds
-    settings = [
-        setting(
-            f"{_labs(rows, np.concatenate([one.split.test for one in folds]))}, split by slide",
-            f"{len(folds)} folds by slide or patient, each calibrated on the other folds.",
-            "development",
-            [(fold, [one for one in folds if one is not fold]) for fold in folds],
-        )
-    ]
-    for trial, others in zip(study.across_labs, [folds, study.across_labs[:1]], strict=False):
+    title = f"{_labs(rows, np.concatenate([one.split.test for one in folds]))}, split by slide"
+    method = f"{len(folds)} folds by slide or patient, each calibrated without its own labels."
+    settings = [setting(title, method, "development", folds)]
+    for trial in study.across_labs:
         learned, tested = _labs(rows, trial.split.train), _labs(rows, trial.split.test)
         method = f"Trained on {learned}, and calibrated on labels from there alone."
-        settings.append(setting(f"{learned} → {tested}", method, "development", [(trial, others)]))
-    if study.reserved:
-        pair = study.reserved, study.calibrating
+        settings.append(setting(f"{learned} → {tested}", method, "development", [trial]))
+    if len(study.final.split.test):
         method = "The final model on slides that no model learned from."
-        settings.append(setting("reserved slides", method, "report", [pair]))
+        settings.append(setting("reserved slides", method, "report", [study.final]))
     return settings
 
 
@@ -87,28 +81,38 @@ def evaluation_of(
     return Evaluation(command=command, scores=scores + paper_scores, tables=tables)
 
 
-def _judge(trial: Trial, others: Sequence[Trial], rows: Rows) -> tuple[np.ndarray, ...]:
-    fusion, threshold = calibrate(others, rows, trial.split.train)
+def _judge(trial: Trial, calibrating: Sequence[Trial], rows: Rows) -> tuple[np.ndarray, ...]:
+    fusion, threshold = calibrate(calibrating, rows, trial.split)
     fused = fusion(trial.reader_logits, trial.ensemble_probabilities)
     classes = np.arange(len(rows.classes))
     candidates = np.array([np.isin(classes, prediction_set(row, threshold)) for row in fused])
     by_image = fusion.reader_alone(trial.reader_logits)
-    return fused, by_image, trial.ensemble_probabilities, candidates
+    return fused, by_image, trial.ensemble_probabilities, candidates, trial.unfamiliar
 
 
 def _uncertainty_table(settings: Sequence[Setting]) -> Table:
     table = Table(
         title="Knowing when not to answer",
         method=f"Conformal sets that aim to hold the label in {COVERAGE:.0%} of patches. Graded "
-        "means a set of one class; the test for unfamiliar tissue is not applied here.",
+        "means a set of one class, on familiar tissue.",
         role="development",
-        columns=["Test", "Patches", "Coverage", "Share graded", "Errors, all", "Errors, graded"],
+        columns=[
+            "Test",
+            "Patches",
+            "Coverage",
+            "Unfamiliar",
+            "Graded",
+            "Errors, all",
+            "Errors, graded",
+        ],
         rows=[],
     )
     for one in settings:
         labels = one.rows.labels
-        wrong, graded = one.opinions[FUSED].argmax(axis=1) != labels, one.candidates.sum(1) == 1
-        shares = one.candidates[np.arange(len(labels)), labels], graded, wrong, wrong[graded]
+        wrong = one.opinions[FUSED].argmax(axis=1) != labels
+        graded = (one.candidates.sum(axis=1) == 1) & ~one.unfamiliar
+        covered = one.candidates[np.arange(len(labels)), labels]
+        shares = covered, one.unfamiliar, graded, wrong, wrong[graded]
         figures = [round(float(share.mean()), 3) if len(share) else None for share in shares]
         table.rows.append([one.title, len(labels), *figures])
     return table
@@ -124,7 +128,7 @@ def _paper_results(study: Study, dataset: Dataset, seed: int) -> tuple[list[Scor
     ]
     tested = rows.take(np.concatenate([split.test for split in splits]))
     folds = np.repeat(np.arange(len(splits)), [len(split.test) for split in splits])
-    return paper_results(tested, np.vstack(held_out), folds, study.ensemble)
+    return paper_results(tested, np.vstack(held_out), folds, study.final.ensemble)
 
 
 def _labs(rows: Rows, which: Ints) -> str:

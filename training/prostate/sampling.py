@@ -5,13 +5,13 @@ import numpy as np
 from pipeline.arrays import Floats
 from training.prostate.rows import Rows, balancing_weights
 
-CLASS_SHARES = np.array([0.36, 0.24, 0.24, 0.16])
-"""Most of a slide is benign, and benign tissue is the most varied."""
+CLASS_SHARES = np.array([0.36, 0.26, 0.28, 0.10])
+"""Benign tissue is the commonest and most varied. Pattern 5 is rare, and a false one is costly."""
 FULL_SHARE_PATCHES = 30
 BALANCE = 0.75
 """Short of full balance, which would have the reader learn a small lab's patches by heart."""
-LAB_PRIOR_SHARE = 0.8
-"""Short of 1, so that a lab without benign patches still teaches what cancer looks like."""
+LAB_PRIOR_SHARE = 0.4
+"""Well short of 1, so that a lab without benign patches still teaches what cancer looks like."""
 
 
 def sampling_weights(rows: Rows) -> Floats:
@@ -26,7 +26,7 @@ def lab_priors(rows: Rows, weights: Floats) -> Floats:
     """(n, classes) how much likelier each class is in a patch's lab than overall, as logits.
 
     Training adds them to the reader's own (Menon et al. 2021), so recognising a lab earns it
-    little, even where one lab gave no benign patch and another nearly all of pattern 5.
+    less, even where one lab gave no benign patch and another nearly all of pattern 5.
     """
     _, lab = np.unique(rows.sources, return_inverse=True)
     joint = np.zeros((lab.max() + 1, len(rows.classes)))

@@ -18,19 +18,17 @@ class Split:
     test: Ints
 
 
-def set_lab_apart(rows: Rows, usable: Ints) -> Split:
-    """Test on the smallest lab that leaves two classes on each side, and shares no group.
-
-    With no such lab, the test side is empty.
-    """
+def leave_labs_out(rows: Rows, usable: Ints) -> list[Split]:
+    """Test on each lab, smallest first, that leaves two classes a side and shares no group."""
     labs, sizes = np.unique(rows.sources[usable], return_counts=True)
+    splits = []
     for lab in labs[np.argsort(sizes, kind="stable")]:
         apart = rows.sources[usable] == lab
         train, test = usable[~apart], usable[apart]
         teachable = all(len(set(rows.labels[side])) > 1 for side in (train, test))
         if teachable and not np.isin(rows.groups[test], rows.groups[train]).any():
-            return Split(train, test)
-    return Split(usable, usable[:0])
+            splits.append(Split(train, test))
+    return splits
 
 
 def group_folds(rows: Rows, usable: Ints, count: int, seed: int) -> list[Split]:

@@ -1,77 +1,77 @@
 """Train both readers on every split, and collect what they say of rows they never saw."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from pipeline.arrays import Floats, Ints
+from pipeline.arrays import Floats, Mask
 from pipeline.prostate.grader import UM_PER_PX
+from pipeline.prostate.novelty import Novelty
 from pipeline.prostate.reader import at_reader_scale
 from training.prostate.ensemble import FittedEnsemble, fit_ensemble
-from training.prostate.readers import Reader, Readers
-from training.prostate.splits import Split, group_folds, set_lab_apart
+from training.prostate.novelty import fit_novelty
+from training.prostate.readers import Readers
+from training.prostate.splits import Split, group_folds, leave_labs_out
+
+MIN_LEARNED_SHARE = 0.25
+"""A reader that learned from fewer of the rows is too weak to calibrate the final one."""
 
 
 @dataclass(frozen=True)
 class Trial:
-    """Both readers' opinions on the test rows of one split."""
+    """What learned from the training rows of one split, and what it says of the test rows."""
 
     split: Split
+    reader: Path
+    ensemble: FittedEnsemble
+    novelty: Novelty
     reader_logits: Floats
     ensemble_probabilities: Floats
+    unfamiliar: Mask
 
 
 @dataclass(frozen=True)
 class Study:
-    """The final readers, and the trials that calibrate and judge them."""
+    """The final model, and the trials that calibrate and judge it."""
 
-    reader: Reader
-    ensemble: FittedEnsemble
+    final: Trial
+    """Its test rows are those that nothing learned from. There may be none."""
     folds: list[Trial]
+    """Within all labs but the first of `across_labs`."""
     across_labs: list[Trial]
-    """From the other labs to the one set apart, and back. Empty for a single lab."""
-    reserved: Trial | None
-    """The final readers on the rows that nothing learned from."""
+    """Each lab left out, smallest first, and last the smallest alone. Empty for a single lab."""
 
     @property
     def calibrating(self) -> list[Trial]:
-        """Not the small lab's own reader: it is far weaker than the one being calibrated."""
-        return self.folds + self.across_labs[:1]
+        """Users come from another lab, so opinions across labs go first where they are sound."""
+        least_rows = MIN_LEARNED_SHARE * len(self.final.split.train)
+        return [one for one in self.across_labs if len(one.split.train) >= least_rows] + self.folds
 
 
 def run_study(readers: Readers) -> Study:
-    """To save a run, the lab set apart is read by the folds' networks together."""
-    dataset, recipe, seed = readers.dataset, readers.recipe, readers.seed
-    rows, usable = dataset.rows, np.flatnonzero(~dataset.reserved)
-    labs = set_lab_apart(rows, usable)
-
-    def trial(reader: Reader, split: Split, ensemble: FittedEnsemble | None = None) -> Trial:
-        ensemble = ensemble or fit_ensemble(rows.take(split.train), seed)
-        images = [at_reader_scale(rgb, UM_PER_PX) for rgb in dataset.images_of(split.test)]
-        logits, _ = readers.read(reader, images)
-        return Trial(split, logits, ensemble.predict(rows.features[split.test]))
-
-    folds, across_labs, together = [], [], []
-    for number, split in enumerate(group_folds(rows, labs.train, recipe.folds, seed), start=1):
-        reader = readers.fit(f"Fold {number}", split.train, recipe.trial_rounds)
-        folds.append(trial(reader, split))
-        together += reader
-    if len(labs.test):
-        alone = readers.fit("One lab", labs.test, recipe.trial_rounds)
-        across_labs = [trial(together, labs), trial(alone, Split(labs.test, labs.train))]
-
-    reader = readers.fit("Final reader", usable, recipe.final_rounds)
-    ensemble = fit_ensemble(rows.take(usable), seed)
-    last = Split(usable, np.flatnonzero(dataset.reserved))
-    reserved = trial(reader, last, ensemble) if len(last.test) else None
-    return Study(reader, ensemble, folds, across_labs, reserved)
+    rows, reserved, folds = readers.dataset.rows, readers.dataset.reserved, readers.recipe.folds
+    usable = np.flatnonzero(~reserved)
+    labs = leave_labs_out(rows, usable)[:folds]
+    if labs and len(set(rows.sources[labs[0].train])) > 1:
+        labs.append(Split(labs[0].test, labs[0].train))
+    by_group = group_folds(rows, labs[0].train if labs else usable, folds, readers.seed)
+    splits = [Split(usable, np.flatnonzero(reserved)), *by_group, *labs]
+    tracked = readers.progress.track(splits, description="Training and testing")
+    final, *trials = (_run_trial(readers, split) for split in tracked)
+    return Study(final, trials[: len(by_group)], trials[len(by_group) :])
 
 
-def pool(trials: Sequence[Trial]) -> tuple[Ints, Floats, Floats]:
-    """The test rows of several trials, with the reader's logits and the ensemble's opinion."""
-    return (
-        np.concatenate([trial.split.test for trial in trials]),
-        np.vstack([trial.reader_logits for trial in trials]),
-        np.vstack([trial.ensemble_probabilities for trial in trials]),
+def _run_trial(readers: Readers, split: Split) -> Trial:
+    rows, reader = readers.dataset.rows, readers.fit(split.train)
+    ensemble = fit_ensemble(rows.take(split.train), readers.seed)
+    novelty = fit_novelty(readers, reader, split.train)
+    if not len(split.test):
+        nothing = np.empty((0, len(rows.classes)))
+        return Trial(split, reader, ensemble, novelty, nothing, nothing, np.empty(0, bool))
+    images = [at_reader_scale(rgb, UM_PER_PX) for rgb in readers.dataset.images_of(split.test)]
+    logits, embeddings = readers.read(reader, images)
+    by_graph = ensemble.predict(rows.features[split.test])
+    return Trial(
+        split, reader, ensemble, novelty, logits, by_graph, novelty(embeddings, images) > 1
     )

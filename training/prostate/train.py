@@ -1,5 +1,6 @@
 """From labelled examples to a prostate model folder, in one command that can be resumed."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +10,12 @@ from pipeline.inputs.examples import Example
 from pipeline.models import CARD_FILE, describe_model
 from pipeline.prostate.grader import SETTINGS_FILE, GraderSettings
 from pipeline.prostate.novelty import NOVELTY_FILE
-from training.checkpoints import Checkpoints
+from pipeline.prostate.reader import NETWORK_FILE
 from training.options import TrainingOptions
 from training.prostate.calibration import calibrate
 from training.prostate.card import write_card
 from training.prostate.data import load_dataset
 from training.prostate.ensemble_export import export_ensemble
-from training.prostate.novelty import fit_novelty
 from training.prostate.readers import Readers
 from training.prostate.recipes import recipe_named
 from training.prostate.report import evaluation_of, settings_of
@@ -28,20 +28,17 @@ def train(examples: list[Example], out: Path, options: TrainingOptions) -> None:
     work = out.resolve().with_name(f"{out.resolve().name}.work")
     with Progress() as progress:
         dataset = load_dataset(examples, work, progress, options.seed)
-        readers = Readers(dataset, recipe, Checkpoints(work, progress), options.seed)
-        study = run_study(readers)
-        usable = np.flatnonzero(~dataset.reserved)
-        novelty = fit_novelty(readers, study.reader, usable)
-    fusion, threshold = calibrate(study.calibrating, dataset.rows, usable)
+        study = run_study(Readers(dataset, recipe, work, progress, options.seed))
+    fusion, threshold = calibrate(study.calibrating, dataset.rows, study.final.split)
     settings = settings_of(study, dataset.rows, options.labelled_by)
     evaluation = evaluation_of(study, dataset, settings, seed=options.seed, command=options.command)
     card = write_card(dataset, settings, recipe, options)
 
     out.mkdir(parents=True, exist_ok=True)
     (out / CARD_FILE).unlink(missing_ok=True)  # A half-replaced folder must not open as a model.
-    readers.export(study.reader, out)
-    export_ensemble(study.ensemble, out)
-    np.savez(out / NOVELTY_FILE, **vars(novelty))
+    shutil.copyfile(study.final.reader, out / NETWORK_FILE)
+    export_ensemble(study.final.ensemble, out)
+    np.savez(out / NOVELTY_FILE, **vars(study.final.novelty))
     fitted = GraderSettings(fusion=fusion, conformal_threshold=threshold)
     (out / SETTINGS_FILE).write_text(fitted.model_dump_json(indent=2) + "\n", encoding="utf-8")
     describe_model(out, card, evaluation)

@@ -7,7 +7,6 @@ since it crops a slide to its bounds.
 import json
 from typing import Any
 
-import numpy as np
 from PIL import ImageColor
 
 from pipeline.arrays import Floats
@@ -15,9 +14,6 @@ from pipeline.fields import UNASSESSED, State
 from pipeline.overlays import LEFT_OUT_KEY
 from pipeline.review import Reviewed
 from pipeline.summary import HotSpot
-
-CORNERS = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
-CIRCLE_VERTICES = 90
 
 
 def to_geojson(reviewed: Reviewed, hot_spot: HotSpot | None, um_per_px: float) -> bytes:
@@ -37,17 +33,15 @@ def to_geojson(reviewed: Reviewed, hot_spot: HotSpot | None, um_per_px: float) -
             "classification": {"name": name, "color": ImageColor.getrgb(colour)},
             "measurements": measurements,
         }
-        outline_um = (layout.cells[index] + CORNERS) * layout.field_um
+        outline_um = layout.box(index).corners_um()
         features.append(_feature(outline_um / um_per_px, properties))
     if hot_spot:
-        angles = np.linspace(0, 2 * np.pi, CIRCLE_VERTICES, endpoint=False)
-        circle_um = hot_spot.radius_um * np.column_stack([np.cos(angles), np.sin(angles)])
         properties = {
             "objectType": "annotation",
             "name": "Hot spot",
             "measurements": {"Count": hot_spot.count},
         }
-        features.append(_feature((circle_um + hot_spot.centre_um) / um_per_px, properties))
+        features.append(_feature(hot_spot.outline_um() / um_per_px, properties))
     return json.dumps({"type": "FeatureCollection", "features": features}).encode()
 
 

@@ -82,15 +82,13 @@ class Library:
     def _load_fields(self, item_id: str, *_state: object) -> FieldMap | None:
         return results.load_fields(self.store, self.store.get(Item, item_id))
 
-    def _examine(self, item_id: str, _run: int) -> Examination | None:
-        """None where the model that made the stored result is no longer at hand."""
+    def _examine(self, item_id: str, _run: int) -> Examination:
+        """With the item's model as it is today or, if that is gone, with the one that ships."""
         item = self.store.get(Item, item_id)
         try:
             grader = item.organ.load_grader(model_folder(item.model_folder, self._models_dir))
         except UroLensError:
-            return None
-        if not item.model or grader.model.fingerprint != item.model.fingerprint:
-            return None
+            grader = item.organ.load_grader()
         layout = results.load_layout(self.store, item)
         return Examination(self.slide(item), item.organ, grader, layout)
 
@@ -106,11 +104,13 @@ class Library:
         else:
             box, cams = fields.layout.box(field), fields.readings.cams[field]
             summary, evidence = stored_opinion(item.organ, fields.readings, field), None
-            if summary.has_opinion and (examination := self._examination(item_id, run)):
+            if summary.has_opinion:
+                examination = self._examination(item_id, run)
                 evidence = examination.explain(field)
+                if not item.model or examination.grader.model.fingerprint != item.model.fingerprint:
+                    evidence = evidence.of_tissue_alone()
                 # A fresh reading has more detail, but an imported slide's pixels were re-encoded.
-                fresh = grade_field(examination, field)
-                if fresh and _agree(fresh[0], summary):
+                elif (fresh := grade_field(examination, field)) and _agree(fresh[0], summary):
                     summary, cams = fresh
         if summary is None:
             raise UroLensError("This image has not been analysed.")

@@ -134,6 +134,10 @@ class Item(Record):
         return None if is_hidden else self.summary
 
     @property
+    def has_assumed_scale(self) -> bool:
+        return self.geometry is not None and self.geometry.scale.origin == "assumed"
+
+    @property
     def is_slide(self) -> bool:
         return self.geometry is not None and self.geometry.kind == "slide"
 

@@ -2,7 +2,7 @@
 
 from pipeline.evidence import Nuclei
 from pipeline.fields import Box
-from pipeline.prostate.mst import Clusters, cut_tree, spanning_tree
+from pipeline.prostate.mst import cluster_nuclei
 from urolens.cases.library import Library
 from urolens.cases.records import Item, View
 from urolens.figures.canvas import Canvas
@@ -16,7 +16,7 @@ NUCLEUS = Key("Nucleus", INTRA_COLOUR)
 
 def draw_trees(canvas: Canvas, nuclei: Nuclei, box: Box, view: View) -> None:
     """`box` is where the nuclei's patch or field lies."""
-    clusters = _clusters(nuclei, view)
+    clusters = cluster_nuclei(nuclei, view.cut_um)
     tree, between, corner_um = clusters.tree, clusters.between, box[:2]
     canvas.fade(TISSUE_OPACITY)
     if view.trees in ("inter", "both"):
@@ -35,14 +35,9 @@ def interactive_trees(library: Library, item: Item, view: View) -> str:
     figure = mst_figure(
         close_up.rgb,
         (close_up.box.width_um, close_up.box.height_um),
-        _clusters(nuclei, view),
+        cluster_nuclei(nuclei, view.cut_um),
         nuclei.areas_um2,
         trees=view.trees,
-        assumed_scale=item.geometry is not None and item.geometry.scale.origin == "assumed",
+        assumed_scale=item.has_assumed_scale,
     )
     return str(figure.to_json())
-
-
-def _clusters(nuclei: Nuclei, view: View) -> Clusters:
-    cut_um = nuclei.cut_um if view.cut_um is None else view.cut_um
-    return cut_tree(spanning_tree(nuclei.centres_um), cut_um)

@@ -27,7 +27,6 @@ FRAGMENT = Key("Fragment’s number", INK)
 HOT_SPOT_COLOUR = "#0050FF"
 LANDMARKS_UP_TO_UM = 2500
 """In a wider view their dots would hide the tissue."""
-UNIT_SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 
 
 def draw_view(library: Library, item: Item, view: View, longest_px: int) -> Rgb:
@@ -115,7 +114,7 @@ def _draw_trees(canvas: Canvas, nuclei: Nuclei | None, box: Box, view: View) -> 
 
 def _draw_corrections(canvas: Canvas, reviewed: Reviewed) -> None:
     layout = reviewed.fields.layout
-    squares_um = (layout.cells[reviewed.corrected, None] + UNIT_SQUARE) * layout.field_um
+    squares_um = [layout.box(index).corners_um() for index in np.flatnonzero(reviewed.corrected)]
     canvas.lines(squares_um, RELABELLED, closed=True)
     for kind, key in REGIONS.items():
         regions = [np.array(r.polygon_um) for r in reviewed.review.regions if r.kind == kind]
@@ -134,9 +133,8 @@ def _number_fragments(canvas: Canvas, layout: Layout) -> None:
 def _draw_hot_spot(canvas: Canvas, reviewed: Reviewed, spot: HotSpot | None) -> None:
     if spot is None:
         return
-    angles, name = np.linspace(0, 2 * np.pi, 120), reviewed.organ.landmark_name
-    circle_um = np.column_stack([np.cos(angles), np.sin(angles)]) * spot.radius_um
+    name = reviewed.organ.landmark_name
     key = Key(f"Hot spot: {spot.count} {name.lower()}", HOT_SPOT_COLOUR)
-    canvas.lines([circle_um + spot.centre_um], key)
+    canvas.lines([spot.outline_um()], key, closed=True)
     if max(canvas.box[2:]) <= LANDMARKS_UP_TO_UM:
         canvas.dots(reviewed.landmarks_um, Key(name, HOT_SPOT_COLOUR))

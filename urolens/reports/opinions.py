@@ -51,8 +51,7 @@ def model_card(item: Item) -> Passage:
 
 def details(item: Item) -> Iterator[Block]:
     summary = item.shown_summary
-    is_assumed = item.geometry is not None and item.geometry.scale.origin == "assumed"
-    note = "Lengths and areas rest on an assumed scale." if is_assumed else ""
+    note = "Lengths and areas rest on an assumed scale." if item.has_assumed_scale else ""
     if summary and summary.cores:
         columns = list(summary.cores[0])
         rows = [[core.get(column, "") for column in columns] for core in summary.cores]

@@ -82,21 +82,21 @@ def overlay(request: Request) -> Response:
 
 def trees(request: Request) -> Response:
     """The spanning trees of a patch or a `?field=`, as the ends of their edges on the image."""
-    from pipeline.prostate.mst import cut_tree, spanning_tree  # It loads the compiled kernels.
+    from pipeline.prostate.mst import cluster_nuclei  # It loads the compiled kernels.
 
     item, _, query = _analysed(request)
     close_up = workspace.current().library.close_up(item, query.field)
     nuclei = close_up.evidence.nuclei
     if nuclei is None or not len(nuclei.centres_um):
         raise HTTPException(404)
-    tree = spanning_tree(nuclei.centres_um + close_up.box[:2])
-    clusters = cut_tree(tree, query.cut_um or nuclei.cut_um)
+    clusters, corner_um = cluster_nuclei(nuclei, query.cut_um), close_up.box[:2]
+    points_um, edges = clusters.tree.points_um + corner_um, clusters.tree.edges
     content = {
         "box": close_up.box,
         "cut_um": clusters.cut_um,
-        "nuclei_um": _listed(tree.points_um),
-        "intra_um": _listed(tree.points_um[tree.edges[clusters.kept]]),
-        "inter_um": _listed(clusters.centres_um[clusters.between.edges]),
+        "nuclei_um": _listed(points_um),
+        "intra_um": _listed(points_um[edges[clusters.kept]]),
+        "inter_um": _listed(clusters.centres_um[clusters.between.edges] + corner_um),
     }
     return JSONResponse(content, headers=NOT_KEPT)
 
