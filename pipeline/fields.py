@@ -27,7 +27,7 @@ class Box(NamedTuple):
 
     def corners_um(self) -> Floats:
         """(4, 2) x and y, clockwise from the top left."""
-        return np.array([(0.0, 0), (1, 0), (1, 1), (0, 1)]) * self[2:] + self[:2]
+        return np.asarray(np.array([(0.0, 0), (1, 0), (1, 1), (0, 1)]) * self[2:] + self[:2])
 
 
 class State(IntEnum):

@@ -37,7 +37,8 @@ class HotSpot(BaseModel):
     def outline_um(self) -> Floats:
         """(vertices, 2) x and y."""
         angles = np.linspace(0, 2 * np.pi, 120, endpoint=False)
-        return self.radius_um * np.column_stack([np.cos(angles), np.sin(angles)]) + self.centre_um
+        circle = np.column_stack([np.cos(angles), np.sin(angles)])
+        return np.asarray(self.radius_um * circle + self.centre_um)
 
 
 class Summary(BaseModel):

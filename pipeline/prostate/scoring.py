@@ -6,20 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.arrays import Mask
-from pipeline.fields import State
 from pipeline.organs import NEEDLE_BIOPSY
 from pipeline.prostate.gleason import PATTERN_NUMBERS, Score, describe, gleason_score, severity
 from pipeline.prostate.lengths import Lengths, measure_core
+from pipeline.prostate.rivals import find_rivals
 from pipeline.review import Core, Reviewed
 from pipeline.summary import Summary
 from pipeline.support import (
-    MIN_SUPPORT_MM2,
     deciding_fields,
     not_assessed,
     slide_doubts,
     supported_fields,
     tumour_foci,
 )
+
+FIRM_FOCUS = 0.85
+"""At 0.75, about a third of synthetic benign biopsies showed a false focus."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class _ScoredCore:
 
 
 def summarise_slide(reviewed: Reviewed) -> Summary:
-    foci = tumour_foci(reviewed)
+    foci = tumour_foci(reviewed, firm_from=FIRM_FOCUS)
     cores = [_score_core(reviewed, core, foci) for core in cores_of(reviewed)]
     # If every core is marked as a repeat, they all count: a slide is never benign for want of one.
     originals = [core for core in cores if not core.core.repeat] or cores
@@ -48,8 +50,12 @@ def summarise_slide(reviewed: Reviewed) -> Summary:
 
     raising = _raising(reviewed, (reviewed.labels > 0) & ~supported, scored_mm2)
     reasons = slide_doubts(reviewed, supported, raising)
-    if rivals := _rival_scores(reviewed, supported & in_totals):
-        reasons.append(f"Where the model is unsure, its second choice would give {rivals}.")
+    deciding = deciding_fields(reviewed, supported, raising)
+    rivals, close_calls = find_rivals(reviewed, supported & in_totals)
+    if rivals:
+        named = " or ".join(map(str, rivals))
+        reasons.append(f"Where the model is unsure, its second choice would give {named}.")
+        deciding += [one for one in close_calls if all(one.index != d.index for d in deciding)]
     if score and highest and max(highest) > max(score):
         reasons.append(f"A repeated level scores {highest}, with a pattern that the totals lack.")
     summary = Summary(
@@ -61,7 +67,7 @@ def summarise_slide(reviewed: Reviewed) -> Summary:
         areas_mm2=reviewed.areas_mm2(in_totals),
         facts={"Share of the tumour": _shares(scored_mm2)} if score else {},
         not_assessed=not_assessed(reviewed),
-        deciding=deciding_fields(reviewed, supported, raising),
+        deciding=deciding,
     )
     if reviewed.review.specimen in ("", NEEDLE_BIOPSY):
         lengths = Lengths(*np.sum([core.lengths for core in originals], axis=0))
@@ -112,21 +118,6 @@ def _raising(reviewed: Reviewed, stray: Mask, scored_mm2: Mapping[str, float]) -
     ]
     raising: Mask = stray & np.array(raises)[reviewed.labels]
     return raising
-
-
-def _rival_scores(reviewed: Reviewed, scored: Mask) -> str:
-    """The other grade groups that follow if the unsure fields have their runner-up pattern."""
-    areas_mm2 = reviewed.areas_mm2(scored)
-    runner_up = 1 + np.argsort(reviewed.probabilities[:, 1:], axis=1)[:, -2]
-    unsure = scored & (reviewed.states != State.GRADED)
-    score, rivals = gleason_score(areas_mm2), set()
-    for index, key in enumerate(reviewed.organ.classes):
-        moved = unsure & (runner_up == index)
-        if (moved_mm2 := reviewed.area_mm2(moved)) >= MIN_SUPPORT_MM2:
-            kept_mm2 = reviewed.areas_mm2(scored & ~moved)
-            rivals.add(gleason_score({**kept_mm2, key: kept_mm2[key] + moved_mm2}))
-    others = [rival for rival in rivals if severity(rival)[0] != severity(score)[0]]
-    return " or ".join(map(str, sorted(others, key=severity)))
 
 
 def _row(scored: _ScoredCore) -> dict[str, str]:

@@ -111,6 +111,24 @@ def test_a_grade_group_that_hangs_on_unsure_fields_names_its_rival():
     assert summary.reasons == ["Where the model is unsure, its second choice would give 4+3."]
 
 
+def test_the_scores_on_the_way_to_a_rival_are_named_and_the_closest_call_is_shown():
+    fields = field_map("2" * 10)
+    fields.readings.states[:] = State.UNCERTAIN
+    fields.readings.probabilities[:] = (0.05, 0.2, 0.7, 0.05)
+    fields.readings.probabilities[7] = (0.05, 0.4, 0.5, 0.05)
+    summary = summarise_slide(PROSTATE, fields, Review())
+    assert summary.reasons[-1].endswith("3+3 or 3+4 or 4+3.")
+    assert next(field.index for field in summary.deciding if field.pattern == "G3") == 7
+
+
+def test_a_weak_focus_leaves_a_core_benign_but_is_not_hidden():
+    fields = field_map("0001110000")
+    fields.readings.probabilities[3:6] = (0.2, 0.7, 0.05, 0.05)
+    summary = summarise_slide(PROSTATE, fields, Review())
+    assert (summary.label, summary.status) == ("benign", "uncertain")
+    assert {field.index for field in summary.deciding} == {3, 4, 5}
+
+
 def test_only_needle_biopsies_get_a_score():
     summary = summary_of("1111222", specimen="Treated")
     assert (summary.label, summary.cores) == ("G4", [])

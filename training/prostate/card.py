@@ -15,8 +15,8 @@ from training.prostate.calibration import COVERAGE
 from training.prostate.data import Dataset
 from training.prostate.ensemble import GRADING_SEGMENTER, NUCLEI_MODEL
 from training.prostate.recipes import Recipe
-from training.prostate.report import FUSED, Setting
 from training.prostate.rows import Rows
+from training.prostate.settings import FUSED, Setting
 
 FEW_GROUPS = 10
 

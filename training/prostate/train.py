@@ -18,7 +18,8 @@ from training.prostate.data import load_dataset
 from training.prostate.ensemble_export import export_ensemble
 from training.prostate.readers import Readers
 from training.prostate.recipes import recipe_named
-from training.prostate.report import evaluation_of, settings_of
+from training.prostate.report import evaluation_of
+from training.prostate.settings import settings_of
 from training.prostate.study import run_study
 
 

@@ -114,7 +114,8 @@ def _draw_trees(canvas: Canvas, nuclei: Nuclei | None, box: Box, view: View) -> 
 
 def _draw_corrections(canvas: Canvas, reviewed: Reviewed) -> None:
     layout = reviewed.fields.layout
-    squares_um = [layout.box(index).corners_um() for index in np.flatnonzero(reviewed.corrected)]
+    corrected = np.flatnonzero(reviewed.corrected).tolist()
+    squares_um = [layout.box(index).corners_um() for index in corrected]
     canvas.lines(squares_um, RELABELLED, closed=True)
     for kind, key in REGIONS.items():
         regions = [np.array(r.polygon_um) for r in reviewed.review.regions if r.kind == kind]

@@ -1,0 +1,40 @@
+"""The other Gleason scores that a slide could have, given where the model is unsure."""
+
+import numpy as np
+
+from pipeline.arrays import Mask
+from pipeline.fields import State
+from pipeline.prostate.gleason import Score, gleason_score, severity
+from pipeline.review import Reviewed
+from pipeline.summary import DecidingField
+from pipeline.support import DECIDING_PER_KIND, MIN_SUPPORT_MM2
+
+
+def find_rivals(reviewed: Reviewed, scored: Mask) -> tuple[list[Score], list[DecidingField]]:
+    """Give unsure fields their runner-up pattern, closest call first, and watch the grade group.
+
+    Returns the scores of other groups that come up, and the closest calls that lead to them.
+    """
+    probabilities, labels, classes = reviewed.probabilities, reviewed.labels, reviewed.organ.classes
+    runner_up = 1 + np.argsort(probabilities[:, 1:], axis=1)[:, -2]
+    unsure = scored & (reviewed.states != State.GRADED)
+    areas_mm2 = np.array(list(reviewed.areas_mm2(scored).values()))
+    group = severity(gleason_score(reviewed.areas_mm2(scored)))[0]
+    rivals, close_calls = set(), []
+    for index, pattern in enumerate(reviewed.organ.patterns):
+        fields = np.flatnonzero(unsure & (runner_up == index))
+        leads = probabilities[fields].max(axis=1) - probabilities[fields, index]
+        fields = fields[np.argsort(leads, kind="stable")]
+        moves = np.eye(len(classes))[index] - np.eye(len(classes))[labels[fields]]
+        moved_mm2 = np.cumsum(moves * reviewed.fields.layout.tissue_mm2[fields, None], axis=0)
+        # Rounded, so that a pattern whose fields have all moved is gone.
+        outcomes = (areas_mm2 + moved_mm2[moved_mm2[:, index] >= MIN_SUPPORT_MM2]).round(9).tolist()
+        scores = {gleason_score(dict(zip(classes, one, strict=True))) for one in outcomes}
+        if others := {score for score in scores if score and score.grade_group != group}:
+            rivals |= others
+            why = f"May be {pattern.name}, which would change the grade group"
+            close_calls += [
+                DecidingField(index=field, why=why, pattern=pattern.key)
+                for field in fields[:DECIDING_PER_KIND].tolist()
+            ]
+    return sorted(rivals, key=severity), close_calls
