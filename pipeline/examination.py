@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import cv2
@@ -43,9 +43,11 @@ class Examination:
             check_image([self._patch], grader.um_per_px, organ.stain)
         self.layout = layout or lay_out(slide, field_px=grader.field_px, um_per_px=grader.um_per_px)
         samples = self._samples() if self._patch is None else [self._patch]
-        if self._patch is None and layout is None:
-            check_image(samples, grader.um_per_px, organ.stain)
-        self._profile = grader.profile(samples)
+        with ThreadPoolExecutor(1) as beside:
+            profile = beside.submit(grader.profile, samples)
+            if self._patch is None and layout is None:
+                check_image(samples, grader.um_per_px, organ.stain)
+        self._profile = profile.result()
 
     def pixels(self, index: int) -> Rgb:
         """One field at the model's scale."""
@@ -65,13 +67,10 @@ class Examination:
         outcomes: dict[int, Reading | State] = {}
         sharp: dict[int, Rgb] = {}
         for index in indices:
-            try:
-                rgb = self.pixels(index)
-            except UnreadableError:
+            if (rgb := self._pixels_if_readable(index)) is None:
                 outcomes[index] = State.UNREADABLE
-                continue
             # A patch of one field has just been checked as a whole.
-            if len(self.layout) > 1 and is_blurred(rgb, self.grader.um_per_px):
+            elif len(self.layout) > 1 and is_blurred(rgb, self.grader.um_per_px):
                 outcomes[index] = State.BLURRED
             else:
                 sharp[index] = rgb
@@ -109,6 +108,12 @@ class Examination:
         assert rgb is not None, "a slide is explained a field at a time"
         return self.grader.explain(rgb, self._profile)
 
+    def _pixels_if_readable(self, index: int) -> Rgb | None:
+        try:
+            return self.pixels(index)
+        except UnreadableError:
+            return None
+
     def _state_of(self, reading: Reading) -> State:
         if reading.doubt:
             return State.UNFAMILIAR
@@ -120,10 +125,8 @@ class Examination:
         tissue_mm2 = self.layout.tissue_mm2
         full = np.flatnonzero(tissue_mm2 >= 0.8 * np.median(tissue_mm2))
         chosen = np.random.default_rng(0).permutation(full)[:SAMPLE_FIELDS]
-        samples = []
-        for index in np.sort(chosen):
-            with suppress(UnreadableError):  # `read` marks such a field as unassessed.
-                samples.append(self.pixels(index))
+        read = map_in_order(self._pixels_if_readable, np.sort(chosen).tolist())
+        samples = [rgb for rgb in read if rgb is not None]
         if not samples:
             raise UnreadableError("The slide is damaged: none of the sampled fields can be read.")
         return samples

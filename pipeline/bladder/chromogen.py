@@ -117,19 +117,25 @@ def measure_stain(samples: Sequence[Rgb]) -> StainProfile:
 
 
 def chromogen_signal(rgb: Rgb, profile: StainProfile) -> Floats:
-    """The (height, width) optical density that is due to the chromogen."""
+    """(..., height, width) the optical density that is due to the chromogen."""
+    channels = cv2.split(_density(rgb).reshape(-1, *rgb.shape[-2:]))
     red, green, blue = (
-        channel - white
-        for channel, white in zip(cv2.split(_density(rgb)), profile.white, strict=True)
+        channel.reshape(rgb.shape[:-1]) - white
+        for channel, white in zip(channels, profile.white, strict=True)
     )
     return _signal(red, green, blue, profile.chromogen, profile.green_per_red, profile.blue_per_red)
 
 
 def chromogen_map(rgb: Rgb, profile: StainProfile) -> ChromogenMap:
-    """The (height, width) map of one image: 0 at half the threshold, 255 at three times it."""
+    """(..., height, width): 0 at half the threshold, 255 at three times it.
+
+    Pass a stack where there is one: many small calls keep threads waiting on each other.
+    """
     signal = chromogen_signal(rgb, profile)
     if profile.patchiness:
-        pooled = np.asarray(cv2.GaussianBlur(signal.clip(0, profile.peak), (0, 0), POOLING_PX))
+        pooled = signal.clip(0, profile.peak)
+        for one in pooled.reshape(-1, *pooled.shape[-2:]):
+            cv2.GaussianBlur(one, (0, 0), POOLING_PX, one)
         signal = np.asarray(signal + profile.patchiness * (pooled / POOLED_THRESHOLD - signal))
     above = signal / profile.threshold - 1
     levels = STAINED * (1 + np.minimum(2 * above, above / 2))
@@ -137,7 +143,10 @@ def chromogen_map(rgb: Rgb, profile: StainProfile) -> ChromogenMap:
 
 
 def _density(rgb: Rgb) -> Floats:
-    return np.asarray(cv2.GaussianBlur(cv2.LUT(rgb, DENSITY_OF_LEVEL), (5, 5), SMOOTHING_PX))
+    density = np.asarray(cv2.LUT(rgb.reshape(-1, *rgb.shape[-2:]), DENSITY_OF_LEVEL), np.float32)
+    for one in density.reshape(-1, *rgb.shape[-3:]):
+        cv2.GaussianBlur(one, (5, 5), SMOOTHING_PX, one)
+    return density.reshape(rgb.shape)
 
 
 def _signal(

@@ -59,7 +59,7 @@ class BladderGrader:
         return measure_stain(samples)
 
     def read(self, fields: Rgb, profile: StainProfile) -> list[Reading]:
-        stains = [chromogen_map(rgb, profile) for rgb in fields]
+        stains = list(chromogen_map(fields, profile))
         tumours = [find_tumour(stain) for stain in stains]
         assignments, embeddings, cams = self._run(fields, stains, tumours)
         probabilities = calibrate(assignments, self.settings.temperature)
@@ -92,7 +92,10 @@ class BladderGrader:
     def _run(self, fields: Rgb, stains: list[ChromogenMap], tumours: list[Objects]) -> list[Floats]:
         if self.settings.input == "chromogen":
             fields = np.stack(list(map(network_input, stains, tumours)))
-        return self._network(fields, OUTPUTS)
+        # Much of a slide has no stain at all, and one such field answers for the others.
+        kinds = np.where(fields.any(axis=(1, 2, 3)), np.arange(len(fields)), -1)
+        _, distinct, of_field = np.unique(kinds, return_index=True, return_inverse=True)
+        return [output[of_field] for output in self._network(fields[distinct], OUTPUTS)]
 
     def _place(self, embedding: Floats) -> Placement:
         """t-SNE cannot place a new point, so it goes beside the patches that are most like it."""

@@ -26,9 +26,9 @@ class Novelty:
     """
 
     def distances(self, embeddings: Floats) -> Floats:
-        return np.asarray(
-            np.linalg.norm((shape_of(embeddings) - self.mean) @ self.whitening, axis=1)
-        )
+        # Not `@`: BLAS would wake threads of its own, which spin on the cores that read fields.
+        whitened = np.einsum("nf,fg->ng", shape_of(embeddings) - self.mean, self.whitening)
+        return np.asarray(np.linalg.norm(whitened, axis=1))
 
     def __call__(self, embeddings: Floats, fields: Iterable[Rgb]) -> Floats:
         """(n,) distances in units of the limit, for fields at the reader's scale: over 1 is odd."""
