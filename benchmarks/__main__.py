@@ -10,16 +10,16 @@ from benchmarks.against_peers import bladder, nuclei, prostate
 from benchmarks.browser import browser
 from benchmarks.exporting import exporting
 from benchmarks.gpu import gpu
+from benchmarks.precision import precision
 from benchmarks.presenting import presenting
 from benchmarks.scaling import scaling
 from benchmarks.serving import serving
 from pipeline.device import find_device
 from pipeline.parallel import core_count
 
-BENCHMARKS = {
-    run.__name__: run
-    for run in (nuclei, bladder, prostate, gpu, browser, presenting, exporting, serving, scaling)
-}
+_OF_ANALYSIS = nuclei, bladder, prostate, precision, gpu
+_OF_DASHBOARD = browser, presenting, exporting, serving
+BENCHMARKS = {run.__name__: run for run in (*_OF_ANALYSIS, *_OF_DASHBOARD, scaling)}
 
 
 def main(names: list[str]) -> None:

@@ -1,6 +1,7 @@
 """What an earlier release stored must open whole. Never change these fixtures: add new ones."""
 
 import json
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -58,6 +59,17 @@ def test_a_data_folder_opens_whole(store, written):
         assert holds(records, written[kind.__name__])
     for item in store.newest(Item):
         assert_viewable(Library(store), item)
+
+
+def test_a_slides_field_keeps_its_opinion_and_trees_when_its_model_is_gone(store):
+    slide = next(one for one in store.newest(Item) if one.is_slide and one.organ_key == "prostate")
+    before = Library(store).close_up(slide, 0)
+    shutil.rmtree(store.folder / "models")
+    after = Library(store).close_up(slide, 0)
+    assert after.summary.probabilities == pytest.approx(before.summary.probabilities, abs=0.01)
+    assert after.evidence.nuclei.centres_um == pytest.approx(before.evidence.nuclei.centres_um)
+    assert before.evidence.votes
+    assert not after.evidence.votes
 
 
 def test_a_case_file_imports_whole(release, written, tmp_path):

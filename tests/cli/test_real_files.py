@@ -40,6 +40,14 @@ def test_files_that_cannot_be_graded_are_not(tmp_path, real_data, organ):
         assert (row["status"], cause in row["reason"]) == ("refused", True)
 
 
+def test_bladder_colon_and_stomach_are_not_graded_as_prostate(tmp_path, real_data):
+    rows = read_rows(real_data / "nuclei/labels.csv")
+    files = [real_data / "nuclei" / row["file"] for row in rows if row["split"] == "report"]
+    _, results = analyse("prostate", *files, "--mpp=0.5", out=tmp_path)
+    assert len(results) == 6
+    assert all(row["status"] in ("refused", "uncertain") for row in results)
+
+
 def test_evaluate_repeats_the_bladder_agreement(tmp_path, real_data):
     out = tmp_path / "evaluation.json"
     done = urolens("evaluate", "bladder", real_data / "keratin", "--split=report", "--out", out)

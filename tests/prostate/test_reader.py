@@ -96,7 +96,7 @@ def test_onnx_agrees_with_keras_and_covers_a_field_of_any_size(networks, tmp_pat
     outputs = Network(tmp_path / "reader.onnx")(fields, reader.OUTPUTS)
     assert outputs[0].shape == (2, 4, 7, 4)
     for found, expected in zip(outputs, whole(fields), strict=True):
-        np.testing.assert_allclose(found, expected, atol=0.01 * np.abs(expected).max())
+        np.testing.assert_allclose(found, expected, atol=1e-3 * np.abs(expected).max())
 
 
 def test_a_darker_flatter_stain_of_another_tint_looks_the_same_to_the_reader():

@@ -58,6 +58,11 @@ def test_the_folder_names_no_patient_and_no_path(folder, examples):
         assert str(examples[0].path.parent).encode() not in file.read_bytes()
 
 
+def test_no_crop_is_left_behind(folder):
+    kinds = {file.name.partition("-")[0] for file in folder.with_name("own.work").iterdir()}
+    assert kinds == {"nuclei", "trunk", "reader", "readings"}
+
+
 def test_the_finished_model_passes_its_own_checks(folder, examples):
     faithfulness, stability, parity = evaluate(PROSTATE.open_model(folder), examples[:4])
     assert sum(row[1] for row in faithfulness.rows) == 4

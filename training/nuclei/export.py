@@ -13,6 +13,9 @@ from onnxruntime import quantization
 from pipeline.arrays import Floats, Rgb
 from training.export import export_onnx
 
+REFERENCE_FILE = "nuclei-fp32.onnx"
+"""Never used for a result: it shows what the 8 bits cost."""
+
 
 class _Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]
     def __init__(self, batches: Iterable[Floats]) -> None:
@@ -23,12 +26,15 @@ class _Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]
 
 
 def export_network(network: Any, path: Path, calibration: Iterable[Floats]) -> None:
-    """Write the graph that `LearnedSegmenter` runs. Batches of crops set each layer's range."""
+    """Write the graph that `LearnedSegmenter` runs, and beside it the one that it stands for.
+
+    Batches of crops set each layer's range.
+    """
     rgb = keras.Input((None, None, 3), dtype="uint8")
     from_bytes = keras.Model(rgb, network(keras.ops.cast(rgb, "float32")))
     signature = [tf.TensorSpec((None, None, None, 3), tf.uint8, name="rgb")]
     with TemporaryDirectory() as folder:
-        plain, folded = Path(folder, "plain.onnx"), Path(folder, "folded.onnx")
+        plain, folded = path.with_name(REFERENCE_FILE), Path(folder, "folded.onnx")
         export_onnx(from_bytes, plain, signature, ["maps"])
         quantization.quant_pre_process(plain, folded, skip_symbolic_shape=True)
         quantization.quantize_static(

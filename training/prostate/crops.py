@@ -61,3 +61,9 @@ def encode_crops(
     cells = np.vstack([cells for _, cells in shards])
     maps = [one for maps, _ in shards for one in maps]
     return Crops(rows, maps, cells / cells.sum(axis=(1, 2), keepdims=True))
+
+
+def discard_crops(work: Path) -> None:
+    """They take gigabytes, and are of no use once every reader is trained."""
+    for shard in work.glob("crops-*.npz"):
+        shard.unlink()

@@ -85,4 +85,4 @@ class Readers:
 def export_network(network: keras.Model, path: Path, outputs: Sequence[str]) -> None:
     rgb = tf.TensorSpec((None, None, None, 3), tf.uint8, name="rgb")
     with writing(path) as partial_path:
-        export_onnx(network, partial_path, [rgb], outputs, half_weights=True)
+        export_onnx(network, partial_path, [rgb], outputs)

@@ -14,6 +14,7 @@ from pipeline.prostate.reader import NETWORK_FILE
 from training.options import TrainingOptions
 from training.prostate.calibration import calibrate
 from training.prostate.card import write_card
+from training.prostate.crops import discard_crops
 from training.prostate.data import load_dataset
 from training.prostate.ensemble_export import export_ensemble
 from training.prostate.readers import Readers
@@ -30,6 +31,7 @@ def train(examples: list[Example], out: Path, options: TrainingOptions) -> None:
     with Progress() as progress:
         dataset = load_dataset(examples, work, progress, options.seed)
         study = run_study(Readers(dataset, recipe, work, progress, options.seed))
+    discard_crops(work)
     fusion, threshold = calibrate(study.calibrating, dataset.rows, study.final.split)
     settings = settings_of(study, dataset.rows, options.labelled_by)
     evaluation = evaluation_of(study, dataset, settings, seed=options.seed, command=options.command)

@@ -82,15 +82,17 @@ class Library:
     def _load_fields(self, item_id: str, *_state: object) -> FieldMap | None:
         return results.load_fields(self.store, self.store.get(Item, item_id))
 
-    def _examine(self, item_id: str, _run: int) -> Examination:
+    def _examine(self, item_id: str, _run: int) -> Examination | None:
         """With the item's model as it is today or, if that is gone, with the one that ships."""
         item = self.store.get(Item, item_id)
-        try:
-            grader = item.organ.load_grader(model_folder(item.model_folder, self._models_dir))
-        except UroLensError:
-            grader = item.organ.load_grader()
-        layout = results.load_layout(self.store, item)
-        return Examination(self.slide(item), item.organ, grader, layout)
+        for name in (item.model_folder, ""):
+            try:
+                grader = item.organ.load_grader(model_folder(name, self._models_dir))
+            except UroLensError:
+                continue
+            layout = results.load_layout(self.store, item)
+            return Examination(self.slide(item), item.organ, grader, layout)
+        return None
 
     def _look_closely(self, item_id: str, run: int, field: int | None) -> CloseUp:
         item = self.store.get(Item, item_id)
@@ -104,8 +106,7 @@ class Library:
         else:
             box, cams = fields.layout.box(field), fields.readings.cams[field]
             summary, evidence = stored_opinion(item.organ, fields.readings, field), None
-            if summary.has_opinion:
-                examination = self._examination(item_id, run)
+            if summary.has_opinion and (examination := self._examination(item_id, run)):
                 evidence = examination.explain(field)
                 if not item.model or examination.grader.model.fingerprint != item.model.fingerprint:
                     evidence = evidence.of_tissue_alone()
