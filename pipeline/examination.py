@@ -43,11 +43,13 @@ class Examination:
             check_image([self._patch], grader.um_per_px, organ.stain)
         self.layout = layout or lay_out(slide, field_px=grader.field_px, um_per_px=grader.um_per_px)
         samples = self._samples() if self._patch is None else [self._patch]
-        with ThreadPoolExecutor(1) as beside:
-            profile = beside.submit(grader.profile, samples)
-            if self._patch is None and layout is None:
+        if self._patch is None and layout is None:
+            with ThreadPoolExecutor(1) as beside:
+                profile = beside.submit(grader.profile, samples)
                 check_image(samples, grader.um_per_px, organ.stain)
-        self._profile = profile.result()
+            self._profile = profile.result()
+        else:
+            self._profile = grader.profile(samples)
 
     def pixels(self, index: int) -> Rgb:
         """One field at the model's scale."""

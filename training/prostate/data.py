@@ -19,7 +19,7 @@ from training.prostate.ensemble import GRADING_SEGMENTER, NUCLEI_MODEL, measure_
 from training.prostate.rows import Rows
 
 MAX_PATCHES = 50_000
-"""With their crops, up to about 20 GB of memory. Past it, each slide gives an equal sample of its patches."""
+"""About 20 GB of memory, with their crops. Past it, each slide gives an equal sample."""
 RESERVED_BENIGN_GROUPS = 12
 MIN_BENIGN_GROUPS = 50
 """With fewer wholly benign slides, none can be spared."""
