@@ -1,7 +1,7 @@
 """Which patterns a slide supports, and which fields decide that: the rules for every organ.
 
 A model errs on some tiles of any slide, so a lone tile must not set the result. Nor may it be
-hidden: whatever would raise the result without being supported makes the result uncertain.
+hidden: whatever would change the result without being supported makes the result uncertain.
 """
 
 import numpy as np
@@ -71,14 +71,14 @@ def coverage_doubts(reviewed: Reviewed) -> list[str]:
     return doubts
 
 
-def slide_doubts(reviewed: Reviewed, supported: Mask, raising: Mask) -> list[str]:
-    """Why a slide's result needs review. `raising` marks the strays that would raise it."""
+def slide_doubts(reviewed: Reviewed, supported: Mask, telling: Mask) -> list[str]:
+    """Why a slide's result needs review. `telling` marks the strays that would change it."""
     doubts = coverage_doubts(reviewed)
-    for key, area_mm2 in reviewed.areas_mm2(raising).items():
+    for key, area_mm2 in reviewed.areas_mm2(telling).items():
         if area_mm2:
             doubts.append(
                 f"{reviewed.organ.pattern(key).name} in {area_mm2:.2f} mm² is too scattered or too "
-                "doubtful to count, but would raise the result: review those fields."
+                "doubtful to count, but would change the result: review those fields."
             )
     unsure = reviewed.states != State.GRADED
     worst = int(reviewed.labels[supported].max(initial=0))
@@ -90,8 +90,8 @@ def slide_doubts(reviewed: Reviewed, supported: Mask, raising: Mask) -> list[str
     return doubts
 
 
-def deciding_fields(reviewed: Reviewed, supported: Mask, raising: Mask) -> list[DecidingField]:
-    """The surest fields of each pattern in the result, worst first, then what could raise it."""
+def deciding_fields(reviewed: Reviewed, supported: Mask, telling: Mask) -> list[DecidingField]:
+    """The surest fields of each pattern in the result, worst first, then what could change it."""
 
     def surest(chosen: Mask, index: int, why: str, count: int) -> list[DecidingField]:
         weight = reviewed.probabilities[:, index] * np.sqrt(reviewed.fields.layout.tissue_mm2)
@@ -107,7 +107,7 @@ def deciding_fields(reviewed: Reviewed, supported: Mask, raising: Mask) -> list[
             supported & of_pattern, index, f"{pattern.name}, in the result", DECIDING_PER_KIND
         )
         strays += surest(
-            raising & of_pattern, index, f"{pattern.name}, would raise the result", DECIDING_STRAYS
+            telling & of_pattern, index, f"{pattern.name}, would change the result", DECIDING_STRAYS
         )
     suspicion = np.where(reviewed.counted, reviewed.probabilities[:, 0], np.inf)
     least_clear = np.argsort(suspicion)[: min(DECIDING_PER_KIND, int(reviewed.counted.sum()))]

@@ -30,8 +30,8 @@ CANDIDATE_CENTRES = 2000
 def summarise_slide(reviewed: Reviewed) -> Summary:
     supported = supported_fields(reviewed, tumour_foci(reviewed))
     worst = int(reviewed.labels[supported].max(initial=0))
-    raising = reviewed.labels > worst
-    reasons = slide_doubts(reviewed, supported, raising)
+    telling = reviewed.labels > worst
+    reasons = slide_doubts(reviewed, supported, telling)
     summary = Summary(
         status="uncertain" if reasons else "graded",
         label=BLADDER.classes[worst],
@@ -40,7 +40,7 @@ def summarise_slide(reviewed: Reviewed) -> Summary:
         reasons=reasons,
         areas_mm2=reviewed.areas_mm2(reviewed.counted),
         not_assessed=not_assessed(reviewed),
-        deciding=deciding_fields(reviewed, supported, raising),
+        deciding=deciding_fields(reviewed, supported, telling),
         hot_spot=find_hot_spot(reviewed.landmarks_um, reviewed.review.hot_spot_um),
     )
     count = summary.hot_spot.count if summary.hot_spot else 0

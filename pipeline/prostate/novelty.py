@@ -10,6 +10,8 @@ from pipeline.prostate.reader import GLASS_GREEN
 
 NOVELTY_FILE = "novelty.npz"
 MIN_TISSUE_SHARE = 0.1
+TILE_AREA_PX = 140**2
+"""Larger fields stray no less than a slide's tile: what is left is the lab's own look."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,8 @@ class Novelty:
 def log_tissue_area(fields: Iterable[Rgb]) -> Floats:
     """(n,). Tissue too pale to tell from glass still counts for some."""
     masks = (rgb[..., 1] < GLASS_GREEN for rgb in fields)
-    return np.asarray(np.log([max(mask.sum(), MIN_TISSUE_SHARE * mask.size) for mask in masks]))
+    areas_px = [max(mask.sum(), MIN_TISSUE_SHARE * mask.size) for mask in masks]
+    return np.asarray(np.log(np.minimum(areas_px, TILE_AREA_PX)))
 
 
 def shape_of(embeddings: Floats) -> Floats:

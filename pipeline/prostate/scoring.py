@@ -48,9 +48,9 @@ def summarise_slide(reviewed: Reviewed) -> Summary:
         scored_mm2 = reviewed.areas_mm2(supported)  # Tumour that shows on a repeated level alone.
     score = gleason_score(scored_mm2)
 
-    raising = _raising(reviewed, (reviewed.labels > 0) & ~supported, scored_mm2)
-    reasons = slide_doubts(reviewed, supported, raising)
-    deciding = deciding_fields(reviewed, supported, raising)
+    telling = _telling(reviewed, (reviewed.labels > 0) & ~supported, scored_mm2)
+    reasons = slide_doubts(reviewed, supported, telling)
+    deciding = deciding_fields(reviewed, supported, telling)
     rivals, close_calls = find_rivals(reviewed, supported & in_totals)
     if rivals:
         named = " or ".join(map(str, rivals))
@@ -109,15 +109,15 @@ def _score_core(reviewed: Reviewed, core: Core, foci: Mask) -> _ScoredCore:
     return _ScoredCore(core, fields, supported, areas_mm2, score, lengths, assessed)
 
 
-def _raising(reviewed: Reviewed, stray: Mask, scored_mm2: Mapping[str, float]) -> Mask:
-    """The stray fields of each pattern that, if they counted, would make the score worse."""
+def _telling(reviewed: Reviewed, stray: Mask, scored_mm2: Mapping[str, float]) -> Mask:
+    """The stray fields of each pattern that, if they counted, would change the score."""
     now = severity(gleason_score(scored_mm2))
-    raises = [
-        severity(gleason_score({**scored_mm2, key: scored_mm2[key] + area_mm2})) > now
+    changes = [
+        severity(gleason_score({**scored_mm2, key: scored_mm2[key] + area_mm2})) != now
         for key, area_mm2 in reviewed.areas_mm2(stray).items()
     ]
-    raising: Mask = stray & np.array(raises)[reviewed.labels]
-    return raising
+    telling: Mask = stray & np.array(changes)[reviewed.labels]
+    return telling
 
 
 def _row(scored: _ScoredCore) -> dict[str, str]:

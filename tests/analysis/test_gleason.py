@@ -48,8 +48,16 @@ def test_a_benign_core_is_graded_and_still_offers_fields_to_look_at():
 def test_one_stray_tile_neither_changes_the_score_nor_is_hidden(drawing, label, stray):
     summary = summary_of(drawing)
     assert (summary.label, summary.status) == (label, "uncertain")
-    assert "would raise" in summary.reasons[0]
+    assert "would change" in summary.reasons[0]
     assert stray in [field.index for field in summary.deciding]
+
+
+def test_a_stray_tile_that_would_lower_the_score_is_not_hidden_either():
+    summary = summary_of("0222212220")
+    assert (summary.label, summary.status) == ("4+4", "uncertain")
+    assert summary.reasons[0].startswith("Gleason pattern 3 in 0.06 mm²")
+    assert 5 in [field.index for field in summary.deciding]
+    assert summary_of("2" * 30 + "1").status == "graded"  # Under 5%, it could not count anyway.
 
 
 def test_the_clinicians_label_counts_at_any_amount_and_a_rejection_settles_the_doubt():

@@ -10,6 +10,7 @@ from pipeline.inputs.datasets import find_examples
 from pipeline.inputs.slides import open_slide
 from pipeline.organs import PROSTATE
 from pipeline.prostate.grader import GRAPH_ENSEMBLE, IMAGE_READER, UNFAMILIAR
+from pipeline.prostate.novelty import log_tissue_area
 from tests.synthetic import draw_tissue
 from training.stability import read_patch
 
@@ -50,6 +51,11 @@ def test_a_field_reads_the_same_alone_and_in_a_batch(grader):
 def test_stripes_in_the_colours_of_tissue_are_unfamiliar(grader):
     stripes = np.where(np.arange(224)[:, None] // 8 % 2, (220, 140, 190), (90, 50, 140))
     assert read_patch(grader, np.tile(stripes.astype(np.uint8), (224, 1, 1))).doubt == UNFAMILIAR
+
+
+def test_a_large_field_is_held_to_the_same_limit_as_a_slides_tile():
+    small, tile, large = log_tissue_area(np.zeros((side, side, 3)) for side in (70, 140, 210))
+    assert small < tile == large
 
 
 def test_explain_gives_the_graph_readers_evidence(grader):
