@@ -1,5 +1,7 @@
 """The whole path on a small lab's data: one source, and no pattern 5."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -10,6 +12,7 @@ from pipeline.organs import PROSTATE
 from tests.synthetic import draw_tissue
 from training.options import TrainingOptions
 from training.prostate import readers, report
+from training.prostate.card import UNGROUPED
 from training.prostate.evaluate import evaluate
 from training.prostate.train import train
 from training.stability import read_patch
@@ -81,6 +84,19 @@ def test_a_second_run_trains_nothing_again(folder, examples, monkeypatch):
     monkeypatch.setattr("training.prostate.train.calibrate", stop)
     with pytest.raises(ReadersDoneError):
         train(examples, folder, OPTIONS)
+
+
+def test_files_of_unknown_patients_are_never_called_a_split_by_slide(examples, folder, tmp_path):
+    loose = [replace(one, group="") for one in examples]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(report, "PAPER_FOLDS", 2)
+        train(loose, tmp_path / "loose", OPTIONS)
+    grouped, ungrouped = (PROSTATE.open_model(one).card for one in (folder, tmp_path / "loose"))
+    assert "split by slide" in grouped.performance
+    assert UNGROUPED not in grouped.performance
+    assert "split by file" in ungrouped.performance
+    assert UNGROUPED in ungrouped.performance
+    assert ungrouped.learned_from.endswith("24 files.")
 
 
 def test_one_class_is_refused(examples, tmp_path):

@@ -19,6 +19,10 @@ from training.prostate.rows import Rows
 from training.prostate.settings import FUSED, Setting
 
 FEW_GROUPS = 10
+UNGROUPED = (
+    "Not every file names its patient. If files share one, these figures are far too high and the "
+    "model is too sure of itself: train from a table with a group column."
+)
 
 
 def write_card(
@@ -26,15 +30,15 @@ def write_card(
 ) -> Card:
     learned = dataset.rows.take(~dataset.reserved)
     credits = [*options.data, *_inherited_credits(recipe)]
-    groups = len(set(learned.groups))
+    groups = f"{len(set(learned.groups))} {'slides or patients' if dataset.is_grouped else 'files'}"
     reserved = np.unique(dataset.rows.groups[dataset.reserved]).tolist()
     return Card(
         name=options.name,
         version=options.version,
         task=PROSTATE.key,
         learned_from=options.learned_from
-        or f"Learned from {len(learned.labels):,} prostate patches of {groups} slides or patients.",
-        performance=_performance(settings),
+        or f"Learned from {len(learned.labels):,} prostate patches of {groups}.",
+        performance=_performance(settings) + ("" if dataset.is_grouped else f" {UNGROUPED}"),
         data=credits,
         terms="The weights are bound by the terms of all that they learned from: "
         f"{'; '.join(dict.fromkeys(credit.terms for credit in credits)) or 'not stated'}.",

@@ -34,6 +34,8 @@ class Dataset:
     """At the grader's scale."""
     reserved: Mask
     """Never learned from: the `report` split, and a few wholly benign slides."""
+    is_grouped: bool
+    """Whether every file's patient or slide was given. A file without one is its own group."""
 
     def images_of(self, rows: Ints) -> list[Rgb]:
         return [self.images[row] for row in rows]
@@ -60,7 +62,8 @@ def load_dataset(examples: Sequence[Example], work: Path, progress: Progress, se
         PROSTATE.classes,
     )
     reserved = np.isin(rows.groups, [*rows.groups[reported], *_spare_benign_groups(rows, seed)])
-    return Dataset(rows, rgbs, reserved)
+    is_grouped = all(one.group not in ("", str(one.path)) for one in origins)
+    return Dataset(rows, rgbs, reserved, is_grouped)
 
 
 def _nuclei_features(rgbs: Sequence[Rgb], work: Path, progress: Progress) -> Floats:

@@ -13,6 +13,7 @@ from pipeline.fields import State
 from pipeline.metrics import Predictions, score
 from pipeline.prostate.grader import GRAPH_ENSEMBLE, IMAGE_READER
 from training.prostate.calibration import calibrate
+from training.prostate.data import Dataset
 from training.prostate.rows import Rows
 from training.prostate.study import Study, Trial
 
@@ -46,8 +47,9 @@ class Setting:
         return score(predictions, title=title, method=self.method, role=self.role)
 
 
-def settings_of(study: Study, rows: Rows, labelled_by: str) -> list[Setting]:
+def settings_of(study: Study, dataset: Dataset, labelled_by: str) -> list[Setting]:
     """Each trial is judged under a fusion and a threshold that never saw its labels."""
+    rows = dataset.rows
     labels = f" Labels: {labelled_by}." if labelled_by else ""
 
     def setting(title: str, method: str, role: Role, trials: Sequence[Trial]) -> Setting:
@@ -60,8 +62,9 @@ def settings_of(study: Study, rows: Rows, labelled_by: str) -> list[Setting]:
         return Setting(title, method + labels, role, tested, opinions, candidates, unfamiliar)
 
     folds = study.folds
-    title = f"{_labs(rows, np.concatenate([one.split.test for one in folds]))}, split by slide"
-    method = f"{len(folds)} folds by slide or patient, each calibrated without its own labels."
+    unit, units = ("slide", "slide or patient") if dataset.is_grouped else ("file", "file")
+    title = f"{_labs(rows, np.concatenate([one.split.test for one in folds]))}, split by {unit}"
+    method = f"{len(folds)} folds by {units}, each calibrated without its own labels."
     settings = [setting(title, method, "development", folds)]
     for trial in study.across_labs:
         learned, tested = _labs(rows, trial.split.train), _labs(rows, trial.split.test)

@@ -33,7 +33,7 @@ def train(examples: list[Example], out: Path, options: TrainingOptions) -> None:
         study = run_study(Readers(dataset, recipe, work, progress, options.seed))
     discard_crops(work)
     fusion, threshold = calibrate(study.calibrating, dataset.rows, study.final.split)
-    settings = settings_of(study, dataset.rows, options.labelled_by)
+    settings = settings_of(study, dataset, options.labelled_by)
     evaluation = evaluation_of(study, dataset, settings, seed=options.seed, command=options.command)
     card = write_card(dataset, settings, recipe, options)
 
