@@ -11,16 +11,15 @@ from benchmarks.timing import Line
 from pipeline.inputs.datasets import find_examples
 from pipeline.organs import PROSTATE
 from pipeline.parallel import map_in_order
-from pipeline.prostate.nuclei import label_image
 from pipeline.prostate.segmenter import NETWORK_FILE, open_segmenter
+from training.nuclei.dataset import read_outlined
+from training.nuclei.evaluate import aji_of_each
 from urolens.validation import grade_example
 
 
 def precision(data: Path, scratch: Path) -> Iterator[Line]:
     # Here, so that the other benchmarks do not run beside TensorFlow.
-    from training.nuclei.dataset import read_outlined
     from training.nuclei.export import REFERENCE_FILE
-    from training.nuclei.overlap import aggregated_jaccard
     from training.prostate.ensemble import NUCLEI_MODEL
 
     shipped = PROSTATE.open_model().folder
@@ -34,9 +33,7 @@ def precision(data: Path, scratch: Path) -> Iterator[Line]:
         return [outcome.summary.label for outcome in map_in_order(grade, examples)]
 
     def aji(folder: Path) -> float:
-        segmenter = open_segmenter("learned", folder)
-        found = ((one, label_image(one.rgb, one.um_per_px, segmenter)) for one in outlined)
-        return float(np.mean([aggregated_jaccard(one.instances, guess) for one, guess in found]))
+        return float(np.mean(aji_of_each(open_segmenter("learned", folder), outlined)))
 
     same = np.mean(np.array(labels(shipped)) == labels(exact))
     yield Line(

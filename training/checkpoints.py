@@ -8,7 +8,7 @@ import keras
 import numpy as np
 from rich.progress import Progress
 
-from training.cache import writing
+from pipeline.files import writing_whole
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,6 @@ class Checkpoints:
         task = self.progress.add_task(title, total=count, completed=done)
         for epoch in range(done, count):
             yield epoch
-            with writing(path) as partial:
-                np.savez(partial, *(variable.numpy() for variable in variables), epochs=epoch + 1)
+            with writing_whole(path) as file:
+                np.savez(file, *(variable.numpy() for variable in variables), epochs=epoch + 1)
             self.progress.advance(task)

@@ -10,6 +10,8 @@ import tensorflow as tf
 import tf2onnx
 from onnx import helper, numpy_helper
 
+from pipeline.files import writing_whole
+
 OPSET = 17
 LARGE_TENSOR_VALUES = 1024
 
@@ -39,7 +41,8 @@ def export_onnx(
     if half_weights:
         _store_as_float16(model.graph)
     onnx.checker.check_model(model)
-    onnx.save(model, path)
+    with writing_whole(path) as file:
+        onnx.save(model, file)
 
 
 def _store_as_float16(graph: onnx.GraphProto) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.arrays import Floats, Rgb
 from pipeline.evaluation import Role, Table
-from pipeline.grader import Grader
+from pipeline.grader import Grader, Reading
 
 Moves: TypeAlias = tuple[Floats, Floats]
 """(classes,) the change in each probability: hiding by the CAM, and hiding at random."""
@@ -18,7 +18,12 @@ MAX_PATCHES = 200
 
 
 def moves_on_hiding(
-    grader: Grader[Any], rgb: Rgb, heat: Floats, paint: Floats, rng: np.random.Generator
+    grader: Grader[Any],
+    rgb: Rgb,
+    whole: Reading,
+    heat: Floats,
+    paint: Floats,
+    rng: np.random.Generator,
 ) -> Moves:
     """Paint over the hottest cells of (h, w) `heat`, and over as many random ones."""
     profile = grader.profile([rgb])
@@ -26,10 +31,10 @@ def moves_on_hiding(
     def move(order: Floats) -> Floats:
         ranks = (-order).ravel().argsort().argsort().reshape(order.shape) / order.size
         of_pixel = cv2.resize(ranks, rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST)[..., None]
-        hidden = np.stack([np.where(of_pixel < share, paint, rgb) for share in (0, *HIDDEN_SHARES)])
+        hidden = np.stack([np.where(of_pixel < share, paint, rgb) for share in HIDDEN_SHARES])
         readings = grader.read(hidden.astype(np.uint8), profile)
-        whole, *others = (one.probabilities for one in readings)
-        return np.asarray(np.mean(others, axis=0) - whole)
+        after = np.mean([one.probabilities for one in readings], axis=0)
+        return np.asarray(after - whole.probabilities)
 
     return move(heat), move(rng.random(heat.shape))
 

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from urolens.files import write_whole
+from pipeline.files import writing_whole
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -23,7 +23,8 @@ def csv_bytes(rows: Iterable[Row], columns: Sequence[str] | None = None) -> byte
 
 
 def write_csv(path: Path, rows: Iterable[Row], columns: Sequence[str] | None = None) -> None:
-    write_whole(path, [csv_bytes(rows, columns)])
+    with writing_whole(path) as file:
+        file.write(csv_bytes(rows, columns))
 
 
 def _inert(value: object) -> object:

@@ -21,7 +21,7 @@ FULL_CELL_TISSUE = 0.25
 GLASS_CELL_WEIGHT = 0.01
 
 Forward: TypeAlias = Callable[[Rgb], Sequence[Floats]]
-"""The network, in ONNX or in Keras: a stack of images to its OUTPUTS."""
+"""The network: a stack of images to its OUTPUTS."""
 
 
 @dataclass(frozen=True)

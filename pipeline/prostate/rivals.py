@@ -18,8 +18,8 @@ def find_rivals(reviewed: Reviewed, scored: Mask) -> tuple[list[Score], list[Dec
     probabilities, labels, classes = reviewed.probabilities, reviewed.labels, reviewed.organ.classes
     runner_up = 1 + np.argsort(probabilities[:, 1:], axis=1)[:, -2]
     unsure = scored & (reviewed.states != State.GRADED)
-    areas_mm2 = np.array(list(reviewed.areas_mm2(scored).values()))
-    group = severity(gleason_score(reviewed.areas_mm2(scored)))[0]
+    scored_mm2 = reviewed.areas_mm2(scored)
+    areas_mm2, group = np.array(list(scored_mm2.values())), severity(gleason_score(scored_mm2))[0]
     rivals, close_calls = set(), []
     for index, pattern in enumerate(reviewed.organ.patterns):
         fields = np.flatnonzero(unsure & (runner_up == index))

@@ -23,7 +23,7 @@ def faithfulness(grader: BladderGrader, patches: Sequence[Patch], role: Role) ->
             continue
         stroma = np.median(tile.rgb[~tile.mask], axis=0) if not tile.mask.all() else np.full(3, 255)
         for index, heat in ((called, reading.cams[called]), (0, -reading.cams[0])):
-            by_heat, by_chance = moves_on_hiding(grader, tile.rgb, heat, stroma, rng)
+            by_heat, by_chance = moves_on_hiding(grader, tile.rgb, reading, heat, stroma, rng)
             changes[names[index]].append((by_heat[index], by_chance[index]))
     method = (
         "The paint is the colour of the patch's stroma. Non-tumour is an absence, so there the "

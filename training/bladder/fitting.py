@@ -1,6 +1,5 @@
 """The paper's two algorithms: pre-train the autoencoder, then cluster while it goes on learning."""
 
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -15,6 +14,7 @@ from training.bladder.fields import Fields
 from training.bladder.network import CLUSTERS, EMBEDDING_RADIUS, Dceac, to_unit_range
 from training.bladder.recipes import Method, Recipe
 from training.bladder.shape import name_clusters
+from training.cache import digest
 from training.checkpoints import Checkpoints
 
 CLUSTERING_SLOWDOWN = 0.1
@@ -27,16 +27,15 @@ def fit(
     """Train one method without labels. The clusters come out in the order of the classes."""
     keras.utils.set_random_seed(seed)
     network = Dceac(recipe, has_attention=method.has_attention)
-    digest = hashlib.sha256(repr((replace(recipe, compared_seeds=0), seed)).encode())
-    for stack in fields:
-        digest.update(stack.images.tobytes() + stack.shapes.tobytes())
+    arrays = (array for stack in fields for array in (stack.images, stack.shapes))
+    data_key = digest((replace(recipe, compared_seeds=0), seed), *arrays)
     batches = sum(-(-len(stack.images) // recipe.batch_size) for stack in fields)
 
     def run(stage: str, epochs: int, *, clusters: bool, reconstructs: bool) -> None:
         optimiser = _optimiser(recipe, epochs * batches, CLUSTERING_SLOWDOWN if clusters else 1)
         step = _training_step(network, optimiser, recipe, clusters, reconstructs)
         variables = [*network.variables, *optimiser.variables]
-        key = f"{digest.hexdigest()[:16]} {stage}"
+        key = f"{data_key} {stage}"
         for epoch in checkpoints.epochs(f"{stage}, seed {seed}", key, variables, epochs):
             targets = _targets(network, fields, is_needed=clusters)
             random = np.random.default_rng([seed, clusters, epoch])

@@ -42,7 +42,7 @@ def _segmenters(folder: Path, images: Sequence[Outlined], role: Role) -> Table:
         "Learned, one pass": open_segmenter("learned", folder),
         "Watershed": watershed_nuclei,
     }
-    scores = {name: _scores(one, images) for name, one in segmenters.items()}
+    scores = {name: aji_of_each(one, images) for name, one in segmenters.items()}
     use = "never used for a choice" if role == "report" else "which are training material"
     return Table(
         title=f"Nuclei outlines, {role} images",
@@ -59,7 +59,7 @@ def _segmenters(folder: Path, images: Sequence[Outlined], role: Role) -> Table:
 def _recipes(images: Sequence[Outlined]) -> Table:
     choices = product(get_args(Normalisation), get_args(StainMatrix), get_args(Channel))
     scores = {
-        recipe: float(np.mean(_scores(partial(watershed_nuclei, recipe=recipe), images)))
+        recipe: float(np.mean(aji_of_each(partial(watershed_nuclei, recipe=recipe), images)))
         for recipe in (Recipe(*choice) for choice in choices)
     }
     return Table(
@@ -77,7 +77,7 @@ def _recipes(images: Sequence[Outlined]) -> Table:
     )
 
 
-def _scores(segmenter: Segmenter, images: Sequence[Outlined]) -> list[float]:
+def aji_of_each(segmenter: Segmenter, images: Sequence[Outlined]) -> list[float]:
     return [
         aggregated_jaccard(image.instances, label_image(image.rgb, image.um_per_px, segmenter))
         for image in images

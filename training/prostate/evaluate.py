@@ -37,7 +37,7 @@ def _faithfulness_table(grader: ProstateGrader, rgbs: Sequence[Rgb]) -> Table:
     for rgb in rgbs:
         reading = read_patch(grader, rgb)
         called, paint = int(reading.probabilities.argmax()), np.median(rgb, axis=(0, 1))
-        by_heat, by_chance = moves_on_hiding(grader, rgb, reading.cams[called], paint, rng)
+        by_heat, by_chance = moves_on_hiding(grader, rgb, reading, reading.cams[called], paint, rng)
         changes[names[called]].append((by_heat[called], by_chance[called]))
     method = "The paint is the patch's median colour, and the probability is the fused opinion's."
     return faithfulness_table(changes, method=method, role="development")

@@ -53,7 +53,7 @@ class WholeCells(layers.Layer):  # type: ignore[misc]
 
 
 class ChannelNorm(layers.Layer):  # type: ignore[misc]
-    """Layer normalisation, spelt so that ONNX Runtime fuses it into one kernel."""
+    """Layer normalisation, spelt so that ONNX Runtime fuses most of it."""
 
     def build(self, shape: tuple[int, ...]) -> None:
         self.gain = self.add_weight(shape[-1:], "ones")

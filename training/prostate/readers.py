@@ -14,7 +14,7 @@ from pipeline.arrays import Floats, Ints, Rgb
 from pipeline.parallel import map_in_order
 from pipeline.prostate.reader import OUTPUTS, read_fields
 from pipeline.runtime import Network
-from training.cache import digest, kept_arrays, writing
+from training.cache import digest, kept_arrays
 from training.export import export_onnx
 from training.prostate.crops import TRUNK_OUTPUTS, Crops, encode_crops
 from training.prostate.data import Dataset
@@ -71,6 +71,10 @@ class Readers:
             export_network(trunk, path, TRUNK_OUTPUTS)
         return encode_crops(self.dataset, path, self.recipe, self.seed, self.progress)
 
+    @cached_property
+    def _public_weights(self) -> dict[str, Floats]:
+        return download_weights()
+
     def _untrained(self) -> tuple[keras.Model, keras.Model, keras.Model]:
         """The trunk, the top, and the reader that they make up. The same on every call."""
         keras.utils.set_random_seed(self.seed)
@@ -78,11 +82,10 @@ class Readers:
         top = build_top(len(self.dataset.rows.classes), penalty=self.recipe.penalty)
         reader = build_reader(trunk, top)
         if self.recipe.pretrained:
-            port_weights(reader, download_weights())
+            port_weights(reader, self._public_weights)
         return trunk, top, reader
 
 
 def export_network(network: keras.Model, path: Path, outputs: Sequence[str]) -> None:
     rgb = tf.TensorSpec((None, None, None, 3), tf.uint8, name="rgb")
-    with writing(path) as partial_path:
-        export_onnx(network, partial_path, [rgb], outputs)
+    export_onnx(network, path, [rgb], outputs)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pipeline.errors import UroLensError
-from urolens.files import write_whole
+from pipeline.files import writing_whole
 from urolens.reports.formats import CASE_FILE_SUFFIX, FORMATS
 from urolens.settings import Settings
 
@@ -59,11 +59,15 @@ def export(
     record = _find(store, name)
     if suffix in FORMATS:
         case_ids = record.case_ids if isinstance(record, Meeting) else [record.id]
-        write_whole(out, [FORMATS[suffix].export(Library(store), case_ids, _name(record))])
+        report = FORMATS[suffix].export(Library(store), case_ids, _name(record))
+        with writing_whole(out) as file:
+            file.write(report)
     elif isinstance(record, Meeting):
         raise UroLensError("A case file holds one case. Export the meeting’s cases one by one.")
     else:
-        write_whole(out, pack_case(store, record.id, originals=with_originals))
+        chunks = pack_case(store, record.id, originals=with_originals)
+        with writing_whole(out) as file:
+            file.writelines(chunks)
     typer.echo(f"Wrote {out}. {WITH_ORIGINALS}" if with_originals else f"Wrote {out}")
 
 
