@@ -12,8 +12,11 @@ test: .venv/installed-dev  ## Browser tests need Chromium; real-data tests need 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/mypy
-	$(BIN)/lint-imports
+	rm -rf build/urolens && mkdir -p build/urolens
+	cd build && ln -sfn ../benchmarks . && cd urolens && \
+		ln -s ../../urolens/* ../../app.py ../../pages ../../pipeline ../../training .
+	cd build && ../$(BIN)/mypy --config-file ../pyproject.toml
+	cd build && ../$(BIN)/lint-imports --no-logo ../pyproject.toml
 
 bench: .venv/installed-dev .venv-peers/installed  ## Needs UROLENS_TEST_DATA
 	$(BIN)/python -m benchmarks $(ARGS)

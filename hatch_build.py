@@ -30,6 +30,8 @@ class FetchViewer(BuildHookInterface[Any]):
             _fetch(folder)
             stamp.touch()
         build_data["artifacts"].append(f"/{FOLDER}/")
+        if version != "editable":  # The `sources` of pyproject.toml can move folders only.
+            build_data["force_include"]["app.py"] = "urolens/app.py"
 
 
 def _fetch(folder: Path) -> None:

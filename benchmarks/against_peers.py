@@ -12,19 +12,19 @@ from typing import Any
 import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
+from urolens.pipeline.analysis import Result, analyse
+from urolens.pipeline.arrays import Ints, Rgb
+from urolens.pipeline.inputs.slides import open_slide
+from urolens.pipeline.organs import BLADDER, PROSTATE, Organ
+from urolens.pipeline.parallel import core_count
+from urolens.pipeline.prostate.features import graph_features
+from urolens.pipeline.prostate.nuclei import label_image, locate_nuclei
+from urolens.pipeline.prostate.stains import measure_stain
+from urolens.pipeline.prostate.watershed import watershed_nuclei
+from urolens.training.nuclei.dataset import read_outlined
+from urolens.training.nuclei.overlap import aggregated_jaccard
 
 from benchmarks.timing import Line, median_seconds
-from pipeline.analysis import Result, analyse
-from pipeline.arrays import Ints, Rgb
-from pipeline.inputs.slides import open_slide
-from pipeline.organs import BLADDER, PROSTATE, Organ
-from pipeline.parallel import core_count
-from pipeline.prostate.features import graph_features
-from pipeline.prostate.nuclei import label_image, locate_nuclei
-from pipeline.prostate.stains import measure_stain
-from pipeline.prostate.watershed import watershed_nuclei
-from training.nuclei.dataset import read_outlined
-from training.nuclei.overlap import aggregated_jaccard
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 CUT_UM = 15.0

@@ -6,21 +6,21 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from urolens.pipeline.inputs.datasets import find_examples
+from urolens.pipeline.organs import PROSTATE
+from urolens.pipeline.parallel import map_in_order
+from urolens.pipeline.prostate.segmenter import NETWORK_FILE, open_segmenter
+from urolens.training.nuclei.dataset import read_outlined
+from urolens.training.nuclei.evaluate import aji_of_each
 
 from benchmarks.timing import Line
-from pipeline.inputs.datasets import find_examples
-from pipeline.organs import PROSTATE
-from pipeline.parallel import map_in_order
-from pipeline.prostate.segmenter import NETWORK_FILE, open_segmenter
-from training.nuclei.dataset import read_outlined
-from training.nuclei.evaluate import aji_of_each
 from urolens.validation import grade_example
 
 
 def precision(data: Path, scratch: Path) -> Iterator[Line]:
     # Here, so that the other benchmarks do not run beside TensorFlow.
-    from training.nuclei.export import REFERENCE_FILE
-    from training.prostate.ensemble import NUCLEI_MODEL
+    from urolens.training.nuclei.export import REFERENCE_FILE
+    from urolens.training.prostate.ensemble import NUCLEI_MODEL
 
     shipped = PROSTATE.open_model().folder
     exact = shutil.copytree(shipped, scratch / "fp32")

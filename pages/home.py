@@ -1,9 +1,9 @@
 """What UroLens is, and a sample one click away."""
 
 import streamlit as st
+from urolens.pages.intake.samples import show_downloads, show_installed_samples, show_own_samples
+from urolens.pages.widgets.text import heading, small
 
-from pages.intake.samples import show_downloads, show_installed_samples, show_own_samples
-from pages.widgets.text import heading, small
 from urolens import workspace
 
 with st.container(horizontal=True, vertical_alignment="center", key="welcome"):

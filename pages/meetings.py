@@ -1,9 +1,9 @@
 """All meetings or, at `?meeting=<id>`, one to prepare and present."""
 
 import streamlit as st
+from urolens.pages.meeting.agenda import show_agenda
+from urolens.pages.meeting.listing import show_meetings
 
-from pages.meeting.agenda import show_agenda
-from pages.meeting.listing import show_meetings
 from urolens import workspace
 from urolens.cases.records import Meeting
 

@@ -1,12 +1,12 @@
 """How well each model does, read from its own evaluation file."""
 
 import streamlit as st
+from urolens.pages.evaluation.model import show_model
+from urolens.pages.exports.downloads import deck_download
+from urolens.pages.widgets.text import facts, heading
+from urolens.pipeline.models import CARD_FILE, SHIPPED_MODELS, Model
+from urolens.pipeline.organs import ORGANS
 
-from pages.evaluation.model import show_model
-from pages.exports.downloads import deck_download
-from pages.widgets.text import facts, heading
-from pipeline.models import CARD_FILE, SHIPPED_MODELS, Model
-from pipeline.organs import ORGANS
 from urolens import workspace
 from urolens.catalogue import available_models
 

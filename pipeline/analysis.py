@@ -5,18 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-
-from pipeline.arrays import Floats
-from pipeline.errors import RefusedError
-from pipeline.examination import Examination
-from pipeline.fields import FieldMap
-from pipeline.grader import Grader, Reading
-from pipeline.inputs.slides import Slide
-from pipeline.opinion import give_opinion, note_gaps
-from pipeline.organs import Organ
-from pipeline.review import Review, apply_review
-from pipeline.summary import Summary
-from pipeline.support import require_assessed
+from urolens.pipeline.arrays import Floats
+from urolens.pipeline.errors import RefusedError
+from urolens.pipeline.examination import Examination
+from urolens.pipeline.fields import FieldMap
+from urolens.pipeline.grader import Grader, Reading
+from urolens.pipeline.inputs.slides import Slide
+from urolens.pipeline.opinion import give_opinion, note_gaps
+from urolens.pipeline.organs import Organ
+from urolens.pipeline.review import Review, apply_review
+from urolens.pipeline.summary import Summary
+from urolens.pipeline.support import require_assessed
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,7 @@
 """Conformal prediction sets, from the threshold that training stores in a model folder."""
 
 import numpy as np
-
-from pipeline.arrays import Floats
+from urolens.pipeline.arrays import Floats
 
 
 def prediction_set(probabilities: Floats, threshold: float) -> list[int]:

@@ -6,7 +6,7 @@ import sys
 from dataclasses import dataclass
 from functools import cache
 
-from pipeline.errors import UroLensError
+from urolens.pipeline.errors import UroLensError
 
 DEVICE_VARIABLE = "UROLENS_DEVICE"
 CPU_PROVIDER = "CPUExecutionProvider"

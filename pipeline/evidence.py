@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from pipeline.arrays import Floats, Ints, Rgb
+from urolens.pipeline.arrays import Floats, Ints, Rgb
 
 
 @dataclass(frozen=True)

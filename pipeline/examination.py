@@ -7,17 +7,16 @@ from typing import Any
 
 import cv2
 import numpy as np
-
-from pipeline.arrays import Floats, Rgb
-from pipeline.errors import RefusedError, UnreadableError
-from pipeline.evidence import Evidence
-from pipeline.fields import CAM_PX, Layout, Readings, State
-from pipeline.grader import Grader, Reading
-from pipeline.inputs.slides import Slide
-from pipeline.organs import Organ
-from pipeline.parallel import core_count, map_in_order
-from pipeline.quality import check_image, is_blurred
-from pipeline.tiling import kind_of, lay_out, size_um
+from urolens.pipeline.arrays import Floats, Rgb
+from urolens.pipeline.errors import RefusedError, UnreadableError
+from urolens.pipeline.evidence import Evidence
+from urolens.pipeline.fields import CAM_PX, Layout, Readings, State
+from urolens.pipeline.grader import Grader, Reading
+from urolens.pipeline.inputs.slides import Slide
+from urolens.pipeline.organs import Organ
+from urolens.pipeline.parallel import core_count, map_in_order
+from urolens.pipeline.quality import check_image, is_blurred
+from urolens.pipeline.tiling import kind_of, lay_out, size_um
 
 SMALLEST_PATCH_UM = 80
 SAMPLE_FIELDS = 24

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
 import numpy as np
-
-from pipeline.arrays import Floats, Rgb
-from pipeline.evidence import Evidence
-from pipeline.models import Model
+from urolens.pipeline.arrays import Floats, Rgb
+from urolens.pipeline.evidence import Evidence
+from urolens.pipeline.models import Model
 
 StainProfile = TypeVar("StainProfile")
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.stats import rankdata
-
-from pipeline.arrays import Floats, Ints, Mask
-from pipeline.evaluation import Figure, Rates, Role, Scores
+from urolens.pipeline.arrays import Floats, Ints, Mask
+from urolens.pipeline.evaluation import Figure, Rates, Role, Scores
 
 MIN_GROUPS_FOR_INTERVAL = 10
 BOOTSTRAP_ROUNDS = 500

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from pydantic import BaseModel, JsonValue, ValidationError
-
-from pipeline.errors import UnreadableError
-from pipeline.evaluation import Evaluation
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.evaluation import Evaluation
 
 SHIPPED_MODELS = Path(__file__).resolve().parent.parent / "models"
 CARD_FILE = "card.json"

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-
-from pipeline.arrays import Floats, Mask
-from pipeline.errors import RefusedError
-from pipeline.fields import UNASSESSED, Readings, State
-from pipeline.grader import Grader, Reading
-from pipeline.organs import Organ
-from pipeline.review import Reviewed
-from pipeline.summary import Summary
-from pipeline.support import FIRM_TUMOUR, coverage_doubts, not_assessed
+from urolens.pipeline.arrays import Floats, Mask
+from urolens.pipeline.errors import RefusedError
+from urolens.pipeline.fields import UNASSESSED, Readings, State
+from urolens.pipeline.grader import Grader, Reading
+from urolens.pipeline.organs import Organ
+from urolens.pipeline.review import Reviewed
+from urolens.pipeline.summary import Summary
+from urolens.pipeline.support import FIRM_TUMOUR, coverage_doubts, not_assessed
 
 
 def give_opinion(

@@ -7,14 +7,14 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal
 
-from pipeline.errors import UnreadableError
-from pipeline.fields import Kind
-from pipeline.grader import Grader
-from pipeline.models import SHIPPED_MODELS, Model
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.fields import Kind
+from urolens.pipeline.grader import Grader
+from urolens.pipeline.models import SHIPPED_MODELS, Model
 
 if TYPE_CHECKING:
-    from pipeline.review import Reviewed
-    from pipeline.summary import Summary
+    from urolens.pipeline.review import Reviewed
+    from urolens.pipeline.summary import Summary
 
 NEEDLE_BIOPSY = "Untreated needle biopsy"
 
@@ -109,9 +109,9 @@ BLADDER = Organ(
         Pattern("infiltrative", "Infiltrative", "#882255"),
     ),
     coarsest_um_per_px=2.5,
-    grader="pipeline.bladder.grader:BladderGrader",
-    slide_summary="pipeline.bladder.budding:summarise_slide",
-    specimen_summary="pipeline.bladder.budding:summarise_specimen",
+    grader="urolens.pipeline.bladder.grader:BladderGrader",
+    slide_summary="urolens.pipeline.bladder.budding:summarise_slide",
+    specimen_summary="urolens.pipeline.bladder.budding:summarise_specimen",
     scope="A growth pattern of cancer already diagnosed as muscle-invasive, not a WHO grade or a "
     "stage. Keratin also stains normal urothelium and necrosis: exclude those regions.",
     landmark_name="Candidate buds",
@@ -129,9 +129,9 @@ PROSTATE = Organ(
         Pattern("G5", "Gleason pattern 5", "#332288"),
     ),
     coarsest_um_per_px=2.05,
-    grader="pipeline.prostate.grader:ProstateGrader",
-    slide_summary="pipeline.prostate.scoring:summarise_slide",
-    specimen_summary="pipeline.prostate.scoring:summarise_specimen",
+    grader="urolens.pipeline.prostate.grader:ProstateGrader",
+    slide_summary="urolens.pipeline.prostate.scoring:summarise_slide",
+    specimen_summary="urolens.pipeline.prostate.scoring:summarise_specimen",
     scope="Benign means that no carcinoma was detected in the assessed area. The model does not "
     "know PIN, atypical foci, variants or benign mimics.",
     specimens=(NEEDLE_BIOPSY, "Resection or TURP", "Treated"),

@@ -5,11 +5,10 @@ from typing import Literal
 import cv2
 import numpy as np
 from PIL import ImageColor
-
-from pipeline.arrays import Floats, Rgb, Rgba
-from pipeline.fields import State
-from pipeline.organs import Organ
-from pipeline.review import Reviewed
+from urolens.pipeline.arrays import Floats, Rgb, Rgba
+from urolens.pipeline.fields import State
+from urolens.pipeline.organs import Organ
+from urolens.pipeline.review import Reviewed
 
 Overlay = Literal["none", "classes", "cam", "uncertainty", "unassessed"]
 

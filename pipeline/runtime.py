@@ -6,9 +6,8 @@ from typing import Any
 
 import onnxruntime
 from numpy.typing import NDArray
-
-from pipeline.device import CPU_PROVIDER, CUDA_PROVIDER, find_device
-from pipeline.errors import UnreadableError
+from urolens.pipeline.device import CPU_PROVIDER, CUDA_PROVIDER, find_device
+from urolens.pipeline.errors import UnreadableError
 
 
 class Network:

@@ -4,9 +4,8 @@ from typing import Literal, Self
 
 import numpy as np
 from pydantic import BaseModel
-
-from pipeline.arrays import Floats
-from pipeline.errors import RefusedError, UroLensError, WrongStainError
+from urolens.pipeline.arrays import Floats
+from urolens.pipeline.errors import RefusedError, UroLensError, WrongStainError
 
 RESEARCH_NOTICE = "For research use only. Not a medical device, and not for diagnosis."
 

@@ -6,12 +6,11 @@ hidden: whatever would change the result without being supported makes the resul
 
 import numpy as np
 from scipy import ndimage
-
-from pipeline.arrays import Mask
-from pipeline.errors import RefusedError
-from pipeline.fields import UNASSESSED, State
-from pipeline.review import Reviewed
-from pipeline.summary import DecidingField
+from urolens.pipeline.arrays import Mask
+from urolens.pipeline.errors import RefusedError
+from urolens.pipeline.fields import UNASSESSED, State
+from urolens.pipeline.review import Reviewed
+from urolens.pipeline.summary import DecidingField
 
 MIN_SUPPORT_MM2 = 0.1
 FIRM_TUMOUR = 0.75

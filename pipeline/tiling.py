@@ -4,13 +4,12 @@ import math
 
 import cv2
 import numpy as np
-
-from pipeline.arrays import Ints, Mask
-from pipeline.errors import RefusedError
-from pipeline.fields import Kind, Layout
-from pipeline.inputs.slides import Slide
-from pipeline.quality import check_colour
-from pipeline.tissue import tissue_mask
+from urolens.pipeline.arrays import Ints, Mask
+from urolens.pipeline.errors import RefusedError
+from urolens.pipeline.fields import Kind, Layout
+from urolens.pipeline.inputs.slides import Slide
+from urolens.pipeline.quality import check_colour
+from urolens.pipeline.tissue import tissue_mask
 
 LARGEST_PATCH_UM = 1500
 MIN_TISSUE_SHARE = 0.15

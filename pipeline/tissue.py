@@ -4,10 +4,9 @@ from functools import reduce
 
 import cv2
 import numpy as np
-
-from pipeline.arrays import Floats, Mask, Rgb
-from pipeline.inputs.colour import WHITE, bands
-from pipeline.inputs.resampling import average_blocks
+from urolens.pipeline.arrays import Floats, Mask, Rgb
+from urolens.pipeline.inputs.colour import WHITE, bands
+from urolens.pipeline.inputs.resampling import average_blocks
 
 WORKING_UM_PER_PX = 4.0
 """Coarse enough to average a camera's noise away, fine enough to keep nuclei."""

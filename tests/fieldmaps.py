@@ -1,8 +1,7 @@
 """Field maps drawn as text, a character a field."""
 
 import numpy as np
-
-from pipeline.fields import CAM_PX, FieldMap, Layout, Readings, State
+from urolens.pipeline.fields import CAM_PX, FieldMap, Layout, Readings, State
 
 FIELD_UM = 250.0
 UNASSESSED = {"b": State.BLURRED, "x": State.UNREADABLE}

@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
-
-from pipeline.files import writing_whole
+from urolens.pipeline.files import writing_whole
 
 
 def digest(*parts: object) -> str:

@@ -7,8 +7,7 @@ from pathlib import Path
 import keras
 import numpy as np
 from rich.progress import Progress
-
-from pipeline.files import writing_whole
+from urolens.pipeline.files import writing_whole
 
 
 @dataclass(frozen=True)

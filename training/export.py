@@ -9,8 +9,7 @@ import onnx
 import tensorflow as tf
 import tf2onnx
 from onnx import helper, numpy_helper
-
-from pipeline.files import writing_whole
+from urolens.pipeline.files import writing_whole
 
 OPSET = 17
 LARGE_TENSOR_VALUES = 1024

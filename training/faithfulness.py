@@ -5,10 +5,9 @@ from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
-
-from pipeline.arrays import Floats, Rgb
-from pipeline.evaluation import Role, Table
-from pipeline.grader import Grader, Reading
+from urolens.pipeline.arrays import Floats, Rgb
+from urolens.pipeline.evaluation import Role, Table
+from urolens.pipeline.grader import Grader, Reading
 
 Moves: TypeAlias = tuple[Floats, Floats]
 """(classes,) the change in each probability: hiding by the CAM, and hiding at random."""

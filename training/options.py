@@ -5,9 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
-
-from pipeline.errors import UnreadableError
-from pipeline.models import DataCredit
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.models import DataCredit
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
-
-from pipeline.arrays import Ints, Rgb
-from pipeline.errors import UnreadableError
-from pipeline.inputs.examples import Example
-from pipeline.inputs.regions import Region, rasterise, read_regions
-from pipeline.inputs.slides import Slide, open_slide
-from pipeline.tissue import tissue_mask
+from urolens.pipeline.arrays import Ints, Rgb
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.inputs.examples import Example
+from urolens.pipeline.inputs.regions import Region, rasterise, read_regions
+from urolens.pipeline.inputs.slides import Slide, open_slide
+from urolens.pipeline.tissue import tissue_mask
 
 MIN_TISSUE_SHARE = 0.5
 MIN_SHARE_IN_REGIONS = 0.75

@@ -6,16 +6,20 @@ from pathlib import Path
 import cv2
 import numpy as np
 import simplejpeg
-
-from pipeline.arrays import Rgb
-from pipeline.errors import RefusedError
-from pipeline.evaluation import Table
-from pipeline.inputs.resampling import resample
-from pipeline.inputs.slides import open_slide
-from pipeline.quality import Stain, check_image
-from pipeline.quality.checks import SHIPPED_MODEL
-from pipeline.tissue import OPTICAL_DENSITY
-from training.quality.sources import FIELD_UM, Source, held_out_photographs, held_out_sources
+from urolens.pipeline.arrays import Rgb
+from urolens.pipeline.errors import RefusedError
+from urolens.pipeline.evaluation import Table
+from urolens.pipeline.inputs.resampling import resample
+from urolens.pipeline.inputs.slides import open_slide
+from urolens.pipeline.quality import Stain, check_image
+from urolens.pipeline.quality.checks import SHIPPED_MODEL
+from urolens.pipeline.tissue import OPTICAL_DENSITY
+from urolens.training.quality.sources import (
+    FIELD_UM,
+    Source,
+    held_out_photographs,
+    held_out_sources,
+)
 
 Case = tuple[Rgb, Stain]
 """An image at 1 µm/px, and the stain that it is offered as."""

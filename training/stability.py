@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
-
-from pipeline.arrays import Rgb
-from pipeline.evaluation import Role, Table
-from pipeline.grader import Grader, Reading
-from pipeline.inputs.examples import Example
-from pipeline.inputs.resampling import resample
-from pipeline.inputs.slides import open_slide
-from training.patches import cut_patches
+from urolens.pipeline.arrays import Rgb
+from urolens.pipeline.evaluation import Role, Table
+from urolens.pipeline.grader import Grader, Reading
+from urolens.pipeline.inputs.examples import Example
+from urolens.pipeline.inputs.resampling import resample
+from urolens.pipeline.inputs.slides import open_slide
+from urolens.training.patches import cut_patches
 
 JPEG_QUALITY = 75
 RESCALING = 0.7

@@ -3,9 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
-from pipeline.errors import UnreadableError
-from pipeline.models import Model
-from pipeline.organs import Organ
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.models import Model
+from urolens.pipeline.organs import Organ
 
 
 def available_models(organ: Organ, models_dir: Path) -> dict[str, Model]:

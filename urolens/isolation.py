@@ -16,7 +16,7 @@ from contextlib import suppress
 from pkgutil import resolve_name
 from typing import Any
 
-from pipeline.errors import UnreadableError
+from urolens.pipeline.errors import UnreadableError
 
 Report = Callable[..., None]
 

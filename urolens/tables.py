@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from pipeline.files import writing_whole
+from urolens.pipeline.files import writing_whole
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.analysis import grade_patch
-from pipeline.errors import RefusedError, UroLensError
-from pipeline.evaluation import Evaluation, Scores, Table
-from pipeline.examination import Examination
-from pipeline.grader import Grader
-from pipeline.inputs.examples import Example
-from pipeline.inputs.slides import open_slide
-from pipeline.metrics import Predictions, score
-from pipeline.organs import Organ
-from pipeline.summary import Summary
-from pipeline.tiling import kind_of
+from urolens.pipeline.analysis import grade_patch
+from urolens.pipeline.errors import RefusedError, UroLensError
+from urolens.pipeline.evaluation import Evaluation, Scores, Table
+from urolens.pipeline.examination import Examination
+from urolens.pipeline.grader import Grader
+from urolens.pipeline.inputs.examples import Example
+from urolens.pipeline.inputs.slides import open_slide
+from urolens.pipeline.metrics import Predictions, score
+from urolens.pipeline.organs import Organ
+from urolens.pipeline.summary import Summary
+from urolens.pipeline.tiling import kind_of
 
 METHOD = (
     "The given labels against this model's result. Refused and unreadable patches are left out. "

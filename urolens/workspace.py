@@ -6,12 +6,12 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipeline.errors import UroLensError
-from pipeline.review import Review
 from urolens.cases import intake
 from urolens.cases.records import Case, Item, Progress, Scale
 from urolens.cases.store import Store
 from urolens.jobs.runner import JobRunner
+from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.review import Review
 from urolens.settings import Settings
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ class Workspace:
     @contextmanager
     def correcting(self, item_id: str) -> Iterator[Review]:
         """A slide's corrections, to be changed. Its summary follows in the same transaction."""
-        from pipeline.analysis import summarise_slide
+        from urolens.pipeline.analysis import summarise_slide
 
         with self.store.editing(Item, item_id) as item:
             specimen = item.review.specimen

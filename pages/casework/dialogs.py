@@ -1,10 +1,10 @@
 """Renaming and deleting. Nothing is deleted before the clinician confirms it."""
 
 import streamlit as st
+from urolens.pages.widgets.errors import errors_as_messages
+from urolens.pages.widgets.links import open_case
+from urolens.pages.widgets.text import literal
 
-from pages.widgets.errors import errors_as_messages
-from pages.widgets.links import open_case
-from pages.widgets.text import literal
 from urolens import workspace
 from urolens.cases.records import Case, Item
 

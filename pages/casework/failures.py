@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 import streamlit as st
+from urolens.pages.widgets.close_up import COLUMNS
+from urolens.pages.widgets.errors import errors_as_messages
+from urolens.pages.widgets.pictures import thumbnail_html, thumbnail_url
+from urolens.pages.widgets.summary import show_provenance, show_summary
+from urolens.pages.widgets.text import counted
+from urolens.pipeline.organs import ORGANS, Organ
+from urolens.pipeline.summary import Summary
 
-from pages.widgets.close_up import COLUMNS
-from pages.widgets.errors import errors_as_messages
-from pages.widgets.pictures import thumbnail_html, thumbnail_url
-from pages.widgets.summary import show_provenance, show_summary
-from pages.widgets.text import counted
-from pipeline.organs import ORGANS, Organ
-from pipeline.summary import Summary
 from urolens import workspace
 from urolens.cases.records import Item
 

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 import streamlit as st
+from urolens.pages.casework.dialogs import delete_item
+from urolens.pages.casework.failures import show_failure
+from urolens.pages.casework.gallery import in_gallery_order
+from urolens.pages.casework.own_reading import show_own_reading
+from urolens.pages.intake.scale import ask_for_missing_scales, correct_scale
+from urolens.pages.slide.panel import show_slide
+from urolens.pages.widgets.close_up import show_close_up
+from urolens.pages.widgets.errors import errors_as_messages
+from urolens.pages.widgets.links import CASE_PAGE, case_query
+from urolens.pages.widgets.text import literal, small
 
-from pages.casework.dialogs import delete_item
-from pages.casework.failures import show_failure
-from pages.casework.gallery import in_gallery_order
-from pages.casework.own_reading import show_own_reading
-from pages.intake.scale import ask_for_missing_scales, correct_scale
-from pages.slide.panel import show_slide
-from pages.widgets.close_up import show_close_up
-from pages.widgets.errors import errors_as_messages
-from pages.widgets.links import CASE_PAGE, case_query
-from pages.widgets.text import literal, small
 from urolens import workspace
 from urolens.cases.records import Item
 

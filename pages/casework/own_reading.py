@@ -3,10 +3,10 @@
 from typing import Any
 
 import streamlit as st
+from urolens.pages.casework.notes import show_notes
+from urolens.pages.widgets.errors import errors_as_messages
+from urolens.pages.widgets.text import heading, small
 
-from pages.casework.notes import show_notes
-from pages.widgets.errors import errors_as_messages
-from pages.widgets.text import heading, small
 from urolens import workspace
 from urolens.cases.records import NOT_ASSESSED, Item
 

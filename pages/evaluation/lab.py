@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from html import escape
 
 import streamlit as st
+from urolens.pages.evaluation.results import show_scores, show_table
+from urolens.pages.evidence.heat_map import cam_layer_html
+from urolens.pages.exports.downloads import deck_download
+from urolens.pages.intake.scale import ask_for_missing_scales
+from urolens.pages.widgets.errors import errors_as_messages
+from urolens.pages.widgets.links import CASE_PAGE, case_query
+from urolens.pages.widgets.paging import choose_page
+from urolens.pages.widgets.pictures import picture_html
+from urolens.pages.widgets.summary import status_html, swatch_html
+from urolens.pages.widgets.text import counted, heading, literal, small, table
+from urolens.pipeline.summary import Summary, percent
 
-from pages.evaluation.results import show_scores, show_table
-from pages.evidence.heat_map import cam_layer_html
-from pages.exports.downloads import deck_download
-from pages.intake.scale import ask_for_missing_scales
-from pages.widgets.errors import errors_as_messages
-from pages.widgets.links import CASE_PAGE, case_query
-from pages.widgets.paging import choose_page
-from pages.widgets.pictures import picture_html
-from pages.widgets.summary import status_html, swatch_html
-from pages.widgets.text import counted, heading, literal, small, table
-from pipeline.summary import Summary, percent
 from urolens import workspace
 from urolens.cases.records import Case, Item
 from urolens.validation import Outcome, tally

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 import streamlit as st
+from urolens.pages.evaluation.results import show_scores, show_table
+from urolens.pages.evidence.embedding import show_map
+from urolens.pages.exports.downloads import map_download
+from urolens.pages.widgets.text import facts, heading, literal, small, table
+from urolens.pipeline.evaluation import Scores, Table
+from urolens.pipeline.models import Model
+from urolens.pipeline.organs import ORGANS
 
-from pages.evaluation.results import show_scores, show_table
-from pages.evidence.embedding import show_map
-from pages.exports.downloads import map_download
-from pages.widgets.text import facts, heading, literal, small, table
-from pipeline.evaluation import Scores, Table
-from pipeline.models import Model
-from pipeline.organs import ORGANS
 from urolens.figures.scores import score_tables
 
 

@@ -4,16 +4,16 @@ from html import escape
 from itertools import cycle
 
 import streamlit as st
+from urolens.pages.exports.downloads import view_download
+from urolens.pages.meeting.saving import save_view_button
+from urolens.pages.widgets.errors import errors_as_messages
+from urolens.pages.widgets.pictures import data_url, picture_html
+from urolens.pages.widgets.scripts import component_beside
+from urolens.pages.widgets.summary import swatch_html
+from urolens.pipeline.arrays import encode_png
+from urolens.pipeline.evidence import Outlines
+from urolens.pipeline.overlays import HEAT_COLOURS, colour_cams
 
-from pages.exports.downloads import view_download
-from pages.meeting.saving import save_view_button
-from pages.widgets.errors import errors_as_messages
-from pages.widgets.pictures import data_url, picture_html
-from pages.widgets.scripts import component_beside
-from pages.widgets.summary import swatch_html
-from pipeline.arrays import encode_png
-from pipeline.evidence import Outlines
-from pipeline.overlays import HEAT_COLOURS, colour_cams
 from urolens.cases.library import CloseUp
 from urolens.cases.records import Item, View
 

@@ -3,12 +3,12 @@
 from html import escape
 
 import streamlit as st
+from urolens.pages.exports.downloads import measures_download
+from urolens.pages.widgets.summary import show_legend
+from urolens.pages.widgets.text import small
+from urolens.pipeline.evidence import Evidence, Measure
+from urolens.pipeline.organs import Organ
 
-from pages.exports.downloads import measures_download
-from pages.widgets.summary import show_legend
-from pages.widgets.text import small
-from pipeline.evidence import Evidence, Measure
-from pipeline.organs import Organ
 from urolens.cases.records import Item
 
 

@@ -1,14 +1,14 @@
 """The nuclei's minimum spanning trees, cut live at any length."""
 
 import streamlit as st
+from urolens.pages.exports.downloads import view_download
+from urolens.pages.meeting.saving import save_view_button
+from urolens.pages.widgets.errors import errors_as_messages
+from urolens.pages.widgets.plot import show_plot
+from urolens.pages.widgets.text import facts, small
+from urolens.pipeline.evidence import Nuclei
+from urolens.pipeline.prostate.mst import CLUSTER_MEASURES, Clusters, cluster_nuclei
 
-from pages.exports.downloads import view_download
-from pages.meeting.saving import save_view_button
-from pages.widgets.errors import errors_as_messages
-from pages.widgets.plot import show_plot
-from pages.widgets.text import facts, small
-from pipeline.evidence import Nuclei
-from pipeline.prostate.mst import CLUSTER_MEASURES, Clusters, cluster_nuclei
 from urolens.cases.library import CloseUp
 from urolens.cases.records import Item, View
 from urolens.figures.mst import Trees, mst_figure
@@ -96,6 +96,6 @@ def _show_measures(clusters: Clusters, selected: int | None) -> None:
 
 
 def _graphml(clusters: Clusters, nuclei: Nuclei) -> str:
-    from pipeline.prostate.graphml import to_graphml  # networkx is slow to load.
+    from urolens.pipeline.prostate.graphml import to_graphml  # networkx is slow to load.
 
     return to_graphml(clusters, nuclei.areas_um2)

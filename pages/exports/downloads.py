@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 import streamlit as st
+from urolens.pipeline.evaluation import Evaluation, Scores, Table
+from urolens.pipeline.models import Card
 
-from pipeline.evaluation import Evaluation, Scores, Table
-from pipeline.models import Card
 from urolens import workspace
 from urolens.cases.records import Item, View
 from urolens.figures.scores import MAP_TITLE, provenance, score_tables

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 import streamlit as st
+from urolens.pages.widgets.scripts import component_beside
 
-from pages.widgets.scripts import component_beside
 from urolens.cases.intake import Order
 from urolens.server.urls import api_url
 

@@ -4,14 +4,14 @@ from html import escape
 from pathlib import Path
 
 import streamlit as st
+from urolens.pages.intake.slide_folder import list_slides
+from urolens.pages.widgets.errors import errors_as_messages
+from urolens.pages.widgets.links import open_case
+from urolens.pages.widgets.paging import choose_page
+from urolens.pages.widgets.pictures import data_url, thumbnail_html
+from urolens.pages.widgets.text import heading, literal, small
+from urolens.pipeline.organs import ORGANS
 
-from pages.intake.slide_folder import list_slides
-from pages.widgets.errors import errors_as_messages
-from pages.widgets.links import open_case
-from pages.widgets.paging import choose_page
-from pages.widgets.pictures import data_url, thumbnail_html
-from pages.widgets.text import heading, literal, small
-from pipeline.organs import ORGANS
 from urolens import workspace
 from urolens.cases.intake import Order
 from urolens.samples.downloads import DOWNLOADS

@@ -3,15 +3,15 @@
 from functools import partial
 
 import streamlit as st
+from urolens.pages.exports.controls import export_controls
+from urolens.pages.meeting.choosing import MAX_TITLE_LENGTH, MEETINGS_PAGE, choose_cases
+from urolens.pages.meeting.ordering import move_buttons, swapped
+from urolens.pages.meeting.views import show_views, visible_views
+from urolens.pages.widgets.errors import errors_as_messages
+from urolens.pages.widgets.links import CASE_PAGE, case_query
+from urolens.pages.widgets.pictures import thumbnail_html, thumbnail_url
+from urolens.pages.widgets.text import counted, heading, literal, small
 
-from pages.exports.controls import export_controls
-from pages.meeting.choosing import MAX_TITLE_LENGTH, MEETINGS_PAGE, choose_cases
-from pages.meeting.ordering import move_buttons, swapped
-from pages.meeting.views import show_views, visible_views
-from pages.widgets.errors import errors_as_messages
-from pages.widgets.links import CASE_PAGE, case_query
-from pages.widgets.pictures import thumbnail_html, thumbnail_url
-from pages.widgets.text import counted, heading, literal, small
 from urolens import workspace
 from urolens.cases.records import Case, Meeting
 

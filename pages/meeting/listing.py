@@ -3,10 +3,10 @@
 from datetime import datetime
 
 import streamlit as st
+from urolens.pages.meeting.choosing import MAX_TITLE_LENGTH, MEETINGS_PAGE, choose_cases
+from urolens.pages.widgets.paging import choose_page
+from urolens.pages.widgets.text import counted, heading, literal, small
 
-from pages.meeting.choosing import MAX_TITLE_LENGTH, MEETINGS_PAGE, choose_cases
-from pages.widgets.paging import choose_page
-from pages.widgets.text import counted, heading, literal, small
 from urolens import workspace
 from urolens.cases.records import Case, Meeting
 

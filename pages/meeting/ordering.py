@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import streamlit as st
-
-from pages.widgets.errors import errors_as_messages
+from urolens.pages.widgets.errors import errors_as_messages
 
 
 def move_buttons(

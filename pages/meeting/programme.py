@@ -1,10 +1,11 @@
 """A meeting as presenter mode needs it: a step for each view. No original file name is in it."""
 
-from pages.meeting.views import visible_views
-from pages.viewer import scene
-from pages.viewer.scene import Json
-from pages.widgets.summary import STATUS_NAMES, colour_of
-from pipeline.summary import percent
+from urolens.pages.meeting.views import visible_views
+from urolens.pages.viewer import scene
+from urolens.pages.viewer.scene import Json
+from urolens.pages.widgets.summary import STATUS_NAMES, colour_of
+from urolens.pipeline.summary import percent
+
 from urolens import workspace
 from urolens.cases.records import NOT_ASSESSED, Case, Item, View
 from urolens.cases.results import load_layout

@@ -4,12 +4,12 @@ from functools import partial
 from html import escape
 
 import streamlit as st
+from urolens.pages.meeting.ordering import move_buttons, swapped
+from urolens.pages.meeting.saving import MAX_CAPTION_LENGTH
+from urolens.pages.viewer.scene import result_url
+from urolens.pages.widgets.errors import errors_as_messages
+from urolens.pages.widgets.text import small
 
-from pages.meeting.ordering import move_buttons, swapped
-from pages.meeting.saving import MAX_CAPTION_LENGTH
-from pages.viewer.scene import result_url
-from pages.widgets.errors import errors_as_messages
-from pages.widgets.text import small
 from urolens import workspace
 from urolens.cases.records import Case, Item, View
 from urolens.cases.views import editing_views, shown_view, views_of

@@ -4,16 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 import streamlit as st
+from urolens.pages.slide import actions
+from urolens.pages.slide.cores import show_cores
+from urolens.pages.slide.progress import show_progress
+from urolens.pages.slide.workbench import show_workbench
+from urolens.pages.widgets.close_up import show_close_up
+from urolens.pages.widgets.errors import errors_as_messages
+from urolens.pages.widgets.summary import STATUS_NAMES, show_provenance, show_summary
+from urolens.pages.widgets.text import facts, heading, small
+from urolens.pipeline.review import Reviewed
 
-from pages.slide import actions
-from pages.slide.cores import show_cores
-from pages.slide.progress import show_progress
-from pages.slide.workbench import show_workbench
-from pages.widgets.close_up import show_close_up
-from pages.widgets.errors import errors_as_messages
-from pages.widgets.summary import STATUS_NAMES, show_provenance, show_summary
-from pages.widgets.text import facts, heading, small
-from pipeline.review import Reviewed
 from urolens import workspace
 from urolens.cases.records import Item
 

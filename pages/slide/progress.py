@@ -3,9 +3,9 @@
 import math
 
 import streamlit as st
+from urolens.pages.widgets.errors import errors_as_messages
+from urolens.pages.widgets.text import heading, literal, small
 
-from pages.widgets.errors import errors_as_messages
-from pages.widgets.text import heading, literal, small
 from urolens import workspace
 from urolens.cases.records import Item, Progress
 

@@ -1,15 +1,15 @@
 """The viewer of a slide's case page, with all that can be seen and corrected on it."""
 
 import numpy as np
+from urolens.pages.meeting.saving import MAX_CAPTION_LENGTH
+from urolens.pages.slide.actions import actions_on
+from urolens.pages.viewer import scene
+from urolens.pages.viewer.component import mount
+from urolens.pages.viewer.scene import Json
+from urolens.pipeline.opinion import stored_opinion
+from urolens.pipeline.review import Reviewed
+from urolens.pipeline.summary import percent
 
-from pages.meeting.saving import MAX_CAPTION_LENGTH
-from pages.slide.actions import actions_on
-from pages.viewer import scene
-from pages.viewer.component import mount
-from pages.viewer.scene import Json
-from pipeline.opinion import stored_opinion
-from pipeline.review import Reviewed
-from pipeline.summary import percent
 from urolens.cases.records import Item
 
 

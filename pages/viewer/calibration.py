@@ -3,9 +3,9 @@
 from functools import partial
 
 import streamlit as st
+from urolens.pages.viewer.component import mount
+from urolens.pages.viewer.scene import describe_image
 
-from pages.viewer.component import mount
-from pages.viewer.scene import describe_image
 from urolens.cases.records import Item, Scale
 
 SHORTEST_BAR_PX = 10

@@ -5,16 +5,16 @@ from functools import partial
 from html import escape
 
 import streamlit as st
+from urolens.pages.evidence.embedding import show_placement
+from urolens.pages.evidence.heat_map import show_heat_map
+from urolens.pages.evidence.measures import show_measures
+from urolens.pages.evidence.trees import show_trees
+from urolens.pages.slide.workbench import show_workbench
+from urolens.pages.widgets.errors import errors_as_messages
+from urolens.pages.widgets.pictures import picture_html
+from urolens.pages.widgets.summary import show_legend, show_provenance, show_summary, votes_html
+from urolens.pages.widgets.text import small
 
-from pages.evidence.embedding import show_placement
-from pages.evidence.heat_map import show_heat_map
-from pages.evidence.measures import show_measures
-from pages.evidence.trees import show_trees
-from pages.slide.workbench import show_workbench
-from pages.widgets.errors import errors_as_messages
-from pages.widgets.pictures import picture_html
-from pages.widgets.summary import show_legend, show_provenance, show_summary, votes_html
-from pages.widgets.text import small
 from urolens import workspace
 from urolens.cases.library import CloseUp
 from urolens.cases.records import Item

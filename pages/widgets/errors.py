@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import streamlit as st
-
-from pages.widgets.text import literal
-from pipeline.errors import UroLensError
+from urolens.pages.widgets.text import literal
+from urolens.pipeline.errors import UroLensError
 
 
 @contextmanager

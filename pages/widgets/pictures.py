@@ -2,7 +2,8 @@
 
 import base64
 
-from pipeline.arrays import Rgb, encode_jpeg
+from urolens.pipeline.arrays import Rgb, encode_jpeg
+
 from urolens.cases.records import Item
 from urolens.figures.scale_bar import bar_length_um, length_text
 from urolens.server.urls import api_url

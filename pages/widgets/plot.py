@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 import plotly.graph_objects as go
+from urolens.pages.widgets.scripts import component_beside
 
-from pages.widgets.scripts import component_beside
 from urolens.figures.mst import PLOT_CONFIG
 from urolens.server.urls import api_url
 

@@ -7,13 +7,12 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 from skimage.morphology import disk
-
-from pipeline.arrays import Floats
-from pipeline.bladder.morphology import LARGEST_BUD_UM2, SMALLEST_BUD_UM2
-from pipeline.organs import BLADDER
-from pipeline.review import Reviewed
-from pipeline.summary import DecidingField, HotSpot, Summary
-from pipeline.support import (
+from urolens.pipeline.arrays import Floats
+from urolens.pipeline.bladder.morphology import LARGEST_BUD_UM2, SMALLEST_BUD_UM2
+from urolens.pipeline.organs import BLADDER
+from urolens.pipeline.review import Reviewed
+from urolens.pipeline.summary import DecidingField, HotSpot, Summary
+from urolens.pipeline.support import (
     deciding_fields,
     not_assessed,
     slide_doubts,

@@ -11,8 +11,7 @@ from typing import Literal, TypeAlias
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-
-from pipeline.arrays import Floats, Rgb
+from urolens.pipeline.arrays import Floats, Rgb
 
 Chromogen: TypeAlias = Literal["DAB", "red"]
 ChromogenMap: TypeAlias = NDArray[np.uint8]

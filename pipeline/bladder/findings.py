@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-
-from pipeline.arrays import Mask, Rgb
-from pipeline.bladder.chromogen import ChromogenMap, StainProfile
-from pipeline.bladder.morphology import (
+from urolens.pipeline.arrays import Mask, Rgb
+from urolens.pipeline.bladder.chromogen import ChromogenMap, StainProfile
+from urolens.pipeline.bladder.morphology import (
     LARGEST_BUD_UM2,
     MIN_NEST_WIDTH_UM,
     SMALLEST_BUD_UM2,
@@ -16,8 +15,8 @@ from pipeline.bladder.morphology import (
     find_islands,
     local_width_um,
 )
-from pipeline.bladder.objects import Objects
-from pipeline.evidence import Evidence, Measure, Outlines, Stage
+from urolens.pipeline.bladder.objects import Objects
+from urolens.pipeline.evidence import Evidence, Measure, Outlines, Stage
 
 KIND_NAMES: dict[Kind, str] = {
     "nest": f"Nests and bands ({MIN_NEST_WIDTH_UM:g} µm wide or more)",

@@ -5,19 +5,18 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-
-from pipeline.arrays import Floats, Rgb
-from pipeline.bladder.chromogen import (
+from urolens.pipeline.arrays import Floats, Rgb
+from urolens.pipeline.bladder.chromogen import (
     UM_PER_PX,
     ChromogenMap,
     StainProfile,
     chromogen_map,
     measure_stain,
 )
-from pipeline.bladder.findings import describe_tumour
-from pipeline.bladder.morphology import bud_centres_um
-from pipeline.bladder.objects import PIXEL_UM2, Objects, find_tumour, network_input
-from pipeline.bladder.settings import (
+from urolens.pipeline.bladder.findings import describe_tumour
+from urolens.pipeline.bladder.morphology import bud_centres_um
+from urolens.pipeline.bladder.objects import PIXEL_UM2, Objects, find_tumour, network_input
+from urolens.pipeline.bladder.settings import (
     FIELD_PX,
     NETWORK_FILE,
     OUTPUTS,
@@ -25,11 +24,11 @@ from pipeline.bladder.settings import (
     Settings,
     calibrate,
 )
-from pipeline.conformal import prediction_set
-from pipeline.evidence import Evidence, Placement
-from pipeline.grader import Reading
-from pipeline.models import Model, read_settings
-from pipeline.runtime import Network
+from urolens.pipeline.conformal import prediction_set
+from urolens.pipeline.evidence import Evidence, Placement
+from urolens.pipeline.grader import Reading
+from urolens.pipeline.models import Model, read_settings
+from urolens.pipeline.runtime import Network
 
 CAM_KNEE = 10.0
 """A lone bud carries a whole field's evidence. Above this a CAM is shown by its logarithm."""
@@ -44,7 +43,7 @@ UNFAMILIAR = "The staining pattern is unlike any that the model learned from."
 
 
 class BladderGrader:
-    """Implements `pipeline.grader.Grader`."""
+    """Implements `urolens.pipeline.grader.Grader`."""
 
     um_per_px = UM_PER_PX
     field_px = FIELD_PX

@@ -6,10 +6,9 @@ from typing import Literal, TypeAlias
 import cv2
 import numpy as np
 from scipy.ndimage import find_objects
-
-from pipeline.arrays import Floats, Mask
-from pipeline.bladder.chromogen import UM_PER_PX
-from pipeline.bladder.objects import SMALLEST_OBJECT_UM2, Objects
+from urolens.pipeline.arrays import Floats, Mask
+from urolens.pipeline.bladder.chromogen import UM_PER_PX
+from urolens.pipeline.bladder.objects import SMALLEST_OBJECT_UM2, Objects
 
 Kind: TypeAlias = Literal["nest", "strand", "bud", "fragment"]
 """A fragment is cut by the field's edge, and too little of it shows to tell what it belongs to."""

@@ -6,9 +6,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-
-from pipeline.arrays import Floats, Ints, Mask
-from pipeline.bladder.chromogen import STAINED, UM_PER_PX, ChromogenMap
+from urolens.pipeline.arrays import Floats, Ints, Mask
+from urolens.pipeline.bladder.chromogen import STAINED, UM_PER_PX, ChromogenMap
 
 SMALLEST_OBJECT_UM2 = 60.0
 """About one small cell. Anything less is debris."""

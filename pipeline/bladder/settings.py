@@ -4,8 +4,7 @@ from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel, Field
-
-from pipeline.arrays import Floats
+from urolens.pipeline.arrays import Floats
 
 CLASSES = ("non-tumour", "mild", "infiltrative")
 FIELD_PX = 128

@@ -5,10 +5,10 @@ import stat
 import zipfile
 from pathlib import Path, PureWindowsPath
 
-from pipeline.errors import UnreadableError
-from pipeline.inputs import limits
-from pipeline.inputs.formats import decoding
-from pipeline.inputs.limits import check_limit
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.inputs import limits
+from urolens.pipeline.inputs.formats import decoding
+from urolens.pipeline.inputs.limits import check_limit
 
 MAX_NAME_BYTES = 255
 CHUNK_BYTES = 2**20

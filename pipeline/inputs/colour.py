@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageCms
-
-from pipeline.arrays import Floats, Rgb
+from urolens.pipeline.arrays import Floats, Rgb
 
 WHITE = 255
 BAND_PIXELS = 2**21

@@ -7,12 +7,12 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from pipeline.errors import UnreadableError
-from pipeline.inputs.discovery import find_inputs
-from pipeline.inputs.examples import Example
-from pipeline.inputs.labels import folded, pattern_named
-from pipeline.inputs.limits import MAX_TABLE_BYTES, check_limit
-from pipeline.inputs.tables import LabelRow, read_label_table
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.inputs.discovery import find_inputs
+from urolens.pipeline.inputs.examples import Example
+from urolens.pipeline.inputs.labels import folded, pattern_named
+from urolens.pipeline.inputs.limits import MAX_TABLE_BYTES, check_limit
+from urolens.pipeline.inputs.tables import LabelRow, read_label_table
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls")
 REGION_SUFFIXES = (".geojson", ".GEOJSON", ".GeoJSON")

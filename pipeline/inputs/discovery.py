@@ -7,11 +7,11 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from pipeline.errors import UnreadableError
-from pipeline.inputs import limits
-from pipeline.inputs.formats import format_of
-from pipeline.inputs.limits import check_limit
-from pipeline.inputs.multifile import dicom_series, is_mirax, slide_files
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.inputs import limits
+from urolens.pipeline.inputs.formats import format_of
+from urolens.pipeline.inputs.limits import check_limit
+from urolens.pipeline.inputs.multifile import dicom_series, is_mirax, slide_files
 
 SIDECAR_SUFFIXES = frozenset(
     {"", ".csv", ".tsv", ".txt", ".md", ".pdf", ".html", ".log", ".md5", ".sha256"}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pipeline.errors import UnreadableError, UroLensError
+from urolens.pipeline.errors import UnreadableError, UroLensError
 
 SIGNATURES = {
     # DICOM comes first, as its free preamble may hold a TIFF header.

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-
-from pipeline.arrays import Rgb
-from pipeline.inputs.resampling import ReadPixels, average_blocks
+from urolens.pipeline.arrays import Rgb
+from urolens.pipeline.inputs.resampling import ReadPixels, average_blocks
 
 CACHE_BYTES = 96 * 2**20
 TOP_LEVEL_PX = 4096

@@ -1,6 +1,6 @@
 """How large an input may be. Each limit is checked from headers, before the work that it bounds."""
 
-from pipeline.errors import UnreadableError
+from urolens.pipeline.errors import UnreadableError
 
 MAX_PICTURE_PIXELS = 400_000_000
 """A flat picture is held in memory whole."""

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 
-from pipeline.errors import UnreadableError
-from pipeline.inputs.formats import decoding, format_of
-from pipeline.inputs.limits import MAX_TABLE_BYTES, check_limit
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.inputs.formats import decoding, format_of
+from urolens.pipeline.inputs.limits import MAX_TABLE_BYTES, check_limit
 
 MIRAX_INDEX = "Slidedat.ini"
 FILE_ENTRY = re.compile(

@@ -5,16 +5,16 @@ from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from pipeline.errors import UnreadableError
-from pipeline.inputs.archives import unpack
-from pipeline.inputs.discovery import only_slide_in
-from pipeline.inputs.formats import decoding, format_of
-from pipeline.inputs.levels import Pyramid, TileCache
-from pipeline.inputs.limits import MAX_FILE_BYTES, check_limit
-from pipeline.inputs.multifile import is_mirax, slide_files
-from pipeline.inputs.pictures import PICTURE_FORMATS, open_picture
-from pipeline.inputs.scanners import open_scan, vendor_of
-from pipeline.inputs.tiffs import is_jpeg_coded, open_tiff
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.inputs.archives import unpack
+from urolens.pipeline.inputs.discovery import only_slide_in
+from urolens.pipeline.inputs.formats import decoding, format_of
+from urolens.pipeline.inputs.levels import Pyramid, TileCache
+from urolens.pipeline.inputs.limits import MAX_FILE_BYTES, check_limit
+from urolens.pipeline.inputs.multifile import is_mirax, slide_files
+from urolens.pipeline.inputs.pictures import PICTURE_FORMATS, open_picture
+from urolens.pipeline.inputs.scanners import open_scan, vendor_of
+from urolens.pipeline.inputs.tiffs import is_jpeg_coded, open_tiff
 
 
 def open_pyramid(path: Path, cache: TileCache, resources: ExitStack) -> Pyramid:

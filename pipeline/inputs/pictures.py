@@ -7,13 +7,12 @@ import imagecodecs
 import numpy as np
 import simplejpeg
 from PIL import ExifTags, Image, ImageOps
-
-from pipeline.arrays import Rgb
-from pipeline.errors import UnreadableError
-from pipeline.inputs.colour import bands, srgb_transform, to_rgb, white_level
-from pipeline.inputs.levels import Pyramid, array_level
-from pipeline.inputs.limits import MAX_PICTURE_PIXELS, check_limit
-from pipeline.inputs.scale import UM_PER_INCH, scale_from_resolution
+from urolens.pipeline.arrays import Rgb
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.inputs.colour import bands, srgb_transform, to_rgb, white_level
+from urolens.pipeline.inputs.levels import Pyramid, array_level
+from urolens.pipeline.inputs.limits import MAX_PICTURE_PIXELS, check_limit
+from urolens.pipeline.inputs.scale import UM_PER_INCH, scale_from_resolution
 
 PICTURE_FORMATS = ("PNG", "JPEG", "WebP", "BMP")
 PNG_BIT_DEPTH_OFFSET = 24

@@ -10,11 +10,10 @@ from typing import Any
 
 import cv2
 import numpy as np
-
-from pipeline.arrays import Floats, Ints
-from pipeline.errors import UnreadableError
-from pipeline.inputs.labels import pattern_named, squeezed
-from pipeline.inputs.limits import MAX_TABLE_BYTES, check_limit
+from urolens.pipeline.arrays import Floats, Ints
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.inputs.labels import pattern_named, squeezed
+from urolens.pipeline.inputs.limits import MAX_TABLE_BYTES, check_limit
 
 EXCLUDING_CLASSES = ("ignore", "exclude", "excluded")
 SUBPIXEL_BITS = 4

@@ -5,8 +5,7 @@ from collections.abc import Callable
 
 import cv2
 import numpy as np
-
-from pipeline.arrays import Rgb
+from urolens.pipeline.arrays import Rgb
 
 ReadPixels = Callable[[int, int, int, int], Rgb]
 """(left, top, right, bottom), all within an image, to those pixels."""

@@ -3,7 +3,7 @@
 import math
 from typing import Literal
 
-from pipeline.errors import NoScaleError
+from urolens.pipeline.errors import NoScaleError
 
 ScaleOrigin = Literal["file", "user"]
 

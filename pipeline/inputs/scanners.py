@@ -13,12 +13,11 @@ import numpy as np
 import openslide
 from openslide import lowlevel
 from PIL import ImageColor
-
-from pipeline.arrays import Rgb
-from pipeline.errors import UnreadableError
-from pipeline.inputs.colour import WHITE
-from pipeline.inputs.levels import Level, Pyramid
-from pipeline.inputs.scale import plausible_scale
+from urolens.pipeline.arrays import Rgb
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.inputs.colour import WHITE
+from urolens.pipeline.inputs.levels import Level, Pyramid
+from urolens.pipeline.inputs.scale import plausible_scale
 
 BOUNDS = [f"openslide.bounds-{name}" for name in ("x", "y", "width", "height")]
 TRIAL_OPENING = (

@@ -6,9 +6,9 @@ import zipfile
 from collections.abc import Iterator
 from typing import Any
 
-from pipeline.errors import UnreadableError
-from pipeline.inputs.formats import decoding
-from pipeline.inputs.limits import MAX_TABLE_BYTES, check_limit
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.inputs.formats import decoding
+from urolens.pipeline.inputs.limits import MAX_TABLE_BYTES, check_limit
 
 Sheet = list[tuple[int, list[str]]]
 """The rows that hold anything, each with its line number."""

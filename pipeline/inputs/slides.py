@@ -11,16 +11,15 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-
-from pipeline.arrays import Mask, Rgb
-from pipeline.errors import UnreadableError
-from pipeline.inputs.colour import WHITE, colour_correction
-from pipeline.inputs.formats import decoding
-from pipeline.inputs.levels import Level, Pyramid, TileCache, completed
-from pipeline.inputs.limits import MAX_PICTURE_PIXELS, MAX_SLIDE_PIXELS, check_limit
-from pipeline.inputs.opening import open_pyramid
-from pipeline.inputs.resampling import SLACK, sample, scaled_size
-from pipeline.inputs.scale import choose_scale
+from urolens.pipeline.arrays import Mask, Rgb
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.inputs.colour import WHITE, colour_correction
+from urolens.pipeline.inputs.formats import decoding
+from urolens.pipeline.inputs.levels import Level, Pyramid, TileCache, completed
+from urolens.pipeline.inputs.limits import MAX_PICTURE_PIXELS, MAX_SLIDE_PIXELS, check_limit
+from urolens.pipeline.inputs.opening import open_pyramid
+from urolens.pipeline.inputs.resampling import SLACK, sample, scaled_size
+from urolens.pipeline.inputs.scale import choose_scale
 
 BLOCK_PX = 2048
 """The side, on its level, of the blocks in which a whole slide is read."""

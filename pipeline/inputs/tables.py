@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from pipeline.errors import UnreadableError
-from pipeline.inputs.labels import folded, pattern_named, squeezed
-from pipeline.inputs.scale import plausible_scale
-from pipeline.inputs.sheets import Sheet, possible_sheets
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.inputs.labels import folded, pattern_named, squeezed
+from urolens.pipeline.inputs.scale import plausible_scale
+from urolens.pipeline.inputs.sheets import Sheet, possible_sheets
 
 HEADINGS = {
     "file": "file filename filepath path image imagename imagefile imagepath patch patchname tile "

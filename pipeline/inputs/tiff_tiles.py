@@ -7,11 +7,10 @@ import numpy as np
 import simplejpeg
 from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TiffPageSeries
-
-from pipeline.arrays import Rgb
-from pipeline.errors import UnreadableError
-from pipeline.inputs.colour import WHITE, to_rgb, white_level
-from pipeline.inputs.levels import Level, TileCache, stitched
+from urolens.pipeline.arrays import Rgb
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.inputs.colour import WHITE, to_rgb, white_level
+from urolens.pipeline.inputs.levels import Level, TileCache, stitched
 
 JPEG_REDUCTIONS = (1, 2, 4, 8)
 JPEG_BLOCK_PX = 16

@@ -7,18 +7,17 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from tifffile import COMPRESSION, PHOTOMETRIC, RESUNIT, TiffFile, TiffPage, TiffPageSeries
-
-from pipeline.errors import RefusedError, UnreadableError
-from pipeline.inputs.levels import Level, Pyramid, TileCache, array_level
-from pipeline.inputs.limits import (
+from urolens.pipeline.errors import RefusedError, UnreadableError
+from urolens.pipeline.inputs.levels import Level, Pyramid, TileCache, array_level
+from urolens.pipeline.inputs.limits import (
     MAX_PICTURE_PIXELS,
     MAX_SLIDE_PIXELS,
     MAX_TILE_PIXELS,
     check_limit,
 )
-from pipeline.inputs.pictures import open_picture, upright
-from pipeline.inputs.scale import UM_PER_INCH, plausible_scale, scale_from_resolution
-from pipeline.inputs.tiff_tiles import TiledImage
+from urolens.pipeline.inputs.pictures import open_picture, upright
+from urolens.pipeline.inputs.scale import UM_PER_INCH, plausible_scale, scale_from_resolution
+from urolens.pipeline.inputs.tiff_tiles import TiledImage
 
 UM_PER_TAG_UNIT = {
     RESUNIT.INCH: UM_PER_INCH,

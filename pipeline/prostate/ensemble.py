@@ -5,16 +5,20 @@ from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel, PositiveFloat
-
-from pipeline.arrays import Floats, Rgb
-from pipeline.evidence import Evidence, Measure, Nuclei
-from pipeline.inputs.resampling import SLACK, resample
-from pipeline.models import read_settings
-from pipeline.prostate.features import FEATURES, WINDOW_UM, graph_features
-from pipeline.prostate.nuclei import UM_PER_PX, locate_nuclei, outline_nuclei, stage_pictures
-from pipeline.prostate.segmenter import Method, open_segmenter
-from pipeline.prostate.stains import StainProfile
-from pipeline.runtime import Network
+from urolens.pipeline.arrays import Floats, Rgb
+from urolens.pipeline.evidence import Evidence, Measure, Nuclei
+from urolens.pipeline.inputs.resampling import SLACK, resample
+from urolens.pipeline.models import read_settings
+from urolens.pipeline.prostate.features import FEATURES, WINDOW_UM, graph_features
+from urolens.pipeline.prostate.nuclei import (
+    UM_PER_PX,
+    locate_nuclei,
+    outline_nuclei,
+    stage_pictures,
+)
+from urolens.pipeline.prostate.segmenter import Method, open_segmenter
+from urolens.pipeline.prostate.stains import StainProfile
+from urolens.pipeline.runtime import Network
 
 SETTINGS_FILE = "ensemble.json"
 NETWORK_FILE = "ensemble.onnx"

@@ -8,10 +8,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-
-from pipeline.arrays import Floats, Mask
-from pipeline.prostate.mst import Clusters, cut_tree, spanning_tree
-from pipeline.prostate.mst_kernels import pair_distances
+from urolens.pipeline.arrays import Floats, Mask
+from urolens.pipeline.prostate.mst import Clusters, cut_tree, spanning_tree
+from urolens.pipeline.prostate.mst_kernels import pair_distances
 
 WINDOW_UM = 100.0
 """The side of a window: that of the smallest patch that can be graded."""

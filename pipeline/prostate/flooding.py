@@ -3,9 +3,8 @@
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-
-from pipeline.arrays import Ints
-from pipeline.prostate.compiled import compiled
+from urolens.pipeline.arrays import Ints
+from urolens.pipeline.prostate.compiled import compiled
 
 
 def flood(relief: NDArray[np.uint8], markers: Ints) -> Ints:

@@ -3,8 +3,7 @@
 import numpy as np
 from pydantic import BaseModel, FiniteFloat
 from scipy.special import softmax
-
-from pipeline.arrays import Floats
+from urolens.pipeline.arrays import Floats
 
 SOFTENING = 0.02
 """Added to the ensemble's probabilities, so that it can never veto a class."""

@@ -7,19 +7,18 @@ from zipfile import BadZipFile
 
 import numpy as np
 from pydantic import BaseModel, Field
-
-from pipeline.arrays import Floats, Rgb
-from pipeline.conformal import prediction_set
-from pipeline.errors import UnreadableError
-from pipeline.evidence import Evidence
-from pipeline.grader import Reading
-from pipeline.models import Model
-from pipeline.prostate.ensemble import Ensemble
-from pipeline.prostate.fusion import Fusion
-from pipeline.prostate.novelty import NOVELTY_FILE, Novelty
-from pipeline.prostate.reader import NETWORK_FILE, OUTPUTS, at_reader_scale, read_fields
-from pipeline.prostate.stains import StainProfile, measure_stain
-from pipeline.runtime import Network
+from urolens.pipeline.arrays import Floats, Rgb
+from urolens.pipeline.conformal import prediction_set
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.evidence import Evidence
+from urolens.pipeline.grader import Reading
+from urolens.pipeline.models import Model
+from urolens.pipeline.prostate.ensemble import Ensemble
+from urolens.pipeline.prostate.fusion import Fusion
+from urolens.pipeline.prostate.novelty import NOVELTY_FILE, Novelty
+from urolens.pipeline.prostate.reader import NETWORK_FILE, OUTPUTS, at_reader_scale, read_fields
+from urolens.pipeline.prostate.stains import StainProfile, measure_stain
+from urolens.pipeline.runtime import Network
 
 SETTINGS_FILE = "grader.json"
 UM_PER_PX = 1.0
@@ -42,7 +41,7 @@ class GraderSettings(BaseModel):
 
 
 class ProstateGrader:
-    """Gleason patterns in H&E. Implements `pipeline.grader.Grader`."""
+    """Gleason patterns in H&E. Implements `urolens.pipeline.grader.Grader`."""
 
     um_per_px = UM_PER_PX
     field_px = FIELD_PX

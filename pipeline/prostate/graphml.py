@@ -1,9 +1,8 @@
 """The nuclei's tree as a networkx graph, for Gephi, Cytoscape or a notebook."""
 
 import networkx as nx
-
-from pipeline.arrays import Floats
-from pipeline.prostate.mst import Clusters
+from urolens.pipeline.arrays import Floats
+from urolens.pipeline.prostate.mst import Clusters
 
 
 def to_graph(clusters: Clusters, areas_um2: Floats) -> nx.Graph:

@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
-
-from pipeline.arrays import Floats, Mask
-from pipeline.fields import Layout
+from urolens.pipeline.arrays import Floats, Mask
+from urolens.pipeline.fields import Layout
 
 REACH_FIELDS = 2.3
 """Paths may step a knight's move, which keeps a slanted core's length within 3%."""

@@ -8,10 +8,9 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-
-from pipeline.arrays import Floats, Ints, Mask
-from pipeline.evidence import Nuclei
-from pipeline.prostate import mst_kernels
+from urolens.pipeline.arrays import Floats, Ints, Mask
+from urolens.pipeline.evidence import Nuclei
+from urolens.pipeline.prostate import mst_kernels
 
 DELAUNAY_FROM_POINTS = 2000
 """Below this, comparing all pairs is quicker than triangulating."""

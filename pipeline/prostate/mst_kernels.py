@@ -3,9 +3,8 @@
 import math
 
 import numpy as np
-
-from pipeline.arrays import Floats, Ints, Mask
-from pipeline.prostate.compiled import compiled
+from urolens.pipeline.arrays import Floats, Ints, Mask
+from urolens.pipeline.prostate.compiled import compiled
 
 
 @compiled

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-
-from pipeline.arrays import Floats, Rgb
-from pipeline.prostate.reader import GLASS_GREEN
+from urolens.pipeline.arrays import Floats, Rgb
+from urolens.pipeline.prostate.reader import GLASS_GREEN
 
 NOVELTY_FILE = "novelty.npz"
 MIN_TISSUE_SHARE = 0.1

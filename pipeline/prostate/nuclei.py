@@ -6,14 +6,13 @@ from typing import TypeAlias
 import cv2
 import numpy as np
 from scipy import ndimage
-
-from pipeline.arrays import Floats, Ints, Rgb
-from pipeline.evidence import Outlines, Stage
-from pipeline.inputs.resampling import resample
-from pipeline.prostate import stains
-from pipeline.prostate.compiled import compiled
-from pipeline.prostate.stains import StainProfile, measure_stain
-from pipeline.prostate.watershed import DEFAULT_RECIPE
+from urolens.pipeline.arrays import Floats, Ints, Rgb
+from urolens.pipeline.evidence import Outlines, Stage
+from urolens.pipeline.inputs.resampling import resample
+from urolens.pipeline.prostate import stains
+from urolens.pipeline.prostate.compiled import compiled
+from urolens.pipeline.prostate.stains import StainProfile, measure_stain
+from urolens.pipeline.prostate.watershed import DEFAULT_RECIPE
 
 UM_PER_PX = 0.5
 """The scale at which both segmenters work."""

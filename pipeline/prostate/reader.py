@@ -6,9 +6,8 @@ from typing import TypeAlias
 
 import cv2
 import numpy as np
-
-from pipeline.arrays import Floats, Rgb
-from pipeline.inputs.resampling import scaled_size
+from urolens.pipeline.arrays import Floats, Rgb
+from urolens.pipeline.inputs.resampling import scaled_size
 
 NETWORK_FILE = "reader.onnx"
 OUTPUTS = ("cams", "embedding")

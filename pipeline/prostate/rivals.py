@@ -1,13 +1,12 @@
 """The other Gleason scores that a slide could have, given where the model is unsure."""
 
 import numpy as np
-
-from pipeline.arrays import Mask
-from pipeline.fields import State
-from pipeline.prostate.gleason import Score, gleason_score, severity
-from pipeline.review import Reviewed
-from pipeline.summary import DecidingField
-from pipeline.support import DECIDING_PER_KIND, MIN_SUPPORT_MM2
+from urolens.pipeline.arrays import Mask
+from urolens.pipeline.fields import State
+from urolens.pipeline.prostate.gleason import Score, gleason_score, severity
+from urolens.pipeline.review import Reviewed
+from urolens.pipeline.summary import DecidingField
+from urolens.pipeline.support import DECIDING_PER_KIND, MIN_SUPPORT_MM2
 
 
 def find_rivals(reviewed: Reviewed, scored: Mask) -> tuple[list[Score], list[DecidingField]]:

@@ -4,15 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-
-from pipeline.arrays import Mask
-from pipeline.organs import NEEDLE_BIOPSY
-from pipeline.prostate.gleason import PATTERN_NUMBERS, Score, describe, gleason_score, severity
-from pipeline.prostate.lengths import Lengths, measure_core
-from pipeline.prostate.rivals import find_rivals
-from pipeline.review import Core, Reviewed
-from pipeline.summary import Summary
-from pipeline.support import (
+from urolens.pipeline.arrays import Mask
+from urolens.pipeline.organs import NEEDLE_BIOPSY
+from urolens.pipeline.prostate.gleason import (
+    PATTERN_NUMBERS,
+    Score,
+    describe,
+    gleason_score,
+    severity,
+)
+from urolens.pipeline.prostate.lengths import Lengths, measure_core
+from urolens.pipeline.prostate.rivals import find_rivals
+from urolens.pipeline.review import Core, Reviewed
+from urolens.pipeline.summary import Summary
+from urolens.pipeline.support import (
     deciding_fields,
     not_assessed,
     slide_doubts,

@@ -11,13 +11,12 @@ from typing import Literal, TypeAlias
 import cv2
 import numpy as np
 from scipy.special import expit
-
-from pipeline.arrays import Floats, Ints, Rgb
-from pipeline.prostate.compiled import compiled
-from pipeline.prostate.nuclei import Segmenter
-from pipeline.prostate.stains import StainProfile
-from pipeline.prostate.watershed import watershed_nuclei
-from pipeline.runtime import Network
+from urolens.pipeline.arrays import Floats, Ints, Rgb
+from urolens.pipeline.prostate.compiled import compiled
+from urolens.pipeline.prostate.nuclei import Segmenter
+from urolens.pipeline.prostate.stains import StainProfile
+from urolens.pipeline.prostate.watershed import watershed_nuclei
+from urolens.pipeline.runtime import Network
 
 Method: TypeAlias = Literal["watershed", "learned"]
 

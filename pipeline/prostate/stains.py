@@ -11,8 +11,7 @@ from typing import Literal, TypeAlias
 
 import cv2
 import numpy as np
-
-from pipeline.arrays import Floats, Rgb
+from urolens.pipeline.arrays import Floats, Rgb
 
 Normalisation: TypeAlias = Literal["standard", "modified"]
 StainMatrix: TypeAlias = Literal["ruifrok", "paper"]

@@ -10,11 +10,10 @@ from typing import Literal, TypeAlias
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-
-from pipeline.arrays import Ints, Rgb
-from pipeline.prostate import stains
-from pipeline.prostate.flooding import fill_holes, flood
-from pipeline.prostate.stains import StainProfile
+from urolens.pipeline.arrays import Ints, Rgb
+from urolens.pipeline.prostate import stains
+from urolens.pipeline.prostate.flooding import fill_holes, flood
+from urolens.pipeline.prostate.stains import StainProfile
 
 Grey: TypeAlias = NDArray[np.uint8]
 Channel: TypeAlias = Literal["density", "saturation"]

@@ -1,7 +1,7 @@
 """Whether an image is something that a model can assess at all."""
 
-from pipeline.quality.checks import check_colour, check_image
-from pipeline.quality.focus import is_blurred
-from pipeline.quality.stain import Stain
+from urolens.pipeline.quality.checks import check_colour, check_image
+from urolens.pipeline.quality.focus import is_blurred
+from urolens.pipeline.quality.stain import Stain
 
 __all__ = ["Stain", "check_colour", "check_image", "is_blurred"]

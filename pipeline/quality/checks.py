@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-
-from pipeline.arrays import Rgb
-from pipeline.errors import RefusedError, WrongStainError
-from pipeline.inputs.resampling import resample
-from pipeline.models import SHIPPED_MODELS
-from pipeline.quality.focus import is_blurred
-from pipeline.quality.stain import NETWORK_UM_PER_PX, Stain, kind_probabilities
-from pipeline.tissue import tissue_mask
+from urolens.pipeline.arrays import Rgb
+from urolens.pipeline.errors import RefusedError, WrongStainError
+from urolens.pipeline.inputs.resampling import resample
+from urolens.pipeline.models import SHIPPED_MODELS
+from urolens.pipeline.quality.focus import is_blurred
+from urolens.pipeline.quality.stain import NETWORK_UM_PER_PX, Stain, kind_probabilities
+from urolens.pipeline.tissue import tissue_mask
 
 SHIPPED_MODEL = SHIPPED_MODELS / "quality"
 SMALLEST_SIDE_UM = 40

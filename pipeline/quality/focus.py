@@ -2,9 +2,8 @@
 
 import cv2
 import numpy as np
-
-from pipeline.arrays import Floats, Rgb
-from pipeline.inputs.resampling import resample
+from urolens.pipeline.arrays import Floats, Rgb
+from urolens.pipeline.inputs.resampling import resample
 
 FOCUS_UM_PER_PX = 2.0
 MIN_DETAIL_RATIO = 2.2

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-
-from pipeline.arrays import Mask, Rgb
-from pipeline.runtime import Network
+from urolens.pipeline.arrays import Mask, Rgb
+from urolens.pipeline.runtime import Network
 
 Stain = Literal["H&E", "IHC"]
 

@@ -3,9 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
-
-from pipeline.metrics import ACCURACY, QUADRATIC_KAPPA, TUMOUR_AUC, Predictions, score
-from pipeline.organs import BLADDER, PROSTATE
+from urolens.pipeline.metrics import ACCURACY, QUADRATIC_KAPPA, TUMOUR_AUC, Predictions, score
+from urolens.pipeline.organs import BLADDER, PROSTATE
 
 PAPER_CONFUSION = [[762, 0, 1], [0, 1329, 141], [5, 287, 470]]
 

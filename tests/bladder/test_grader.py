@@ -4,11 +4,11 @@ import shutil
 
 import numpy as np
 import pytest
+from urolens.pipeline.bladder.grader import FAINT_STAIN, HAZY_STAIN, UNFAMILIAR, BladderGrader
+from urolens.pipeline.bladder.settings import CLASSES, SETTINGS_FILE
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.models import SHIPPED_MODELS, Model
 
-from pipeline.bladder.grader import FAINT_STAIN, HAZY_STAIN, UNFAMILIAR, BladderGrader
-from pipeline.bladder.settings import CLASSES, SETTINGS_FILE
-from pipeline.errors import UnreadableError
-from pipeline.models import SHIPPED_MODELS, Model
 from tests.bladder.drawn import BUDS, DAB, NEST, NOTHING, RED, discs, scattered_buds, stained
 
 

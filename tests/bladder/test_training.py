@@ -4,23 +4,27 @@ import numpy as np
 import pytest
 from PIL import Image
 from rich.progress import Progress
+from urolens.pipeline.bladder.grader import BladderGrader
+from urolens.pipeline.bladder.settings import CLASSES, OUTPUTS, calibrate
+from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.inputs.datasets import find_examples
+from urolens.pipeline.models import Model
+from urolens.pipeline.runtime import Network
+from urolens.training.bladder.calibration import (
+    HIGHEST_SET_THRESHOLD,
+    fit_settings,
+    fit_temperature,
+)
+from urolens.training.bladder.data import Tile
+from urolens.training.bladder.fields import make_fields
+from urolens.training.bladder.fitting import fit, target_distribution
+from urolens.training.bladder.network import Dceac, StudentT
+from urolens.training.bladder.recipes import DCEAC, PAPER, RECIPES
+from urolens.training.bladder.train import train
+from urolens.training.checkpoints import Checkpoints
+from urolens.training.options import TrainingOptions
 
-from pipeline.bladder.grader import BladderGrader
-from pipeline.bladder.settings import CLASSES, OUTPUTS, calibrate
-from pipeline.errors import UroLensError
-from pipeline.inputs.datasets import find_examples
-from pipeline.models import Model
-from pipeline.runtime import Network
 from tests.bladder.drawn import BUDS, NEST, NOTHING, stained
-from training.bladder.calibration import HIGHEST_SET_THRESHOLD, fit_settings, fit_temperature
-from training.bladder.data import Tile
-from training.bladder.fields import make_fields
-from training.bladder.fitting import fit, target_distribution
-from training.bladder.network import Dceac, StudentT
-from training.bladder.recipes import DCEAC, PAPER, RECIPES
-from training.bladder.train import train
-from training.checkpoints import Checkpoints
-from training.options import TrainingOptions
 
 TINY = replace(RECIPES["quick"], fields=32, pretraining_epochs=2)
 TUMOURS = (NOTHING, NEST, BUDS)

@@ -3,17 +3,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import Image
+from urolens.pipeline.bladder.settings import CLASSES
+from urolens.pipeline.inputs.datasets import find_examples
+from urolens.pipeline.inputs.examples import Example
+from urolens.training.bladder.data import Tile, labelled_patches, training_tiles, with_splits
+from urolens.training.bladder.fields import make_fields
+from urolens.training.bladder.recipes import RECIPES
+from urolens.training.bladder.shape import bulk_um, describe_shape, name_clusters, nearest_pattern
+from urolens.training.patches import cut_patches
 
-from pipeline.bladder.settings import CLASSES
-from pipeline.inputs.datasets import find_examples
-from pipeline.inputs.examples import Example
 from tests.bladder.drawn import BUDS, NEST, NOTHING, scattered_buds, stained
 from tests.synthetic import draw_tissue, write_slide
-from training.bladder.data import Tile, labelled_patches, training_tiles, with_splits
-from training.bladder.fields import make_fields
-from training.bladder.recipes import RECIPES
-from training.bladder.shape import bulk_um, describe_shape, name_clusters, nearest_pattern
-from training.patches import cut_patches
 
 
 def shapes_of(*masks):

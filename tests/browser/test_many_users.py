@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
+from urolens.pipeline.analysis import analyse
+from urolens.pipeline.inputs.slides import open_slide
+from urolens.pipeline.organs import BLADDER
 
-from pipeline.analysis import analyse
-from pipeline.inputs.slides import open_slide
-from pipeline.organs import BLADDER
 from tests.browser.steps import choose_files, give_scale, start_case
 from tests.commands import read_rows
 

@@ -3,10 +3,10 @@
 import shutil
 
 from playwright.sync_api import expect
+from urolens.pipeline.arrays import encode_png
+from urolens.pipeline.models import CARD_FILE
+from urolens.pipeline.organs import BLADDER
 
-from pipeline.arrays import encode_png
-from pipeline.models import CARD_FILE
-from pipeline.organs import BLADDER
 from tests.browser.steps import choose_files, give_scale, select, settle, start_case
 from tests.server import Server, wait_for
 from urolens.cases.records import Item

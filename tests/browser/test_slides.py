@@ -5,8 +5,8 @@ import re
 import pytest
 import requests
 from playwright.sync_api import expect
+from urolens.pipeline.arrays import encode_png
 
-from pipeline.arrays import encode_png
 from tests.browser.steps import choose_files, settle, start_case
 from tests.browser.viewing import REAL_SLIDES, button, drag, loaded_stage, record_messages
 from tests.server import Server, wait_for

@@ -4,8 +4,8 @@ import zipfile
 from contextlib import closing
 
 import pytest
+from urolens.pipeline.errors import UroLensError
 
-from pipeline.errors import UroLensError
 from urolens.cases.intake import Order, link_in, staging, take_in
 from urolens.cases.records import Case, Item, Meeting, View
 from urolens.cases.store import NotFoundError, StorageError, Store

@@ -6,10 +6,10 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from urolens.pipeline.analysis import analyse
+from urolens.pipeline.inputs.slides import open_slide
+from urolens.pipeline.organs import ORGANS
 
-from pipeline.analysis import analyse
-from pipeline.inputs.slides import open_slide
-from pipeline.organs import ORGANS
 from urolens.cases.library import Library
 from urolens.cases.records import Case, Item, Meeting
 from urolens.cases.store import Store

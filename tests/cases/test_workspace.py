@@ -3,12 +3,12 @@ import zipfile
 
 import numpy as np
 import pytest
+from urolens.pipeline.arrays import encode_png
+from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.fields import State
+from urolens.pipeline.inputs.datasets import find_examples
+from urolens.pipeline.organs import BLADDER, Organ
 
-from pipeline.arrays import encode_png
-from pipeline.errors import UroLensError
-from pipeline.fields import State
-from pipeline.inputs.datasets import find_examples
-from pipeline.organs import BLADDER, Organ
 from tests.synthetic import damage_tile, write_slide, write_sparse_slide
 from urolens.cases.corrections import export_corrections
 from urolens.cases.intake import Order, staging

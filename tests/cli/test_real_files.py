@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
+from urolens.pipeline.organs import PROSTATE
 
-from pipeline.organs import PROSTATE
 from tests.commands import analyse, read_rows, urolens
 from tests.synthetic import write_slide
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from urolens.pipeline.prostate.mst import cut_tree, spanning_tree
 
-from pipeline.prostate.mst import cut_tree, spanning_tree
 from urolens.figures.mst import mst_figure
 from urolens.figures.scale_bar import bar_length_um, length_text
 

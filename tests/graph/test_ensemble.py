@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
+from urolens.pipeline.errors import UnreadableError, UroLensError
+from urolens.pipeline.prostate.ensemble import LEARNERS, Ensemble
+from urolens.pipeline.prostate.features import graph_features
+from urolens.pipeline.prostate.stains import measure_stain
+from urolens.training.prostate.ensemble import fit_ensemble, measure_patches
+from urolens.training.prostate.ensemble_export import export_ensemble, parity
+from urolens.training.prostate.graph_tables import medoid_guesses, paper_results
+from urolens.training.prostate.rows import CUTS_UM, Rows, at_cut, balancing_weights, inner_folds
+from urolens.training.prostate.selection import elected
 
-from pipeline.errors import UnreadableError, UroLensError
-from pipeline.prostate.ensemble import LEARNERS, Ensemble
-from pipeline.prostate.features import graph_features
-from pipeline.prostate.stains import measure_stain
 from tests.synthetic import draw_tissue
-from training.prostate.ensemble import fit_ensemble, measure_patches
-from training.prostate.ensemble_export import export_ensemble, parity
-from training.prostate.graph_tables import medoid_guesses, paper_results
-from training.prostate.rows import CUTS_UM, Rows, at_cut, balancing_weights, inner_folds
-from training.prostate.selection import elected
 
 CLASSES = ("benign", "G3", "G4", "G5")
 TELLING_CUT_UM, TELLING_FEATURES = 12.0, [3, 11, 20, 25]

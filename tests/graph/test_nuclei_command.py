@@ -5,8 +5,8 @@ import pytest
 import typer
 from PIL import Image
 from typer.testing import CliRunner
+from urolens.pipeline.errors import UroLensError
 
-from pipeline.errors import UroLensError
 from tests.synthetic import draw_tissue
 from urolens.cli.nuclei import nuclei
 

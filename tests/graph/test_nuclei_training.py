@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
 from PIL import Image
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.models import Model
+from urolens.pipeline.runtime import Network
+from urolens.training.nuclei import fitting
+from urolens.training.nuclei.dataset import read_outlined
+from urolens.training.nuclei.evaluate import evaluate
+from urolens.training.nuclei.train import train
+from urolens.training.options import TrainingOptions
 
-from pipeline.errors import UnreadableError
-from pipeline.models import Model
-from pipeline.runtime import Network
 from tests.synthetic import draw_tissue
-from training.nuclei import fitting
-from training.nuclei.dataset import read_outlined
-from training.nuclei.evaluate import evaluate
-from training.nuclei.train import train
-from training.options import TrainingOptions
 
 
 @pytest.fixture

@@ -3,19 +3,19 @@ import numpy as np
 import pytest
 from skimage.color import rgb2lab
 from skimage.segmentation import watershed
+from urolens.pipeline.models import SHIPPED_MODELS
+from urolens.pipeline.prostate import segmenter as learned
+from urolens.pipeline.prostate import stains
+from urolens.pipeline.prostate.flooding import fill_holes, flood
+from urolens.pipeline.prostate.nuclei import label_image, locate_nuclei, outline_nuclei
+from urolens.pipeline.prostate.segmenter import labels_from_maps, open_segmenter
+from urolens.pipeline.prostate.stains import measure_stain
+from urolens.pipeline.prostate.watershed import watershed_nuclei
+from urolens.training.nuclei.crops import Source, batches, target_maps
+from urolens.training.nuclei.dataset import read_outlined
+from urolens.training.nuclei.overlap import aggregated_jaccard
 
-from pipeline.models import SHIPPED_MODELS
-from pipeline.prostate import segmenter as learned
-from pipeline.prostate import stains
-from pipeline.prostate.flooding import fill_holes, flood
-from pipeline.prostate.nuclei import label_image, locate_nuclei, outline_nuclei
-from pipeline.prostate.segmenter import labels_from_maps, open_segmenter
-from pipeline.prostate.stains import measure_stain
-from pipeline.prostate.watershed import watershed_nuclei
 from tests.synthetic import draw_tissue
-from training.nuclei.crops import Source, batches, target_maps
-from training.nuclei.dataset import read_outlined
-from training.nuclei.overlap import aggregated_jaccard
 
 MODEL = SHIPPED_MODELS / "nuclei"
 CENTRES_PX = [(20, 20), (60, 24), (73, 24), (100, 30), (30, 70), (80, 75)]

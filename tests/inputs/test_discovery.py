@@ -9,12 +9,11 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
-
-from pipeline.errors import UnreadableError
-from pipeline.inputs import limits
-from pipeline.inputs.archives import unpack
-from pipeline.inputs.discovery import content_hash, find_inputs
-from pipeline.inputs.slides import open_slide
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.inputs import limits
+from urolens.pipeline.inputs.archives import unpack
+from urolens.pipeline.inputs.discovery import content_hash, find_inputs
+from urolens.pipeline.inputs.slides import open_slide
 
 
 def write_zip(path, members, compression=zipfile.ZIP_DEFLATED):

@@ -2,11 +2,11 @@ import cv2
 import numpy as np
 import pytest
 import skimage.data
+from urolens.pipeline.errors import RefusedError, WrongStainError
+from urolens.pipeline.inputs.resampling import resample
+from urolens.pipeline.inputs.slides import open_slide
+from urolens.pipeline.quality import check_image, is_blurred
 
-from pipeline.errors import RefusedError, WrongStainError
-from pipeline.inputs.resampling import resample
-from pipeline.inputs.slides import open_slide
-from pipeline.quality import check_image, is_blurred
 from tests.synthetic import GLASS, draw_tissue
 
 HE = draw_tissue()

@@ -7,11 +7,11 @@ import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
+from urolens.pipeline.errors import NoScaleError, UnreadableError
+from urolens.pipeline.inputs import levels
+from urolens.pipeline.inputs.resampling import resample
+from urolens.pipeline.inputs.slides import open_slide
 
-from pipeline.errors import NoScaleError, UnreadableError
-from pipeline.inputs import levels
-from pipeline.inputs.resampling import resample
-from pipeline.inputs.slides import open_slide
 from tests.synthetic import GLASS, damage_tile, write_slide, write_sparse_slide
 
 WAVE_PX = 300

@@ -1,9 +1,9 @@
 import pytest
 import tifffile
 from PIL import Image
+from urolens.pipeline.errors import NoScaleError
+from urolens.pipeline.inputs.slides import open_slide
 
-from pipeline.errors import NoScaleError
-from pipeline.inputs.slides import open_slide
 from tests.synthetic import write_slide
 
 

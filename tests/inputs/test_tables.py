@@ -4,11 +4,10 @@ import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
-from pipeline.errors import UnreadableError
-from pipeline.inputs.datasets import find_examples
-from pipeline.inputs.labels import pattern_named
-from pipeline.inputs.tables import LabelRow, read_label_table
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.inputs.datasets import find_examples
+from urolens.pipeline.inputs.labels import pattern_named
+from urolens.pipeline.inputs.tables import LabelRow, read_label_table
 
 PROSTATE = ("benign", "G3", "G4", "G5")
 BLADDER = ("non-tumour", "mild", "infiltrative")

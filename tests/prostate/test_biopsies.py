@@ -1,9 +1,8 @@
 import numpy as np
-
-from pipeline.organs import PROSTATE
-from training.prostate import biopsies
-from training.prostate.rows import Rows
-from training.prostate.settings import FUSED, Setting
+from urolens.pipeline.organs import PROSTATE
+from urolens.training.prostate import biopsies
+from urolens.training.prostate.rows import Rows
+from urolens.training.prostate.settings import FUSED, Setting
 
 
 def test_a_perfect_reader_gets_each_biopsy_that_its_patches_can_make_right(monkeypatch):

@@ -4,14 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.special import softmax
-
-from pipeline.organs import PROSTATE
-from pipeline.prostate.fusion import Fusion
-from training.prostate.calibration import calibrate
-from training.prostate.rows import Rows
-from training.prostate.sampling import CLASS_SHARES
-from training.prostate.splits import Split
-from training.prostate.study import Trial
+from urolens.pipeline.organs import PROSTATE
+from urolens.pipeline.prostate.fusion import Fusion
+from urolens.training.prostate.calibration import calibrate
+from urolens.training.prostate.rows import Rows
+from urolens.training.prostate.sampling import CLASS_SHARES
+from urolens.training.prostate.splits import Split
+from urolens.training.prostate.study import Trial
 
 FUSION = Fusion(reader_weight=1, ensemble_weight=0.5, cancer_bias=0.5, learned=[1, 1, 1, 0])
 

@@ -4,15 +4,15 @@ import shutil
 
 import numpy as np
 import pytest
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.inputs.datasets import find_examples
+from urolens.pipeline.inputs.slides import open_slide
+from urolens.pipeline.organs import PROSTATE
+from urolens.pipeline.prostate.grader import GRAPH_ENSEMBLE, IMAGE_READER, UNFAMILIAR
+from urolens.pipeline.prostate.novelty import log_tissue_area
+from urolens.training.stability import read_patch
 
-from pipeline.errors import UnreadableError
-from pipeline.inputs.datasets import find_examples
-from pipeline.inputs.slides import open_slide
-from pipeline.organs import PROSTATE
-from pipeline.prostate.grader import GRAPH_ENSEMBLE, IMAGE_READER, UNFAMILIAR
-from pipeline.prostate.novelty import log_tissue_area
 from tests.synthetic import draw_tissue
-from training.stability import read_patch
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,8 @@
 import shutil
 
-from pipeline.inputs.datasets import find_examples
-from pipeline.organs import PROSTATE
-from training.prostate.panda import cut_panda
+from urolens.pipeline.inputs.datasets import find_examples
+from urolens.pipeline.organs import PROSTATE
+from urolens.training.prostate.panda import cut_panda
 
 
 def test_a_real_slide_and_its_mask_become_a_label_table(tmp_path, real_data):

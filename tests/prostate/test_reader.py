@@ -4,13 +4,18 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import ndtr
 from scipy.stats import zscore
+from urolens.pipeline.prostate import reader
+from urolens.pipeline.runtime import Network
+from urolens.training.prostate.network import (
+    StandardisedColour,
+    build_reader,
+    build_top,
+    build_trunk,
+)
+from urolens.training.prostate.pretrained import port_weights
+from urolens.training.prostate.readers import export_network
 
-from pipeline.prostate import reader
-from pipeline.runtime import Network
 from tests.synthetic import draw_tissue
-from training.prostate.network import StandardisedColour, build_reader, build_top, build_trunk
-from training.prostate.pretrained import port_weights
-from training.prostate.readers import export_network
 
 
 @pytest.fixture(scope="module")

@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import Image
+from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.inputs.examples import Example
+from urolens.pipeline.organs import PROSTATE
+from urolens.training.options import TrainingOptions
+from urolens.training.prostate import readers, report
+from urolens.training.prostate.card import UNGROUPED
+from urolens.training.prostate.evaluate import evaluate
+from urolens.training.prostate.train import train
+from urolens.training.stability import read_patch
 
-from pipeline.errors import UroLensError
-from pipeline.inputs.examples import Example
-from pipeline.organs import PROSTATE
 from tests.synthetic import draw_tissue
-from training.options import TrainingOptions
-from training.prostate import readers, report
-from training.prostate.card import UNGROUPED
-from training.prostate.evaluate import evaluate
-from training.prostate.train import train
-from training.stability import read_patch
 
 OPTIONS = TrainingOptions("own", "1", recipe="quick")
 
@@ -81,7 +81,7 @@ def test_a_second_run_trains_nothing_again(folder, examples, monkeypatch):
         raise ReadersDoneError
 
     monkeypatch.setattr(readers, "draw_batches", lambda *_: pytest.fail("it trained again"))
-    monkeypatch.setattr("training.prostate.train.calibrate", stop)
+    monkeypatch.setattr("urolens.training.prostate.train.calibrate", stop)
     with pytest.raises(ReadersDoneError):
         train(examples, folder, OPTIONS)
 

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
+from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.organs import PROSTATE
+from urolens.training.prostate.augment import varied_crop
+from urolens.training.prostate.crops import Crops
+from urolens.training.prostate.fitting import draw_batches
+from urolens.training.prostate.rows import Rows
+from urolens.training.prostate.sampling import lab_priors, sampling_weights
+from urolens.training.prostate.splits import group_folds, leave_labs_out
 
-from pipeline.errors import UroLensError
-from pipeline.organs import PROSTATE
 from tests.synthetic import draw_tissue
-from training.prostate.augment import varied_crop
-from training.prostate.crops import Crops
-from training.prostate.fitting import draw_batches
-from training.prostate.rows import Rows
-from training.prostate.sampling import lab_priors, sampling_weights
-from training.prostate.splits import group_folds, leave_labs_out
 
 
 def rows_of(*slides):

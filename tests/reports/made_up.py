@@ -1,13 +1,13 @@
 """Stored cases whose results are drawn by hand, so that no test depends on what a model says."""
 
 import numpy as np
+from urolens.pipeline.analysis import summarise_slide
+from urolens.pipeline.evidence import Evidence, Measure, Nuclei, Stage
+from urolens.pipeline.fields import CAM_PX, FieldMap, Layout, Readings, State
+from urolens.pipeline.organs import ORGANS
+from urolens.pipeline.review import Review
+from urolens.pipeline.summary import Summary
 
-from pipeline.analysis import summarise_slide
-from pipeline.evidence import Evidence, Measure, Nuclei, Stage
-from pipeline.fields import CAM_PX, FieldMap, Layout, Readings, State
-from pipeline.organs import ORGANS
-from pipeline.review import Review
-from pipeline.summary import Summary
 from tests.fieldmaps import FIELD_UM, field_map
 from tests.synthetic import draw_tissue, write_slide
 from urolens.cases import results

@@ -9,10 +9,10 @@ import pytest
 import tifffile
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from urolens.pipeline.errors import UnreadableError, UroLensError
+from urolens.pipeline.inputs.slides import open_slide
+from urolens.pipeline.summary import Summary
 
-from pipeline.errors import UnreadableError, UroLensError
-from pipeline.inputs.slides import open_slide
-from pipeline.summary import Summary
 from tests.reports.made_up import add_patch, add_slide
 from tests.reports.reading import members_of
 from tests.synthetic import damage_tile, draw_tissue, write_sparse_slide

@@ -1,7 +1,7 @@
 import pytest
 from typer.testing import CliRunner
+from urolens.pipeline.errors import UroLensError
 
-from pipeline.errors import UroLensError
 from tests.reports.made_up import add_patch
 from tests.reports.reading import text_of
 from urolens.cases.records import Case, Meeting

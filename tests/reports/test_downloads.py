@@ -5,10 +5,10 @@ import numpy as np
 import openpyxl
 import pytest
 from PIL import Image
+from urolens.pipeline.evaluation import Evaluation, MapPoint, Table
+from urolens.pipeline.metrics import Predictions, score
+from urolens.pipeline.organs import ORGANS
 
-from pipeline.evaluation import Evaluation, MapPoint, Table
-from pipeline.metrics import Predictions, score
-from pipeline.organs import ORGANS
 from tests.reports.made_up import add_patch
 from tests.reports.reading import squeezed, text_of
 from urolens.cases.records import View

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pptx import Presentation
 from pypdf import PdfReader
+from urolens.pipeline.summary import RESEARCH_NOTICE
 
-from pipeline.summary import RESEARCH_NOTICE
 from tests.reports.made_up import CAPTIONS, MODEL, add_patch, add_slide
 from tests.reports.reading import exported_text, squeezed, text_of
 from urolens.cases.records import Case, View

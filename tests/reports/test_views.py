@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
+from urolens.pipeline.fields import Box
 
-from pipeline.fields import Box
 from tests.reports.made_up import add_patch, add_slide
 from tests.synthetic import damage_tile
 from urolens.cases.records import Case, Item, Scale, View

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 import requests
+from urolens.pipeline.arrays import encode_png
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from pipeline.arrays import encode_png
 from tests.server import Server, upload_body
 from tests.synthetic import draw_tissue
 from urolens.server.access import Policy

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 import requests
+from urolens.pipeline.arrays import encode_png
+from urolens.pipeline.fields import State
 
-from pipeline.arrays import encode_png
-from pipeline.fields import State
 from tests.server import Server, upload_body, wait_for
 from tests.synthetic import write_sparse_slide
 from urolens.cases.records import Case, Item

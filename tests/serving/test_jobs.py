@@ -7,11 +7,11 @@ import numpy as np
 import psutil
 import pytest
 import requests
+from urolens.pipeline.analysis import analyse
+from urolens.pipeline.fields import State
+from urolens.pipeline.inputs.slides import open_slide
+from urolens.pipeline.organs import BLADDER
 
-from pipeline.analysis import analyse
-from pipeline.fields import State
-from pipeline.inputs.slides import open_slide
-from pipeline.organs import BLADDER
 from tests.server import Server, wait_for
 from tests.synthetic import write_sparse_slide
 from urolens.cases.records import Item

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
-
-from pipeline.conformal import prediction_set
-from training.conformal import conformal_threshold
+from urolens.pipeline.conformal import prediction_set
+from urolens.training.conformal import conformal_threshold
 
 
 def calibrated_predictions(count, seed):

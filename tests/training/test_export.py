@@ -1,9 +1,8 @@
 import keras
 import numpy as np
 import tensorflow as tf
-
-from pipeline.runtime import Network
-from training.export import export_onnx
+from urolens.pipeline.runtime import Network
+from urolens.training.export import export_onnx
 
 
 def test_onnx_matches_keras_at_any_size_and_half_weights_halve_the_file(tmp_path):

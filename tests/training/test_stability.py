@@ -1,9 +1,8 @@
 import numpy as np
 from PIL import Image
-
-from pipeline.grader import Reading
-from pipeline.inputs.examples import Example
-from training.stability import label_stability
+from urolens.pipeline.grader import Reading
+from urolens.pipeline.inputs.examples import Example
+from urolens.training.stability import label_stability
 
 
 class DarkSideGrader:

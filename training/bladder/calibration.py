@@ -10,20 +10,25 @@ from scipy.optimize import minimize_scalar
 from sklearn.cluster import kmeans_plusplus
 from sklearn.manifold import TSNE
 from sklearn.metrics import pairwise_distances_argmin_min
-
-from pipeline.arrays import Floats, Ints
-from pipeline.bladder.findings import measure_tumour
-from pipeline.bladder.morphology import find_islands
-from pipeline.bladder.objects import network_input
-from pipeline.bladder.settings import CLASSES, NETWORK_FILE, SETTINGS_FILE, Settings, calibrate
-from pipeline.evaluation import MapPoint
-from training.bladder.data import Tile, labels_of
-from training.bladder.fields import Fields
-from training.bladder.fitting import embed_fields
-from training.bladder.network import Dceac
-from training.bladder.stress import stressed
-from training.conformal import conformal_threshold
-from training.patches import Patch
+from urolens.pipeline.arrays import Floats, Ints
+from urolens.pipeline.bladder.findings import measure_tumour
+from urolens.pipeline.bladder.morphology import find_islands
+from urolens.pipeline.bladder.objects import network_input
+from urolens.pipeline.bladder.settings import (
+    CLASSES,
+    NETWORK_FILE,
+    SETTINGS_FILE,
+    Settings,
+    calibrate,
+)
+from urolens.pipeline.evaluation import MapPoint
+from urolens.training.bladder.data import Tile, labels_of
+from urolens.training.bladder.fields import Fields
+from urolens.training.bladder.fitting import embed_fields
+from urolens.training.bladder.network import Dceac
+from urolens.training.bladder.stress import stressed
+from urolens.training.conformal import conformal_threshold
+from urolens.training.patches import Patch
 
 COVERAGE = 0.95
 MIN_CALIBRATION_PATCHES, MAX_CALIBRATION_PATCHES = 21, 300

@@ -3,18 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from pipeline.bladder.chromogen import UM_PER_PX
-from pipeline.bladder.morphology import LARGEST_BUD_UM2, SMALLEST_BUD_UM2
-from pipeline.bladder.settings import FIELD_PX
-from pipeline.evaluation import Scores
-from pipeline.metrics import ACCURACY
-from pipeline.models import Card
-from training.bladder.calibration import COVERAGE, HIGHEST_SET_THRESHOLD, MIN_CALIBRATION_PATCHES
-from training.bladder.evaluate import INFILTRATIVE, agreement_and_recall
-from training.bladder.recipes import PAPER, Recipe
-from training.bladder.rules import area_rule
-from training.options import TrainingOptions
-from training.patches import Patch
+from urolens.pipeline.bladder.chromogen import UM_PER_PX
+from urolens.pipeline.bladder.morphology import LARGEST_BUD_UM2, SMALLEST_BUD_UM2
+from urolens.pipeline.bladder.settings import FIELD_PX
+from urolens.pipeline.evaluation import Scores
+from urolens.pipeline.metrics import ACCURACY
+from urolens.pipeline.models import Card
+from urolens.training.bladder.calibration import (
+    COVERAGE,
+    HIGHEST_SET_THRESHOLD,
+    MIN_CALIBRATION_PATCHES,
+)
+from urolens.training.bladder.evaluate import INFILTRATIVE, agreement_and_recall
+from urolens.training.bladder.recipes import PAPER, Recipe
+from urolens.training.bladder.rules import area_rule
+from urolens.training.options import TrainingOptions
+from urolens.training.patches import Patch
 
 UNMEASURED = "Not measured: no labelled patches were held out."
 

@@ -8,21 +8,20 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-
-from pipeline.arrays import Floats, Ints, Mask, Rgb
-from pipeline.bladder.chromogen import (
+from urolens.pipeline.arrays import Floats, Ints, Mask, Rgb
+from urolens.pipeline.bladder.chromogen import (
     UM_PER_PX,
     ChromogenMap,
     StainProfile,
     chromogen_map,
     measure_stain,
 )
-from pipeline.bladder.objects import Objects, find_tumour
-from pipeline.bladder.settings import CLASSES, FIELD_PX
-from pipeline.inputs.examples import Example
-from pipeline.inputs.resampling import resample
-from pipeline.inputs.slides import open_slide
-from training.patches import Patch, cut_patches
+from urolens.pipeline.bladder.objects import Objects, find_tumour
+from urolens.pipeline.bladder.settings import CLASSES, FIELD_PX
+from urolens.pipeline.inputs.examples import Example
+from urolens.pipeline.inputs.resampling import resample
+from urolens.pipeline.inputs.slides import open_slide
+from urolens.training.patches import Patch, cut_patches
 
 MAX_TILES = 6000
 PROFILE_TILES = 64

@@ -7,10 +7,9 @@ glands and sheets, so that the stained area alone tells the network nothing.
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-
-from pipeline.arrays import Mask
-from pipeline.bladder.chromogen import UM_PER_PX
-from training.bladder.restaining import smooth_noise
+from urolens.pipeline.arrays import Mask
+from urolens.pipeline.bladder.chromogen import UM_PER_PX
+from urolens.training.bladder.restaining import smooth_noise
 
 Canvas = NDArray[np.uint8]
 """0 is stroma, 1 tumour and 2 a lumen."""

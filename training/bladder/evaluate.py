@@ -4,20 +4,19 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
-
-from pipeline.arrays import Ints, Mask
-from pipeline.bladder.grader import BladderGrader
-from pipeline.bladder.settings import CLASSES
-from pipeline.evaluation import Role, Table
-from pipeline.inputs.examples import Example
-from pipeline.metrics import Predictions
-from pipeline.models import Model
-from training.bladder import stress
-from training.bladder.data import labelled_patches, labels_of
-from training.bladder.faithfulness import faithfulness
-from training.bladder.rules import area_rule
-from training.patches import Patch
-from training.stability import is_graded, label_stability, read_patch
+from urolens.pipeline.arrays import Ints, Mask
+from urolens.pipeline.bladder.grader import BladderGrader
+from urolens.pipeline.bladder.settings import CLASSES
+from urolens.pipeline.evaluation import Role, Table
+from urolens.pipeline.inputs.examples import Example
+from urolens.pipeline.metrics import Predictions
+from urolens.pipeline.models import Model
+from urolens.training.bladder import stress
+from urolens.training.bladder.data import labelled_patches, labels_of
+from urolens.training.bladder.faithfulness import faithfulness
+from urolens.training.bladder.rules import area_rule
+from urolens.training.patches import Patch
+from urolens.training.stability import is_graded, label_stability, read_patch
 
 Row: TypeAlias = list[str | int | float | None]
 INFILTRATIVE = CLASSES.index("infiltrative")

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-
-from pipeline.bladder.grader import BladderGrader
-from pipeline.evaluation import Role, Table
-from pipeline.organs import BLADDER
-from training.bladder.data import Tile
-from training.faithfulness import MAX_PATCHES, faithfulness_table, moves_on_hiding
-from training.patches import Patch
+from urolens.pipeline.bladder.grader import BladderGrader
+from urolens.pipeline.evaluation import Role, Table
+from urolens.pipeline.organs import BLADDER
+from urolens.training.bladder.data import Tile
+from urolens.training.faithfulness import MAX_PATCHES, faithfulness_table, moves_on_hiding
+from urolens.training.patches import Patch
 
 
 def faithfulness(grader: BladderGrader, patches: Sequence[Patch], role: Role) -> Table:

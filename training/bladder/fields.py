@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-
-from pipeline.arrays import Floats, Rgb
-from pipeline.bladder.chromogen import ChromogenMap
-from pipeline.bladder.objects import find_tumour, network_input
-from pipeline.bladder.settings import FIELD_PX
-from training.bladder.data import Tile
-from training.bladder.drawing import draw_tumour
-from training.bladder.recipes import Recipe
-from training.bladder.restaining import Layers, random_style, restain, separate
-from training.bladder.shape import bulk_um, describe_shape
+from urolens.pipeline.arrays import Floats, Rgb
+from urolens.pipeline.bladder.chromogen import ChromogenMap
+from urolens.pipeline.bladder.objects import find_tumour, network_input
+from urolens.pipeline.bladder.settings import FIELD_PX
+from urolens.training.bladder.data import Tile
+from urolens.training.bladder.drawing import draw_tumour
+from urolens.training.bladder.recipes import Recipe
+from urolens.training.bladder.restaining import Layers, random_style, restain, separate
+from urolens.training.bladder.shape import bulk_um, describe_shape
 
 SIDES_PX = (51, 78, 101, FIELD_PX)
 """From 100 µm up, and not all multiples of the network's stride."""

@@ -8,14 +8,13 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 from sklearn.cluster import KMeans
-
-from pipeline.arrays import Floats
-from training.bladder.fields import Fields
-from training.bladder.network import CLUSTERS, EMBEDDING_RADIUS, Dceac, to_unit_range
-from training.bladder.recipes import Method, Recipe
-from training.bladder.shape import name_clusters
-from training.cache import digest
-from training.checkpoints import Checkpoints
+from urolens.pipeline.arrays import Floats
+from urolens.training.bladder.fields import Fields
+from urolens.training.bladder.network import CLUSTERS, EMBEDDING_RADIUS, Dceac, to_unit_range
+from urolens.training.bladder.recipes import Method, Recipe
+from urolens.training.bladder.shape import name_clusters
+from urolens.training.cache import digest
+from urolens.training.checkpoints import Checkpoints
 
 CLUSTERING_SLOWDOWN = 0.1
 """Adam's rate while clustering, beside that of pre-training."""

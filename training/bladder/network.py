@@ -7,11 +7,10 @@ import numpy as np
 import tensorflow as tf
 from keras import layers, ops
 from numpy.typing import NDArray
-
-from pipeline.arrays import Floats
-from pipeline.bladder.settings import OUTPUTS
-from training.bladder.recipes import Recipe
-from training.export import export_onnx
+from urolens.pipeline.arrays import Floats
+from urolens.pipeline.bladder.settings import OUTPUTS
+from urolens.training.bladder.recipes import Recipe
+from urolens.training.export import export_onnx
 
 CLUSTERS = 3
 EMBEDDING_RADIUS = 4.0

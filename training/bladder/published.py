@@ -1,7 +1,7 @@
 """The figures of García et al. 2021, to stand beside ours."""
 
-from pipeline.evaluation import Table
-from pipeline.organs import BLADDER
+from urolens.pipeline.evaluation import Table
+from urolens.pipeline.organs import BLADDER
 
 RATE_COLUMNS = ["Sensitivity", "Specificity", "F-score", "Accuracy, one against the rest"]
 PER_CLASS_COLUMNS = ["Class", "Method", *RATE_COLUMNS]

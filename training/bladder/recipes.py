@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from pipeline.errors import UroLensError
+from urolens.pipeline.errors import UroLensError
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,8 @@ from functools import cache
 
 import cv2
 import numpy as np
-
-from pipeline.arrays import Floats, Rgb
-from pipeline.bladder.chromogen import DENSITY_OF_LEVEL, StainProfile, chromogen_signal
+from urolens.pipeline.arrays import Floats, Rgb
+from urolens.pipeline.bladder.chromogen import DENSITY_OF_LEVEL, StainProfile, chromogen_signal
 
 HAEMATOXYLIN = np.array([1.0, 0.95, 0.55])
 DAB = np.array([0.5, 0.8, 1.05])

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
-
-from pipeline.arrays import Floats, Ints
-from training.bladder.data import Tile, labels_of
-from training.bladder.shape import bulk_um, describe_shape, nearest_pattern
-from training.patches import Patch
+from urolens.pipeline.arrays import Floats, Ints
+from urolens.training.bladder.data import Tile, labels_of
+from urolens.training.bladder.shape import bulk_um, describe_shape, nearest_pattern
+from urolens.training.patches import Patch
 
 AREA_THRESHOLDS = (0.002, 0.07)
 AREA_RULE = "Area rule ({:.1%} and {:.0%} stained)".format(*AREA_THRESHOLDS)

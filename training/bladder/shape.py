@@ -6,10 +6,9 @@ Training draws together the fields that are alike in them, and they give the clu
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import expit
-
-from pipeline.arrays import Floats, Ints, Mask
-from pipeline.bladder.morphology import local_width_um
-from pipeline.bladder.objects import PIXEL_UM2, Objects
+from urolens.pipeline.arrays import Floats, Ints, Mask
+from urolens.pipeline.bladder.morphology import local_width_um
+from urolens.pipeline.bladder.objects import PIXEL_UM2, Objects
 
 TYPICAL_NEST_UM2, LARGEST_OBJECT_UM2 = 8000.0, 30000.0
 AREA_EXPONENT = 0.25

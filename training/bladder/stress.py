@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-
-from pipeline.arrays import Rgb
-from pipeline.bladder.chromogen import UM_PER_PX
-from training.bladder.data import Tile
-from training.bladder.restaining import DAB, Style, restain, separate
-from training.patches import Patch
+from urolens.pipeline.arrays import Rgb
+from urolens.pipeline.bladder.chromogen import UM_PER_PX
+from urolens.training.bladder.data import Tile
+from urolens.training.bladder.restaining import DAB, Style, restain, separate
+from urolens.training.patches import Patch
 
 STYLES = {
     "Synthetic DAB": Style(DAB),

@@ -4,24 +4,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-
-from pipeline.arrays import Ints
-from pipeline.bladder.grader import BladderGrader
-from pipeline.bladder.settings import CLASSES
-from pipeline.evaluation import Rates, Scores, Table
-from pipeline.metrics import ACCURACY, Predictions, score
-from pipeline.models import Card, Model
-from pipeline.organs import BLADDER
-from training.bladder.calibration import embed_patches, fit_settings, write_model
-from training.bladder.data import Tile, labels_of
-from training.bladder.evaluate import ABSTENTION_COLUMNS, INFILTRATIVE, Row, abstention_figures
-from training.bladder.fields import Fields, make_fields
-from training.bladder.fitting import fit
-from training.bladder.published import AVERAGE_COLUMNS, PER_CLASS_COLUMNS
-from training.bladder.recipes import DCEAC, METHODS, SHORT_PAPER, Method, Recipe
-from training.bladder.rules import AREA_RULE, area_rule, fit_area_thresholds, shape_rule
-from training.checkpoints import Checkpoints
-from training.patches import Patch
+from urolens.pipeline.arrays import Ints
+from urolens.pipeline.bladder.grader import BladderGrader
+from urolens.pipeline.bladder.settings import CLASSES
+from urolens.pipeline.evaluation import Rates, Scores, Table
+from urolens.pipeline.metrics import ACCURACY, Predictions, score
+from urolens.pipeline.models import Card, Model
+from urolens.pipeline.organs import BLADDER
+from urolens.training.bladder.calibration import embed_patches, fit_settings, write_model
+from urolens.training.bladder.data import Tile, labels_of
+from urolens.training.bladder.evaluate import (
+    ABSTENTION_COLUMNS,
+    INFILTRATIVE,
+    Row,
+    abstention_figures,
+)
+from urolens.training.bladder.fields import Fields, make_fields
+from urolens.training.bladder.fitting import fit
+from urolens.training.bladder.published import AVERAGE_COLUMNS, PER_CLASS_COLUMNS
+from urolens.training.bladder.recipes import DCEAC, METHODS, SHORT_PAPER, Method, Recipe
+from urolens.training.bladder.rules import AREA_RULE, area_rule, fit_area_thresholds, shape_rule
+from urolens.training.checkpoints import Checkpoints
+from urolens.training.patches import Patch
 
 MAX_LEFT_OUT = 3
 

@@ -5,25 +5,24 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rich.progress import Progress
-
-from pipeline.bladder.grader import BladderGrader
-from pipeline.errors import UroLensError
-from pipeline.evaluation import Evaluation, Role
-from pipeline.inputs.examples import Example
-from pipeline.metrics import score
-from pipeline.models import CARD_FILE, Model, describe_model
-from training.bladder.calibration import draw_map, fit_settings, with_quantiles, write_model
-from training.bladder.card import headline, make_card
-from training.bladder.data import labelled_patches, training_tiles, with_splits
-from training.bladder.evaluate import evaluate, predict
-from training.bladder.fields import make_fields
-from training.bladder.fitting import fit
-from training.bladder.published import PUBLISHED_TABLES
-from training.bladder.recipes import DCEAC, named_recipe
-from training.bladder.study import Study
-from training.checkpoints import Checkpoints
-from training.options import TrainingOptions
-from training.patches import Patch
+from urolens.pipeline.bladder.grader import BladderGrader
+from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.evaluation import Evaluation, Role
+from urolens.pipeline.inputs.examples import Example
+from urolens.pipeline.metrics import score
+from urolens.pipeline.models import CARD_FILE, Model, describe_model
+from urolens.training.bladder.calibration import draw_map, fit_settings, with_quantiles, write_model
+from urolens.training.bladder.card import headline, make_card
+from urolens.training.bladder.data import labelled_patches, training_tiles, with_splits
+from urolens.training.bladder.evaluate import evaluate, predict
+from urolens.training.bladder.fields import make_fields
+from urolens.training.bladder.fitting import fit
+from urolens.training.bladder.published import PUBLISHED_TABLES
+from urolens.training.bladder.recipes import DCEAC, named_recipe
+from urolens.training.bladder.study import Study
+from urolens.training.checkpoints import Checkpoints
+from urolens.training.options import TrainingOptions
+from urolens.training.patches import Patch
 
 CHECKPOINTS = "checkpoints"
 MIN_TILES = 8

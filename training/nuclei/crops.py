@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-
-from pipeline.arrays import Floats, Ints, Rgb
+from urolens.pipeline.arrays import Floats, Ints, Rgb
 
 CROP_PX = 128
 _UNIT_STAINS = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]])

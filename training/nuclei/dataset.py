@@ -6,11 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from PIL import Image
-
-from pipeline.arrays import Ints, Rgb
-from pipeline.errors import UnreadableError
-from pipeline.inputs.formats import decoding
-from pipeline.inputs.slides import open_slide
+from urolens.pipeline.arrays import Ints, Rgb
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.inputs.formats import decoding
+from urolens.pipeline.inputs.slides import open_slide
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import get_args
 
 import numpy as np
-
-from pipeline.evaluation import Evaluation, Role, Table
-from pipeline.models import Model
-from pipeline.prostate.nuclei import Segmenter, label_image
-from pipeline.prostate.segmenter import open_segmenter
-from pipeline.prostate.stains import Normalisation, StainMatrix
-from pipeline.prostate.watershed import DEFAULT_RECIPE, Channel, Recipe, watershed_nuclei
-from training.nuclei.dataset import Outlined, read_outlined
-from training.nuclei.overlap import aggregated_jaccard
+from urolens.pipeline.evaluation import Evaluation, Role, Table
+from urolens.pipeline.models import Model
+from urolens.pipeline.prostate.nuclei import Segmenter, label_image
+from urolens.pipeline.prostate.segmenter import open_segmenter
+from urolens.pipeline.prostate.stains import Normalisation, StainMatrix
+from urolens.pipeline.prostate.watershed import DEFAULT_RECIPE, Channel, Recipe, watershed_nuclei
+from urolens.training.nuclei.dataset import Outlined, read_outlined
+from urolens.training.nuclei.overlap import aggregated_jaccard
 
 COMMAND = "urolens evaluate nuclei DATA/nuclei/labels.csv"
 AJI = "The aggregated Jaccard index (AJI) of each image at its own scale, averaged"

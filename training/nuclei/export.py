@@ -9,9 +9,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 from onnxruntime import quantization
-
-from pipeline.arrays import Floats, Rgb
-from training.export import export_onnx
+from urolens.pipeline.arrays import Floats, Rgb
+from urolens.training.export import export_onnx
 
 REFERENCE_FILE = "nuclei-fp32.onnx"
 """Never used for a result: it shows what the 8 bits cost."""

@@ -5,9 +5,8 @@ from typing import Any
 
 import keras
 from keras import ops
-
-from training.nuclei.crops import Source, batches
-from training.nuclei.network import build_network, map_loss
+from urolens.training.nuclei.crops import Source, batches
+from urolens.training.nuclei.network import build_network, map_loss
 
 BATCH_SIZE = 10
 LEARNING_RATE = 4e-3

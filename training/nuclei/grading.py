@@ -5,15 +5,14 @@ from typing import get_args
 
 import numpy as np
 import typer
-
-from pipeline.inputs.datasets import find_examples
-from pipeline.inputs.slides import open_slide
-from pipeline.metrics import QUADRATIC_KAPPA, TUMOUR_AUC, Predictions, score
-from pipeline.organs import ORGANS
-from pipeline.prostate.ensemble import DETAIL_UM_PER_PX
-from pipeline.prostate.segmenter import Method
-from training.prostate.ensemble import fit_ensemble, measure_patches
-from training.prostate.rows import Rows
+from urolens.pipeline.inputs.datasets import find_examples
+from urolens.pipeline.inputs.slides import open_slide
+from urolens.pipeline.metrics import QUADRATIC_KAPPA, TUMOUR_AUC, Predictions, score
+from urolens.pipeline.organs import ORGANS
+from urolens.pipeline.prostate.ensemble import DETAIL_UM_PER_PX
+from urolens.pipeline.prostate.segmenter import Method
+from urolens.training.prostate.ensemble import fit_ensemble, measure_patches
+from urolens.training.prostate.rows import Rows
 
 
 def compare_segmenters(patches: Path) -> None:

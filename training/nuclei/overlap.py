@@ -1,8 +1,7 @@
 """How well two label images agree."""
 
 import numpy as np
-
-from pipeline.arrays import Ints
+from urolens.pipeline.arrays import Ints
 
 
 def aggregated_jaccard(truth: Ints, guess: Ints) -> float:

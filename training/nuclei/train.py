@@ -3,18 +3,18 @@
 from itertools import islice
 from pathlib import Path
 
-from pipeline.errors import UroLensError
-from pipeline.evaluation import Evaluation
-from pipeline.inputs.resampling import resample
-from pipeline.models import Card, describe_model
-from pipeline.prostate.nuclei import UM_PER_PX, resize_labels
-from pipeline.prostate.segmenter import NETWORK_FILE
-from training.nuclei import fitting
-from training.nuclei.crops import CROP_PX, Source, batches, target_maps
-from training.nuclei.dataset import Outlined, read_outlined
-from training.nuclei.evaluate import COMMAND, outline_tables
-from training.nuclei.export import export_network
-from training.options import TrainingOptions
+from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.evaluation import Evaluation
+from urolens.pipeline.inputs.resampling import resample
+from urolens.pipeline.models import Card, describe_model
+from urolens.pipeline.prostate.nuclei import UM_PER_PX, resize_labels
+from urolens.pipeline.prostate.segmenter import NETWORK_FILE
+from urolens.training.nuclei import fitting
+from urolens.training.nuclei.crops import CROP_PX, Source, batches, target_maps
+from urolens.training.nuclei.dataset import Outlined, read_outlined
+from urolens.training.nuclei.evaluate import COMMAND, outline_tables
+from urolens.training.nuclei.export import export_network
+from urolens.training.options import TrainingOptions
 
 RECIPE_STEPS = {"default": 18_000, "smoke": 2}
 CALIBRATION_BATCHES = 12

@@ -5,9 +5,8 @@ import math
 import cv2
 import numpy as np
 from numpy.random import Generator
-
-from pipeline.arrays import Floats, Rgb
-from pipeline.prostate import grader, reader
+from urolens.pipeline.arrays import Floats, Rgb
+from urolens.pipeline.prostate import grader, reader
 
 MAX_LOG_ZOOM = 0.25
 MAX_LOG_STRETCH = 0.12

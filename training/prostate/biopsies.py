@@ -1,18 +1,17 @@
 """Try the rules of slide scoring on synthetic biopsies, laid out from held-out opinions."""
 
 import numpy as np
-
-from pipeline.analysis import summarise_slide
-from pipeline.arrays import Ints
-from pipeline.evaluation import Table
-from pipeline.fields import FieldMap, Layout, Readings, State
-from pipeline.organs import PROSTATE
-from pipeline.prostate.gleason import gleason_score, severity
-from pipeline.prostate.grader import FIELD_PX, UM_PER_PX
-from pipeline.review import Review
-from pipeline.summary import Summary
-from training.prostate.rows import Rows
-from training.prostate.settings import FUSED, Setting
+from urolens.pipeline.analysis import summarise_slide
+from urolens.pipeline.arrays import Ints
+from urolens.pipeline.evaluation import Table
+from urolens.pipeline.fields import FieldMap, Layout, Readings, State
+from urolens.pipeline.organs import PROSTATE
+from urolens.pipeline.prostate.gleason import gleason_score, severity
+from urolens.pipeline.prostate.grader import FIELD_PX, UM_PER_PX
+from urolens.pipeline.review import Review
+from urolens.pipeline.summary import Summary
+from urolens.training.prostate.rows import Rows
+from urolens.training.prostate.settings import FUSED, Setting
 
 SCORES = {
     "Benign": (0, ()),

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.optimize import minimize
-
-from pipeline.arrays import Floats
-from pipeline.prostate.fusion import Fusion
-from training.conformal import conformal_threshold
-from training.prostate.rows import Rows
-from training.prostate.sampling import sampling_weights
-from training.prostate.splits import Split
-from training.prostate.study import Trial
+from urolens.pipeline.arrays import Floats
+from urolens.pipeline.prostate.fusion import Fusion
+from urolens.training.conformal import conformal_threshold
+from urolens.training.prostate.rows import Rows
+from urolens.training.prostate.sampling import sampling_weights
+from urolens.training.prostate.splits import Split
+from urolens.training.prostate.study import Trial
 
 COVERAGE = 0.95
 """At 0.9, an unseen lab's graded patches were wrong nearly as often as the rest."""

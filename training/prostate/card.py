@@ -4,19 +4,18 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 import numpy as np
-
-from pipeline.metrics import QUADRATIC_KAPPA, TUMOUR_AUC
-from pipeline.models import Card, DataCredit, Model
-from pipeline.organs import PROSTATE
-from pipeline.prostate import reader
-from training.options import TrainingOptions
-from training.prostate import pretrained
-from training.prostate.calibration import COVERAGE
-from training.prostate.data import Dataset
-from training.prostate.ensemble import GRADING_SEGMENTER, NUCLEI_MODEL
-from training.prostate.recipes import Recipe
-from training.prostate.rows import Rows
-from training.prostate.settings import FUSED, Setting
+from urolens.pipeline.metrics import QUADRATIC_KAPPA, TUMOUR_AUC
+from urolens.pipeline.models import Card, DataCredit, Model
+from urolens.pipeline.organs import PROSTATE
+from urolens.pipeline.prostate import reader
+from urolens.training.options import TrainingOptions
+from urolens.training.prostate import pretrained
+from urolens.training.prostate.calibration import COVERAGE
+from urolens.training.prostate.data import Dataset
+from urolens.training.prostate.ensemble import GRADING_SEGMENTER, NUCLEI_MODEL
+from urolens.training.prostate.recipes import Recipe
+from urolens.training.prostate.rows import Rows
+from urolens.training.prostate.settings import FUSED, Setting
 
 FEW_GROUPS = 10
 UNGROUPED = (

@@ -5,17 +5,16 @@ from pathlib import Path
 
 import numpy as np
 from rich.progress import Progress
-
-from pipeline.arrays import Floats, Ints
-from pipeline.parallel import map_in_order
-from pipeline.prostate.reader import cell_weights
-from pipeline.runtime import Network
-from training.cache import digest, kept_arrays
-from training.prostate.augment import varied_crop
-from training.prostate.data import Dataset
-from training.prostate.network import CELL_PX
-from training.prostate.recipes import Recipe
-from training.prostate.sampling import sampling_weights
+from urolens.pipeline.arrays import Floats, Ints
+from urolens.pipeline.parallel import map_in_order
+from urolens.pipeline.prostate.reader import cell_weights
+from urolens.pipeline.runtime import Network
+from urolens.training.cache import digest, kept_arrays
+from urolens.training.prostate.augment import varied_crop
+from urolens.training.prostate.data import Dataset
+from urolens.training.prostate.network import CELL_PX
+from urolens.training.prostate.recipes import Recipe
+from urolens.training.prostate.sampling import sampling_weights
 
 TRUNK_OUTPUTS = ("maps",)
 SHARD_CROPS = 256

@@ -6,17 +6,16 @@ from pathlib import Path
 
 import numpy as np
 from rich.progress import Progress
-
-from pipeline.arrays import Floats, Ints, Mask, Rgb
-from pipeline.errors import UroLensError
-from pipeline.inputs.examples import Example
-from pipeline.organs import PROSTATE
-from pipeline.prostate import segmenter
-from pipeline.prostate.grader import FIELD_PX, UM_PER_PX
-from training.cache import digest, kept_arrays
-from training.patches import Patch, cut_patches
-from training.prostate.ensemble import GRADING_SEGMENTER, NUCLEI_MODEL, measure_patches
-from training.prostate.rows import Rows
+from urolens.pipeline.arrays import Floats, Ints, Mask, Rgb
+from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.inputs.examples import Example
+from urolens.pipeline.organs import PROSTATE
+from urolens.pipeline.prostate import segmenter
+from urolens.pipeline.prostate.grader import FIELD_PX, UM_PER_PX
+from urolens.training.cache import digest, kept_arrays
+from urolens.training.patches import Patch, cut_patches
+from urolens.training.prostate.ensemble import GRADING_SEGMENTER, NUCLEI_MODEL, measure_patches
+from urolens.training.prostate.rows import Rows
 
 MAX_PATCHES = 50_000
 """About 20 GB of memory, with their crops. Past it, each slide gives an equal sample."""

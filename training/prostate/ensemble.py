@@ -15,17 +15,15 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
-from xgboost import XGBClassifier
-
-from pipeline.arrays import Floats, Ints, Mask, Rgb
-from pipeline.errors import UroLensError
-from pipeline.models import SHIPPED_MODELS
-from pipeline.prostate.ensemble import STACK, for_grading
-from pipeline.prostate.features import FEATURES, graph_features
-from pipeline.prostate.nuclei import locate_nuclei
-from pipeline.prostate.segmenter import Method, open_segmenter
-from pipeline.prostate.stains import measure_stain
-from training.prostate.rows import (
+from urolens.pipeline.arrays import Floats, Ints, Mask, Rgb
+from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.models import SHIPPED_MODELS
+from urolens.pipeline.prostate.ensemble import STACK, for_grading
+from urolens.pipeline.prostate.features import FEATURES, graph_features
+from urolens.pipeline.prostate.nuclei import locate_nuclei
+from urolens.pipeline.prostate.segmenter import Method, open_segmenter
+from urolens.pipeline.prostate.stains import measure_stain
+from urolens.training.prostate.rows import (
     CUTS_UM,
     Rows,
     at_cut,
@@ -33,10 +31,11 @@ from training.prostate.rows import (
     balancing_weights,
     inner_folds,
 )
-from training.prostate.selection import elected, vote_on_features
+from urolens.training.prostate.selection import elected, vote_on_features
+from xgboost import XGBClassifier
 
 GRADING_SEGMENTER: Method = "learned"
-"""The one that grades left-out labs better: see `training.nuclei.grading`."""
+"""The one that grades left-out labs better: see `urolens.training.nuclei.grading`."""
 NUCLEI_MODEL = SHIPPED_MODELS / "nuclei"
 QUANTILES = (5, 25, 50, 75, 95)
 JUDGE_C = 200

@@ -11,22 +11,21 @@ import onnxmltools
 import skl2onnx
 from onnx import compose, helper, numpy_helper
 from onnxmltools.convert.common.data_types import FloatTensorType
-from xgboost import XGBClassifier
-
-from pipeline.arrays import Floats
-from pipeline.prostate import segmenter
-from pipeline.prostate.ensemble import (
+from urolens.pipeline.arrays import Floats
+from urolens.pipeline.prostate import segmenter
+from urolens.pipeline.prostate.ensemble import (
     LEARNERS,
     NETWORK_FILE,
     SETTINGS_FILE,
     STACK,
     EnsembleSettings,
 )
-from pipeline.prostate.features import FEATURES
-from pipeline.runtime import Network
-from training.prostate.ensemble import GRADING_SEGMENTER, NUCLEI_MODEL, FittedEnsemble
-from training.prostate.rows import at_cut
-from training.prostate.selection import elected
+from urolens.pipeline.prostate.features import FEATURES
+from urolens.pipeline.runtime import Network
+from urolens.training.prostate.ensemble import GRADING_SEGMENTER, NUCLEI_MODEL, FittedEnsemble
+from urolens.training.prostate.rows import at_cut
+from urolens.training.prostate.selection import elected
+from xgboost import XGBClassifier
 
 JOBLIB_FILE = "ensemble.joblib"
 OPSETS = {"": 15, "ai.onnx.ml": 1}
@@ -36,7 +35,7 @@ OPSETS = {"": 15, "ai.onnx.ml": 1}
 def export_ensemble(
     fitted: FittedEnsemble, folder: Path, *, method: segmenter.Method = GRADING_SEGMENTER
 ) -> None:
-    """Write all that `pipeline.prostate.ensemble.Ensemble` needs, and the joblib beside it."""
+    """Write all that an `Ensemble` needs, and the joblib beside it."""
     selected = np.flatnonzero(elected(fitted.selector_votes))
     settings = EnsembleSettings(
         segmenter=method,

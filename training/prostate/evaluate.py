@@ -4,19 +4,18 @@ from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
-
-from pipeline.arrays import Rgb
-from pipeline.evaluation import Table
-from pipeline.inputs.examples import Example
-from pipeline.models import Model
-from pipeline.organs import PROSTATE
-from pipeline.prostate.ensemble import Ensemble
-from pipeline.prostate.grader import FIELD_PX, UM_PER_PX, ProstateGrader
-from training.faithfulness import MAX_PATCHES, faithfulness_table, moves_on_hiding
-from training.patches import cut_patches
-from training.prostate.ensemble import measure_patches
-from training.prostate.ensemble_export import parity
-from training.stability import label_stability, read_patch
+from urolens.pipeline.arrays import Rgb
+from urolens.pipeline.evaluation import Table
+from urolens.pipeline.inputs.examples import Example
+from urolens.pipeline.models import Model
+from urolens.pipeline.organs import PROSTATE
+from urolens.pipeline.prostate.ensemble import Ensemble
+from urolens.pipeline.prostate.grader import FIELD_PX, UM_PER_PX, ProstateGrader
+from urolens.training.faithfulness import MAX_PATCHES, faithfulness_table, moves_on_hiding
+from urolens.training.patches import cut_patches
+from urolens.training.prostate.ensemble import measure_patches
+from urolens.training.prostate.ensemble_export import parity
+from urolens.training.stability import label_stability, read_patch
 
 PARITY_PATCHES = 50
 

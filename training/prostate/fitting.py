@@ -6,13 +6,12 @@ from typing import TypeAlias
 import keras
 import numpy as np
 from keras import ops
-
-from pipeline.arrays import Floats, Ints
-from training.prostate.crops import Crops
-from training.prostate.network import FEATURES, TUNED
-from training.prostate.recipes import Recipe
-from training.prostate.rows import Rows
-from training.prostate.sampling import lab_priors, sampling_weights
+from urolens.pipeline.arrays import Floats, Ints
+from urolens.training.prostate.crops import Crops
+from urolens.training.prostate.network import FEATURES, TUNED
+from urolens.training.prostate.recipes import Recipe
+from urolens.training.prostate.rows import Rows
+from urolens.training.prostate.sampling import lab_priors, sampling_weights
 
 Batch: TypeAlias = tuple[tuple[Floats, Floats, Floats], Ints]
 """The trunk's maps, the cells' shares and the labs' priors; and the labels."""

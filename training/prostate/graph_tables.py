@@ -10,15 +10,14 @@ from sklearn.metrics import (
     pairwise_distances_argmin,
     precision_recall_fscore_support,
 )
-
-from pipeline.arrays import Floats, Ints
-from pipeline.evaluation import Scores, Table
-from pipeline.metrics import Predictions, confusion_matrix, score
-from pipeline.prostate.features import FEATURES
-from training.prostate import published
-from training.prostate.ensemble import FittedEnsemble
-from training.prostate.rows import Rows, at_cut
-from training.prostate.selection import MIN_VOTES, SELECTORS, elected
+from urolens.pipeline.arrays import Floats, Ints
+from urolens.pipeline.evaluation import Scores, Table
+from urolens.pipeline.metrics import Predictions, confusion_matrix, score
+from urolens.pipeline.prostate.features import FEATURES
+from urolens.training.prostate import published
+from urolens.training.prostate.ensemble import FittedEnsemble
+from urolens.training.prostate.rows import Rows, at_cut
+from urolens.training.prostate.selection import MIN_VOTES, SELECTORS, elected
 
 TASKS = {published.THREE_GRADES: ("G3", "G4", "G5"), published.TWO_GRADES: ("G3", "G5")}
 METHODS = {

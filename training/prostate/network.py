@@ -8,8 +8,7 @@ from typing import Any, TypeAlias
 
 import keras
 from keras import layers, ops
-
-from pipeline.prostate.reader import GLASS_GREEN
+from urolens.pipeline.prostate.reader import GLASS_GREEN
 
 Tensor: TypeAlias = Any
 

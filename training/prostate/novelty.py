@@ -8,14 +8,13 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.covariance import ledoit_wolf
-
-from pipeline.arrays import Ints
-from pipeline.prostate.grader import UM_PER_PX
-from pipeline.prostate.novelty import Novelty, log_tissue_area, shape_of
-from pipeline.prostate.reader import at_reader_scale
-from training.prostate.augment import varied_crop
-from training.prostate.readers import Readers
-from training.prostate.sampling import sampling_weights
+from urolens.pipeline.arrays import Ints
+from urolens.pipeline.prostate.grader import UM_PER_PX
+from urolens.pipeline.prostate.novelty import Novelty, log_tissue_area, shape_of
+from urolens.pipeline.prostate.reader import at_reader_scale
+from urolens.training.prostate.augment import varied_crop
+from urolens.training.prostate.readers import Readers
+from urolens.training.prostate.sampling import sampling_weights
 
 SIDES_PX = (64, 96, 140)
 """From the smallest patch to a slide's tile."""

@@ -10,12 +10,11 @@ import tifffile
 import typer
 from PIL import Image
 from rich.progress import track
-
-from pipeline.arrays import Ints
-from pipeline.inputs.examples import Example
-from pipeline.inputs.slides import open_slide
-from pipeline.prostate.grader import FIELD_PX, UM_PER_PX
-from training.patches import cut_patches
+from urolens.pipeline.arrays import Ints
+from urolens.pipeline.inputs.examples import Example
+from urolens.pipeline.inputs.slides import open_slide
+from urolens.pipeline.prostate.grader import FIELD_PX, UM_PER_PX
+from urolens.training.patches import cut_patches
 
 MIN_CANCER_SHARE = 0.2
 MIN_PATTERN_SHARE = 0.75

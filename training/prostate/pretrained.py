@@ -6,9 +6,8 @@ import keras
 from huggingface_hub import hf_hub_download
 from keras import layers
 from safetensors.numpy import load_file
-
-from pipeline.arrays import Floats
-from pipeline.models import DataCredit
+from urolens.pipeline.arrays import Floats
+from urolens.pipeline.models import DataCredit
 
 REPOSITORY = "timm/convnext_tiny.fb_in22k"
 CREDIT = DataCredit(

@@ -1,8 +1,8 @@
 """The figures of Bhattacharjee et al., to show beside ours. They were measured on other data."""
 
-from pipeline.evaluation import Table
-from pipeline.prostate.features import FEATURES
-from training.prostate.selection import MIN_VOTES
+from urolens.pipeline.evaluation import Table
+from urolens.pipeline.prostate.features import FEATURES
+from urolens.training.prostate.selection import MIN_VOTES
 
 METHOD = (
     "Published by Bhattacharjee et al. on 900 patches of their own, with no benign class and "

@@ -9,19 +9,18 @@ import keras
 import numpy as np
 import tensorflow as tf
 from rich.progress import Progress
-
-from pipeline.arrays import Floats, Ints, Rgb
-from pipeline.parallel import map_in_order
-from pipeline.prostate.reader import OUTPUTS, read_fields
-from pipeline.runtime import Network
-from training.cache import digest, kept_arrays
-from training.export import export_onnx
-from training.prostate.crops import TRUNK_OUTPUTS, Crops, encode_crops
-from training.prostate.data import Dataset
-from training.prostate.fitting import draw_batches, fit_top
-from training.prostate.network import build_reader, build_top, build_trunk
-from training.prostate.pretrained import download_weights, port_weights
-from training.prostate.recipes import Recipe
+from urolens.pipeline.arrays import Floats, Ints, Rgb
+from urolens.pipeline.parallel import map_in_order
+from urolens.pipeline.prostate.reader import OUTPUTS, read_fields
+from urolens.pipeline.runtime import Network
+from urolens.training.cache import digest, kept_arrays
+from urolens.training.export import export_onnx
+from urolens.training.prostate.crops import TRUNK_OUTPUTS, Crops, encode_crops
+from urolens.training.prostate.data import Dataset
+from urolens.training.prostate.fitting import draw_batches, fit_top
+from urolens.training.prostate.network import build_reader, build_top, build_trunk
+from urolens.training.prostate.pretrained import download_weights, port_weights
+from urolens.training.prostate.recipes import Recipe
 
 
 @dataclass(frozen=True)

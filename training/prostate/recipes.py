@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pipeline.errors import UroLensError
+from urolens.pipeline.errors import UroLensError
 
 
 @dataclass(frozen=True)

@@ -3,18 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
-
-from pipeline.evaluation import Evaluation, Scores, Table
-from pipeline.fields import State
-from pipeline.prostate.grader import GRAPH_ENSEMBLE, IMAGE_READER
-from training.prostate.biopsies import biopsy_table
-from training.prostate.calibration import COVERAGE
-from training.prostate.data import Dataset
-from training.prostate.ensemble import fit_ensemble
-from training.prostate.graph_tables import paper_results
-from training.prostate.settings import FUSED, Setting
-from training.prostate.splits import group_folds
-from training.prostate.study import Study
+from urolens.pipeline.evaluation import Evaluation, Scores, Table
+from urolens.pipeline.fields import State
+from urolens.pipeline.prostate.grader import GRAPH_ENSEMBLE, IMAGE_READER
+from urolens.training.prostate.biopsies import biopsy_table
+from urolens.training.prostate.calibration import COVERAGE
+from urolens.training.prostate.data import Dataset
+from urolens.training.prostate.ensemble import fit_ensemble
+from urolens.training.prostate.graph_tables import paper_results
+from urolens.training.prostate.settings import FUSED, Setting
+from urolens.training.prostate.splits import group_folds
+from urolens.training.prostate.study import Study
 
 PAPER_FOLDS = 5
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold
-
-from pipeline.arrays import Floats, Ints, Mask
+from urolens.pipeline.arrays import Floats, Ints, Mask
 
 CUTS_UM = (5.0, 8.0, 10.0, 12.0, 15.0, 20.0)
 """The edge cuts to choose from. The paper's 10 px is about 5 µm."""

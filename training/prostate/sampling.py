@@ -1,9 +1,8 @@
 """How much each patch counts, so that no class, lab or slide teaches a shortcut."""
 
 import numpy as np
-
-from pipeline.arrays import Floats
-from training.prostate.rows import Rows, balancing_weights
+from urolens.pipeline.arrays import Floats
+from urolens.training.prostate.rows import Rows, balancing_weights
 
 CLASS_SHARES = np.array([0.36, 0.26, 0.28, 0.10])
 """Benign tissue is the commonest and most varied. Pattern 5 is rare, and a false one is costly."""

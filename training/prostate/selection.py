@@ -9,9 +9,8 @@ from sklearn.feature_selection import RFE, chi2, f_classif, mutual_info_classif
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import minmax_scale
-
-from pipeline.arrays import Floats, Ints, Mask
-from training.prostate.rows import balanced_sample
+from urolens.pipeline.arrays import Floats, Ints, Mask
+from urolens.training.prostate.rows import balanced_sample
 
 SELECTORS = ("χ²", "Fisher score", "Information gain", "ANOVA", "RFE", "Permutation", "Boruta")
 MIN_VOTES = 4

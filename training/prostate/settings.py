@@ -5,17 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-
-from pipeline.arrays import Floats, Ints, Mask
-from pipeline.conformal import prediction_set
-from pipeline.evaluation import Role, Scores
-from pipeline.fields import State
-from pipeline.metrics import Predictions, score
-from pipeline.prostate.grader import GRAPH_ENSEMBLE, IMAGE_READER
-from training.prostate.calibration import calibrate
-from training.prostate.data import Dataset
-from training.prostate.rows import Rows
-from training.prostate.study import Study, Trial
+from urolens.pipeline.arrays import Floats, Ints, Mask
+from urolens.pipeline.conformal import prediction_set
+from urolens.pipeline.evaluation import Role, Scores
+from urolens.pipeline.fields import State
+from urolens.pipeline.metrics import Predictions, score
+from urolens.pipeline.prostate.grader import GRAPH_ENSEMBLE, IMAGE_READER
+from urolens.training.prostate.calibration import calibrate
+from urolens.training.prostate.data import Dataset
+from urolens.training.prostate.rows import Rows
+from urolens.training.prostate.study import Study, Trial
 
 FUSED = "Fused opinion"
 

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
-
-from pipeline.arrays import Ints
-from pipeline.errors import UroLensError
-from training.prostate.rows import Rows
+from urolens.pipeline.arrays import Ints
+from urolens.pipeline.errors import UroLensError
+from urolens.training.prostate.rows import Rows
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-
-from pipeline.arrays import Floats, Mask
-from pipeline.prostate.grader import UM_PER_PX
-from pipeline.prostate.novelty import Novelty
-from pipeline.prostate.reader import at_reader_scale
-from training.prostate.ensemble import FittedEnsemble, fit_ensemble
-from training.prostate.novelty import fit_novelty
-from training.prostate.readers import Readers
-from training.prostate.splits import Split, group_folds, leave_labs_out
+from urolens.pipeline.arrays import Floats, Mask
+from urolens.pipeline.prostate.grader import UM_PER_PX
+from urolens.pipeline.prostate.novelty import Novelty
+from urolens.pipeline.prostate.reader import at_reader_scale
+from urolens.training.prostate.ensemble import FittedEnsemble, fit_ensemble
+from urolens.training.prostate.novelty import fit_novelty
+from urolens.training.prostate.readers import Readers
+from urolens.training.prostate.splits import Split, group_folds, leave_labs_out
 
 MIN_LEARNED_SHARE = 0.25
 """A reader that learned from fewer of the rows is too weak to calibrate the final one."""

@@ -5,23 +5,22 @@ from pathlib import Path
 
 import numpy as np
 from rich.progress import Progress
-
-from pipeline.inputs.examples import Example
-from pipeline.models import CARD_FILE, describe_model
-from pipeline.prostate.grader import SETTINGS_FILE, GraderSettings
-from pipeline.prostate.novelty import NOVELTY_FILE
-from pipeline.prostate.reader import NETWORK_FILE
-from training.options import TrainingOptions
-from training.prostate.calibration import calibrate
-from training.prostate.card import write_card
-from training.prostate.crops import discard_crops
-from training.prostate.data import load_dataset
-from training.prostate.ensemble_export import export_ensemble
-from training.prostate.readers import Readers
-from training.prostate.recipes import recipe_named
-from training.prostate.report import evaluation_of
-from training.prostate.settings import settings_of
-from training.prostate.study import run_study
+from urolens.pipeline.inputs.examples import Example
+from urolens.pipeline.models import CARD_FILE, describe_model
+from urolens.pipeline.prostate.grader import SETTINGS_FILE, GraderSettings
+from urolens.pipeline.prostate.novelty import NOVELTY_FILE
+from urolens.pipeline.prostate.reader import NETWORK_FILE
+from urolens.training.options import TrainingOptions
+from urolens.training.prostate.calibration import calibrate
+from urolens.training.prostate.card import write_card
+from urolens.training.prostate.crops import discard_crops
+from urolens.training.prostate.data import load_dataset
+from urolens.training.prostate.ensemble_export import export_ensemble
+from urolens.training.prostate.readers import Readers
+from urolens.training.prostate.recipes import recipe_named
+from urolens.training.prostate.report import evaluation_of
+from urolens.training.prostate.settings import settings_of
+from urolens.training.prostate.study import run_study
 
 
 def train(examples: list[Example], out: Path, options: TrainingOptions) -> None:

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from pipeline.evaluation import Evaluation
-from pipeline.models import Model
-from training.refusals import evaluate_refusals
+from urolens.pipeline.evaluation import Evaluation
+from urolens.pipeline.models import Model
+from urolens.training.refusals import evaluate_refusals
 
 COMMAND = "urolens evaluate quality DATA"
 

@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 import skimage.data
 from sklearn.datasets import load_sample_images
-
-from pipeline.arrays import Rgb
-from pipeline.inputs.datasets import find_examples
-from pipeline.inputs.examples import Example
-from pipeline.inputs.resampling import resample
-from pipeline.quality.stain import Stain
-from training.patches import cut_patches
+from urolens.pipeline.arrays import Rgb
+from urolens.pipeline.inputs.datasets import find_examples
+from urolens.pipeline.inputs.examples import Example
+from urolens.pipeline.inputs.resampling import resample
+from urolens.pipeline.quality.stain import Stain
+from urolens.training.patches import cut_patches
 
 FIELD_UM = 256
 PATTERNS = ("benign", "G3", "G4", "G5", "non-tumour", "mild", "infiltrative")

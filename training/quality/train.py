@@ -5,16 +5,15 @@ from pathlib import Path
 import keras
 import tensorflow as tf
 from keras import layers, ops
-
-from pipeline.evaluation import Evaluation
-from pipeline.models import Card, describe_model
-from pipeline.quality.stain import KINDS, NETWORK_FILE, WINDOW_PX
-from training.export import export_onnx
-from training.options import TrainingOptions
-from training.quality.evaluate import COMMAND
-from training.quality.sources import learned_photographs, learned_sources
-from training.quality.windows import Windows
-from training.refusals import ALL, evaluate_refusals
+from urolens.pipeline.evaluation import Evaluation
+from urolens.pipeline.models import Card, describe_model
+from urolens.pipeline.quality.stain import KINDS, NETWORK_FILE, WINDOW_PX
+from urolens.training.export import export_onnx
+from urolens.training.options import TrainingOptions
+from urolens.training.quality.evaluate import COMMAND
+from urolens.training.quality.sources import learned_photographs, learned_sources
+from urolens.training.quality.windows import Windows
+from urolens.training.refusals import ALL, evaluate_refusals
 
 STEPS = 6000
 BATCH = 64

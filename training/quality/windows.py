@@ -6,13 +6,12 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 from numpy.random import Generator
-
-from pipeline.arrays import Floats, Ints, Rgb
-from pipeline.quality.stain import KINDS, NETWORK_UM_PER_PX, WINDOW_PX
-from pipeline.tissue import OPTICAL_DENSITY
-from training.quality import restaining
-from training.quality.restaining import DAB, EOSIN, HAEMATOXYLIN, RED, factor, noise
-from training.quality.sources import RED_SOURCE, Source
+from urolens.pipeline.arrays import Floats, Ints, Rgb
+from urolens.pipeline.quality.stain import KINDS, NETWORK_UM_PER_PX, WINDOW_PX
+from urolens.pipeline.tissue import OPTICAL_DENSITY
+from urolens.training.quality import restaining
+from urolens.training.quality.restaining import DAB, EOSIN, HAEMATOXYLIN, RED, factor, noise
+from urolens.training.quality.sources import RED_SOURCE, Source
 
 SHAPE = WINDOW_PX, WINDOW_PX
 

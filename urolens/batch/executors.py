@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from queue import SimpleQueue
 
-from pipeline.errors import UroLensError
-from pipeline.parallel import THREADS_VARIABLE, core_count
-from pipeline.summary import Summary
 from urolens.batch.task import Answer, Request
 from urolens.isolation import Report, Worker, WorkerCrashedError
+from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.parallel import THREADS_VARIABLE, core_count
+from urolens.pipeline.summary import Summary
 
 ANALYSE_FILE = "urolens.batch.work:analyse_file"
 FILES_PER_WORKER = 8

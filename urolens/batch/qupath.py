@@ -9,11 +9,11 @@ from typing import Any
 
 from PIL import ImageColor
 
-from pipeline.arrays import Floats
-from pipeline.fields import UNASSESSED, State
-from pipeline.overlays import LEFT_OUT_KEY
-from pipeline.review import Reviewed
-from pipeline.summary import HotSpot
+from urolens.pipeline.arrays import Floats
+from urolens.pipeline.fields import UNASSESSED, State
+from urolens.pipeline.overlays import LEFT_OUT_KEY
+from urolens.pipeline.review import Reviewed
+from urolens.pipeline.summary import HotSpot
 
 
 def to_geojson(reviewed: Reviewed, hot_spot: HotSpot | None, um_per_px: float) -> bytes:

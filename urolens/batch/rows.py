@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from pipeline.fields import State
-from pipeline.organs import Organ
-from pipeline.review import Reviewed
-from pipeline.summary import Summary
+from urolens.pipeline.fields import State
+from urolens.pipeline.organs import Organ
+from urolens.pipeline.review import Reviewed
+from urolens.pipeline.summary import Summary
 
 
 def result_columns(organ: Organ) -> list[str]:

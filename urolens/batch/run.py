@@ -9,14 +9,14 @@ from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
-from pipeline.errors import UroLensError
-from pipeline.inputs.discovery import content_hash
-from pipeline.organs import ORGANS
-from pipeline.parallel import map_in_order
-from pipeline.summary import Summary
 from urolens.batch.executors import Executor
 from urolens.batch.rows import result_row
 from urolens.batch.task import Answer, Request
+from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.inputs.discovery import content_hash
+from urolens.pipeline.organs import ORGANS
+from urolens.pipeline.parallel import map_in_order
+from urolens.pipeline.summary import Summary
 
 ResultRow = dict[str, object]
 EXTRA_COLUMNS = ["um_per_px", "details", "model", "device"]

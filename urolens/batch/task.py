@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pipeline.summary import Summary
+from urolens.pipeline.summary import Summary
 
 
 @dataclass(frozen=True)

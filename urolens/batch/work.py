@@ -4,20 +4,20 @@ import json
 from pathlib import Path
 from typing import Final
 
-from pipeline.analysis import Result, analyse
-from pipeline.arrays import encode_png
-from pipeline.device import find_device
-from pipeline.errors import UroLensError
-from pipeline.inputs.slides import Slide, open_slide
-from pipeline.models import Model
-from pipeline.organs import ORGANS, Organ
-from pipeline.review import Review, apply_review
-from pipeline.summary import RESEARCH_NOTICE, Summary
 from urolens.batch.qupath import to_geojson
 from urolens.batch.rows import tile_rows
 from urolens.batch.task import Answer, Request
 from urolens.cases.records import Scale
 from urolens.isolation import Report
+from urolens.pipeline.analysis import Result, analyse
+from urolens.pipeline.arrays import encode_png
+from urolens.pipeline.device import find_device
+from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.inputs.slides import Slide, open_slide
+from urolens.pipeline.models import Model
+from urolens.pipeline.organs import ORGANS, Organ
+from urolens.pipeline.review import Review, apply_review
+from urolens.pipeline.summary import RESEARCH_NOTICE, Summary
 from urolens.tables import csv_bytes
 
 OVERVIEW_PX = 1600

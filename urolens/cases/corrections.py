@@ -4,10 +4,10 @@ import io
 import zipfile
 from collections.abc import Iterator, Sequence
 
-from pipeline.arrays import encode_png
-from pipeline.fields import Box
 from urolens.cases.library import Library
 from urolens.cases.records import Item
+from urolens.pipeline.arrays import encode_png
+from urolens.pipeline.fields import Box
 from urolens.tables import csv_bytes
 
 COLUMNS = ["file", "label", "group", "um_per_px"]

@@ -1,9 +1,9 @@
 """Open the image of a stored item."""
 
-from pipeline.errors import NoScaleError, UnreadableError
-from pipeline.inputs.slides import Slide, open_slide
 from urolens.cases.records import Item
 from urolens.cases.store import Store
+from urolens.pipeline.errors import NoScaleError, UnreadableError
+from urolens.pipeline.inputs.slides import Slide, open_slide
 
 NOMINAL_UM_PER_PX = 1.0
 

@@ -9,16 +9,16 @@ from tempfile import TemporaryDirectory
 
 from pydantic import BaseModel, field_validator
 
-from pipeline.errors import UnreadableError
-from pipeline.inputs.archives import unpack
-from pipeline.inputs.discovery import find_inputs, only_slide_in
-from pipeline.inputs.formats import format_of
-from pipeline.inputs.multifile import slide_files
-from pipeline.organs import ORGANS
-from pipeline.review import Review
 from urolens.cases.labelled import apply_label, find_labelled
 from urolens.cases.records import Case, Identifier, Item, Scale
 from urolens.cases.store import StorageError, Store
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.inputs.archives import unpack
+from urolens.pipeline.inputs.discovery import find_inputs, only_slide_in
+from urolens.pipeline.inputs.formats import format_of
+from urolens.pipeline.inputs.multifile import slide_files
+from urolens.pipeline.organs import ORGANS
+from urolens.pipeline.review import Review
 
 
 class Order(BaseModel):

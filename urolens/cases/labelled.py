@@ -3,11 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from pipeline.errors import UnreadableError
-from pipeline.inputs.datasets import find_examples
-from pipeline.inputs.examples import Example
-from pipeline.organs import Organ
 from urolens.cases.records import Item, Scale
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.inputs.datasets import find_examples
+from urolens.pipeline.inputs.examples import Example
+from urolens.pipeline.organs import Organ
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls")
 

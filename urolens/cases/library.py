@@ -5,21 +5,21 @@ from functools import lru_cache
 
 import numpy as np
 
-from pipeline.analysis import grade_field
-from pipeline.arrays import Floats, Rgb
-from pipeline.errors import UroLensError
-from pipeline.evidence import Evidence
-from pipeline.examination import Examination
-from pipeline.fields import Box, FieldMap
-from pipeline.inputs.slides import Slide
-from pipeline.opinion import stored_opinion
-from pipeline.review import Reviewed, apply_review
-from pipeline.summary import Summary
 from urolens.cases import results
 from urolens.cases.images import open_for_viewing
 from urolens.cases.records import Item
 from urolens.cases.store import Store
 from urolens.catalogue import model_folder
+from urolens.pipeline.analysis import grade_field
+from urolens.pipeline.arrays import Floats, Rgb
+from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.evidence import Evidence
+from urolens.pipeline.examination import Examination
+from urolens.pipeline.fields import Box, FieldMap
+from urolens.pipeline.inputs.slides import Slide
+from urolens.pipeline.opinion import stored_opinion
+from urolens.pipeline.review import Reviewed, apply_review
+from urolens.pipeline.summary import Summary
 from urolens.settings import Settings
 
 CLOSE_UP_PX = 900

@@ -6,12 +6,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field
 
-from pipeline.fields import Box, Kind
-from pipeline.models import Model
-from pipeline.organs import ORGANS, Organ
-from pipeline.overlays import Overlay
-from pipeline.review import Review
-from pipeline.summary import Summary
+from urolens.pipeline.fields import Box, Kind
+from urolens.pipeline.models import Model
+from urolens.pipeline.organs import ORGANS, Organ
+from urolens.pipeline.overlays import Overlay
+from urolens.pipeline.review import Review
+from urolens.pipeline.summary import Summary
 
 NOT_ASSESSED = "Not assessed"
 

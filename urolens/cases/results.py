@@ -5,11 +5,11 @@ from typing import TypeVar
 
 from pydantic import TypeAdapter
 
-from pipeline.arrays import Rgb, encode_jpeg
-from pipeline.evidence import Evidence
-from pipeline.fields import FieldMap, Layout, Readings
 from urolens.cases.records import Item
 from urolens.cases.store import Store
+from urolens.pipeline.arrays import Rgb, encode_jpeg
+from urolens.pipeline.evidence import Evidence
+from urolens.pipeline.fields import FieldMap, Layout, Readings
 
 Stored = TypeVar("Stored")
 

@@ -12,8 +12,8 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pipeline.errors import UroLensError
 from urolens.cases.records import Case, Item, Meeting, Record, Stage
+from urolens.pipeline.errors import UroLensError
 
 FORMAT_VERSION = 1
 SCHEMA = f"""

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from pipeline.fields import Box
-from pipeline.overlays import OVERLAY_NAMES
-from pipeline.summary import DecidingField, Summary
 from urolens.cases.records import Case, Item, View
 from urolens.cases.store import Store
+from urolens.pipeline.fields import Box
+from urolens.pipeline.overlays import OVERLAY_NAMES
+from urolens.pipeline.summary import DecidingField, Summary
 
 MAX_SUGGESTED_PATCHES = 4
 MAX_SUGGESTED_FIELDS = 3

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from pipeline.errors import UroLensError
-from pipeline.organs import ORGANS, Organ
 from urolens.cli.options import ModelFolder, Mpp, OrganKey
 from urolens.cli.progress import progress_bars
+from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.organs import ORGANS, Organ
 
 LISTED_FILES = 20
 
@@ -27,12 +27,12 @@ def analyse(
     scheduler: Annotated[str, typer.Option(help="The address of a Dask scheduler.")] = "",
 ) -> None:
     """Grade patches and slides. Run it again to carry on where it stopped."""
-    from pipeline.device import find_device
-    from pipeline.inputs.discovery import find_inputs
     from urolens.batch.executors import on_cluster, on_this_machine
     from urolens.batch.rows import result_columns
     from urolens.batch.run import EXTRA_COLUMNS, Run
     from urolens.batch.task import Request
+    from urolens.pipeline.device import find_device
+    from urolens.pipeline.inputs.discovery import find_inputs
     from urolens.tables import write_csv
 
     chosen = ORGANS[organ]

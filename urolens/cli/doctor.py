@@ -9,9 +9,9 @@ from typing import Annotated
 
 import typer
 
-from pipeline.errors import UroLensError
-from pipeline.models import SHIPPED_MODELS, Model
-from pipeline.organs import ORGANS
+from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.models import SHIPPED_MODELS, Model
+from urolens.pipeline.organs import ORGANS
 from urolens.settings import Settings
 
 
@@ -38,8 +38,8 @@ def doctor(data_dir: Annotated[Path | None, typer.Option(help="The data folder."
 
 
 def _device() -> Iterator[str]:
-    from pipeline.device import find_device
-    from pipeline.parallel import core_count
+    from urolens.pipeline.device import find_device
+    from urolens.pipeline.parallel import core_count
 
     device = find_device()
     yield f"{device.name}, with {core_count()} cores"

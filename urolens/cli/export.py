@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pipeline.errors import UroLensError
-from pipeline.files import writing_whole
+from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.files import writing_whole
 from urolens.reports.formats import CASE_FILE_SUFFIX, FORMATS
 from urolens.settings import Settings
 

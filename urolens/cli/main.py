@@ -4,13 +4,13 @@ import sys
 
 import typer
 
-from pipeline.errors import UroLensError
 from urolens.cli.analyse import analyse
 from urolens.cli.doctor import doctor
 from urolens.cli.export import cases, export, import_case
 from urolens.cli.nuclei import nuclei
 from urolens.cli.serve import serve
 from urolens.cli.train import evaluate, train
+from urolens.pipeline.errors import UroLensError
 
 app = typer.Typer(
     help="An inspectable second opinion on bladder and prostate histology. For research use.",

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pipeline.errors import RefusedError, UnreadableError, UroLensError
-from pipeline.inputs.limits import check_limit
-from pipeline.summary import Summary
 from urolens.cli.options import Mpp
+from urolens.pipeline.errors import RefusedError, UnreadableError, UroLensError
+from urolens.pipeline.inputs.limits import check_limit
+from urolens.pipeline.summary import Summary
 
 if TYPE_CHECKING:
-    from pipeline.prostate.nuclei import Segmenter
+    from urolens.pipeline.prostate.nuclei import Segmenter
 
 FEATURES_FILE = "features.csv"
 MAX_AREA_MM2 = 16
@@ -40,10 +40,10 @@ def nuclei(
     ] = 10.0,
 ) -> None:
     """Outline nuclei: a 16-bit PNG of ids for each image, and MST features in features.csv."""
-    from pipeline.inputs.discovery import find_inputs
-    from pipeline.models import SHIPPED_MODELS
-    from pipeline.prostate.features import FEATURES
-    from pipeline.prostate.segmenter import open_segmenter
+    from urolens.pipeline.inputs.discovery import find_inputs
+    from urolens.pipeline.models import SHIPPED_MODELS
+    from urolens.pipeline.prostate.features import FEATURES
+    from urolens.pipeline.prostate.segmenter import open_segmenter
     from urolens.tables import write_csv
 
     paths = find_inputs(images)
@@ -78,9 +78,9 @@ def _measure(
     """Write one image's ids, and return its columns of the table."""
     from PIL import Image
 
-    from pipeline.inputs.slides import open_slide
-    from pipeline.prostate.features import FEATURES, graph_features
-    from pipeline.prostate.nuclei import label_image, locate_nuclei
+    from urolens.pipeline.inputs.slides import open_slide
+    from urolens.pipeline.prostate.features import FEATURES, graph_features
+    from urolens.pipeline.prostate.nuclei import label_image, locate_nuclei
 
     with open_slide(path, um_per_px) as slide:
         scale = slide.um_per_px

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pipeline.organs import ORGANS
+from urolens.pipeline.organs import ORGANS
 
 OrganKey = StrEnum("OrganKey", list(ORGANS))  # type: ignore[misc]
 

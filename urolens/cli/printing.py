@@ -3,8 +3,8 @@
 from rich.console import Console
 from rich.table import Table
 
-from pipeline.evaluation import Evaluation
 from urolens.figures.scores import all_tables, provenance, text_rows
+from urolens.pipeline.evaluation import Evaluation
 
 
 def print_evaluation(evaluation: Evaluation) -> None:

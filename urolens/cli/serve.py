@@ -9,10 +9,9 @@ from urllib.parse import urlsplit
 import typer
 from filelock import FileLock, Timeout
 
-from pipeline.errors import UroLensError
+from urolens import ROOT
+from urolens.pipeline.errors import UroLensError
 from urolens.settings import PREFIX, Settings
-
-APP_FILE = Path(__file__).resolve().parents[2] / "app.py"
 
 
 def serve(
@@ -51,13 +50,13 @@ def serve(
     flags = [f"--server.address={address}", "--browser.gatherUsageStats=false"]
     flags += [f"--server.baseUrlPath={urlsplit(settings.public_url).path.strip('/')}"]
     flags += [f"--server.port={port}"] if port is not None else []
-    main(["run", str(APP_FILE), *flags], prog_name="streamlit")
+    main(["run", str(ROOT / "app.py"), *flags], prog_name="streamlit")
 
 
 def _check_can_start(settings: Settings) -> None:
     """Say in a line what the server would say in a traceback."""
-    from pipeline.device import find_device
     from urolens.cases.store import Store
+    from urolens.pipeline.device import find_device
 
     find_device()
     try:

@@ -11,12 +11,12 @@ from typing import Annotated, Any
 
 import typer
 
-from pipeline.errors import UroLensError
-from pipeline.evaluation import Evaluation
-from pipeline.models import CARD_FILE, SHIPPED_MODELS, Model
-from pipeline.organs import ORGANS, Organ
 from urolens.cli.options import ModelFolder, Mpp
 from urolens.cli.progress import progress_bars
+from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.evaluation import Evaluation
+from urolens.pipeline.models import CARD_FILE, SHIPPED_MODELS, Model
+from urolens.pipeline.organs import ORGANS, Organ
 from urolens.settings import Settings
 
 Task = StrEnum("Task", [*ORGANS, "nuclei", "quality"])  # type: ignore[misc]
@@ -44,8 +44,8 @@ def train(
     replace: Annotated[bool, typer.Option(help="Overwrite a finished model.")] = False,
 ) -> None:
     """Train a model into a folder. Run it again to carry on where it stopped."""
-    from pipeline.inputs.datasets import find_examples
-    from training.options import TrainingOptions, with_provenance
+    from urolens.pipeline.inputs.datasets import find_examples
+    from urolens.training.options import TrainingOptions, with_provenance
 
     name = name or f"own-{task}"
     out = out or Settings.from_environment().models_dir / Path(f"{name}-{version}").name
@@ -83,8 +83,8 @@ def evaluate(
 def _evaluate_organ(
     organ: Organ, paths: list[Path], folder: Path | None, *, split: str, mpp: float | None
 ) -> Evaluation:
-    from pipeline.inputs.datasets import find_examples
-    from pipeline.parallel import map_in_order
+    from urolens.pipeline.inputs.datasets import find_examples
+    from urolens.pipeline.parallel import map_in_order
     from urolens.validation import grade_example, tally
 
     own_checks = _training(f"{organ.key}.evaluate:evaluate")
@@ -108,7 +108,7 @@ def _evaluate_organ(
 def _training(function: str) -> Callable[..., Any]:
     if not find_spec("tensorflow"):
         raise UroLensError('This command needs the training libraries: pip install ".[train]".')
-    found: Callable[..., Any] = resolve_name(f"training.{function}")
+    found: Callable[..., Any] = resolve_name(f"urolens.training.{function}")
     return found
 
 

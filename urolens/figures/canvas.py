@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
-from pipeline.arrays import Floats, Rgba
-from pipeline.fields import Box
-from pipeline.inputs.slides import Slide
-from pipeline.overlays import blend
 from urolens.figures.legend import LINES_OF_TEXT, Key
 from urolens.figures.style import sans
+from urolens.pipeline.arrays import Floats, Rgba
+from urolens.pipeline.fields import Box
+from urolens.pipeline.inputs.slides import Slide
+from urolens.pipeline.overlays import blend
 
 SUBPIXEL_BITS = 4
 STROKES_ACROSS = 380

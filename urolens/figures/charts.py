@@ -12,11 +12,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from pipeline.evaluation import MapPoint, Scores
-from pipeline.evidence import Measure
-from pipeline.organs import Organ
 from urolens.figures.scores import MAP_TITLE, PATTERNS, class_name, provenance
 from urolens.figures.style import BRAND, INK, MUTED, PRINT_DPI
+from urolens.pipeline.evaluation import MapPoint, Scores
+from urolens.pipeline.evidence import Measure
+from urolens.pipeline.organs import Organ
 
 PANELS_ACROSS = 4
 

@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
-from pipeline.arrays import Rgb
-from pipeline.overlays import HEAT_COLOURS
 from urolens.cases.records import Scale
 from urolens.figures.scale_bar import bar_length_um, length_text
 from urolens.figures.style import INK, sans
+from urolens.pipeline.arrays import Rgb
+from urolens.pipeline.overlays import HEAT_COLOURS
 
 LINES_OF_TEXT = 30
 """Text is this fraction of a square picture's side: 12 pt on a slide, 8 pt in half a page."""

@@ -10,9 +10,9 @@ from typing import Any, Literal
 import numpy as np
 import plotly.graph_objects as go
 
-from pipeline.arrays import Floats, Rgb, encode_jpeg
-from pipeline.prostate.mst import Clusters
 from urolens.figures.scale_bar import bar_length_um, length_text
+from urolens.pipeline.arrays import Floats, Rgb, encode_jpeg
+from urolens.pipeline.prostate.mst import Clusters
 
 Trees = Literal["none", "intra", "inter", "both"]
 Trace = dict[str, Any]

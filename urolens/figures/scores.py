@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from pipeline.evaluation import Evaluation, Rates, Role, Scores, Table
-from pipeline.organs import ORGANS
+from urolens.pipeline.evaluation import Evaluation, Rates, Role, Scores, Table
+from urolens.pipeline.organs import ORGANS
 
 Cell = str | int | float | None
 

@@ -1,13 +1,13 @@
 """A view's minimum spanning trees: drawn on a picture, or interactive for a web page."""
 
-from pipeline.evidence import Nuclei
-from pipeline.fields import Box
-from pipeline.prostate.mst import cluster_nuclei
 from urolens.cases.library import Library
 from urolens.cases.records import Item, View
 from urolens.figures.canvas import Canvas
 from urolens.figures.legend import Key
 from urolens.figures.mst import INTER_COLOUR, INTRA_COLOUR, TISSUE_OPACITY, mst_figure
+from urolens.pipeline.evidence import Nuclei
+from urolens.pipeline.fields import Box
+from urolens.pipeline.prostate.mst import cluster_nuclei
 
 INTRA_TREES = Key("Within clusters", INTRA_COLOUR)
 INTER_TREE = Key("Between clusters", INTER_COLOUR)

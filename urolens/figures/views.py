@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from pipeline.arrays import Rgb
-from pipeline.evidence import Nuclei
-from pipeline.fields import Box, Layout
-from pipeline.inputs.slides import Slide
-from pipeline.organs import Organ
-from pipeline.overlays import Overlay, colour_cams, draw_overlay, legend
-from pipeline.review import Reviewed
-from pipeline.summary import HotSpot
-from pipeline.tiling import size_um
 from urolens.cases.library import CloseUp, Library
 from urolens.cases.records import Item, Scale, View
 from urolens.cases.views import without_opinion
 from urolens.figures.canvas import Canvas
 from urolens.figures.legend import Key, with_legend
 from urolens.figures.style import INK
+from urolens.pipeline.arrays import Rgb
+from urolens.pipeline.evidence import Nuclei
+from urolens.pipeline.fields import Box, Layout
+from urolens.pipeline.inputs.slides import Slide
+from urolens.pipeline.organs import Organ
+from urolens.pipeline.overlays import Overlay, colour_cams, draw_overlay, legend
+from urolens.pipeline.review import Reviewed
+from urolens.pipeline.summary import HotSpot
+from urolens.pipeline.tiling import size_um
 
 REGIONS = {
     "include": Key("Region included", "#009E73"),

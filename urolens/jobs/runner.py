@@ -5,10 +5,10 @@ import threading
 import time
 from contextlib import suppress
 
-from pipeline.summary import Summary
 from urolens.cases.records import Item, Stage
 from urolens.cases.store import NotFoundError, StorageError, Store
 from urolens.isolation import Worker, WorkerCrashedError
+from urolens.pipeline.summary import Summary
 
 IDLE_CHECK_S = 1.0
 RETRY_S = 5.0

@@ -7,22 +7,22 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.analysis import grade_patch, summarise_slide
-from pipeline.device import find_device
-from pipeline.errors import NoScaleError, UroLensError
-from pipeline.examination import Examination
-from pipeline.fields import Layout, Readings
-from pipeline.inputs.slides import Slide
-from pipeline.organs import ORGANS
-from pipeline.review import Review
-from pipeline.summary import Summary
-from pipeline.tiling import kind_of, size_um
 from urolens.cases import results
 from urolens.cases.images import open_for_viewing, open_item
 from urolens.cases.records import Geometry, Item, ModelUsed, Progress, Scale, Stage
 from urolens.cases.store import NotFoundError, StorageError, Store
 from urolens.catalogue import model_folder
 from urolens.isolation import Report
+from urolens.pipeline.analysis import grade_patch, summarise_slide
+from urolens.pipeline.device import find_device
+from urolens.pipeline.errors import NoScaleError, UroLensError
+from urolens.pipeline.examination import Examination
+from urolens.pipeline.fields import Layout, Readings
+from urolens.pipeline.inputs.slides import Slide
+from urolens.pipeline.organs import ORGANS
+from urolens.pipeline.review import Review
+from urolens.pipeline.summary import Summary
+from urolens.pipeline.tiling import kind_of, size_um
 from urolens.settings import Settings
 
 SAVE_EVERY_S = 0.7

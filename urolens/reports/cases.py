@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from pipeline.arrays import encode_jpeg
-from pipeline.errors import UroLensError
-from pipeline.parallel import map_in_order
 from urolens.cases.library import Library
 from urolens.cases.records import NOT_ASSESSED, Case, Item, View
 from urolens.cases.views import shown_view, views_of
 from urolens.figures.views import draw_view
+from urolens.pipeline.arrays import encode_jpeg
+from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.parallel import map_in_order
 from urolens.reports import opinions
 from urolens.reports.outline import Block, Chapter, Grid, Line, Passage, Picture, Report, Section
 

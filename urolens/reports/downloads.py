@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from PIL import Image
 
-from pipeline.evaluation import Evaluation, Scores, Table
-from pipeline.evidence import Evidence, Measure
-from pipeline.models import Card
 from urolens.cases.records import Item, View
 from urolens.figures.scores import Cell, class_name
 from urolens.figures.style import PRINT_DPI
+from urolens.pipeline.evaluation import Evaluation, Scores, Table
+from urolens.pipeline.evidence import Evidence, Measure
+from urolens.pipeline.models import Card
 from urolens.reports.formats import DECK
 from urolens.tables import csv_bytes
 

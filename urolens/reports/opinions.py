@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from pipeline.summary import Summary, percent
 from urolens.cases.records import NOT_ASSESSED, Item
+from urolens.pipeline.summary import Summary, percent
 from urolens.reports.outline import Block, Grid, Line, Passage
 
 NOT_RECORDED = "Not recorded"

@@ -9,7 +9,7 @@ from typing import Annotated, Self
 from PIL import Image
 from pydantic import AfterValidator, BaseModel, Field
 
-from pipeline.summary import RESEARCH_NOTICE
+from urolens.pipeline.summary import RESEARCH_NOTICE
 
 UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 SCORE = re.compile(r"(?<![\d\u200e])\d+ ?\+ ?\d+")

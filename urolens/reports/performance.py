@@ -1,9 +1,9 @@
 """The report on an evaluation: all that the Performance page shows."""
 
-from pipeline.evaluation import Evaluation, Scores, Table
-from pipeline.models import Card
 from urolens.figures import charts
 from urolens.figures.scores import MAP_TITLE, ROLE_NAMES, provenance, score_tables, text_rows
+from urolens.pipeline.evaluation import Evaluation, Scores, Table
+from urolens.pipeline.models import Card
 from urolens.reports.outline import Chapter, Grid, Line, Passage, Picture, Report, Section
 
 

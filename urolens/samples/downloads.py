@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.errors import UroLensError
-from pipeline.organs import PROSTATE, Organ
 from urolens.cases.intake import Order
 from urolens.cases.records import Item, Scale
+from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.organs import PROSTATE, Organ
 from urolens.workspace import Workspace
 
 CHUNK_BYTES = 2**18

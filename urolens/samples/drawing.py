@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from pipeline.arrays import Floats, Mask, Rgb
+from urolens.pipeline.arrays import Floats, Mask, Rgb
 
 UM_PER_PX = 1.0
 GLASS = np.array([244, 243, 245], np.float32)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.arrays import Floats, Mask
+from urolens.pipeline.arrays import Floats, Mask
 from urolens.samples.drawing import Section
 
 NUCLEUS_SPACING_UM = 8

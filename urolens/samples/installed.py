@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from pipeline.arrays import Rgb, encode_jpeg, encode_png
-from pipeline.organs import BLADDER, PROSTATE, Organ
 from urolens.cases.intake import Order, staging
 from urolens.cases.records import Item, Scale
+from urolens.pipeline.arrays import Rgb, encode_jpeg, encode_png
+from urolens.pipeline.organs import BLADDER, PROSTATE, Organ
 from urolens.samples import growths
 from urolens.samples.drawing import UM_PER_PX, Drawing, Growth
 from urolens.workspace import Workspace

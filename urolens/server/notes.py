@@ -7,10 +7,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from pipeline.errors import UroLensError
-from pipeline.inputs.limits import check_limit
 from urolens import workspace
 from urolens.cases.records import Item
+from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.inputs.limits import check_limit
 from urolens.server.urls import api_url
 
 MAX_EDIT_BYTES = 10**6

@@ -9,13 +9,13 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from pipeline.arrays import Floats, encode_jpeg, encode_png
-from pipeline.errors import UnreadableError
-from pipeline.overlays import OVERLAY_NAMES, colour_cams, draw_overlay
-from pipeline.review import Reviewed
 from urolens import workspace
 from urolens.cases.records import Item, View
 from urolens.cases.results import load_thumbnail
+from urolens.pipeline.arrays import Floats, encode_jpeg, encode_png
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.overlays import OVERLAY_NAMES, colour_cams, draw_overlay
+from urolens.pipeline.review import Reviewed
 from urolens.server.urls import api_url
 
 TILE_PX = 256
@@ -82,7 +82,7 @@ def overlay(request: Request) -> Response:
 
 def trees(request: Request) -> Response:
     """The spanning trees of a patch or a `?field=`, as the ends of their edges on the image."""
-    from pipeline.prostate.mst import cluster_nuclei  # It loads the compiled kernels.
+    from urolens.pipeline.prostate.mst import cluster_nuclei  # It loads the compiled kernels.
 
     item, _, query = _analysed(request)
     close_up = workspace.current().library.close_up(item, query.field)

@@ -9,12 +9,12 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import BaseRoute, Route
 
-from pipeline.errors import UnreadableError
-from pipeline.inputs.limits import MAX_FILE_BYTES, check_limit
 from urolens import workspace
 from urolens.cases.intake import staging
 from urolens.cases.records import Case
 from urolens.cases.store import StorageError
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.inputs.limits import MAX_FILE_BYTES, check_limit
 from urolens.reports.formats import CASE_FILE_SUFFIX, file_name
 from urolens.server.uploads import RESERVE_BYTES
 from urolens.server.urls import api_url

@@ -13,11 +13,11 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 
-from pipeline.errors import UnreadableError
-from pipeline.inputs.limits import MAX_FILE_BYTES, check_limit
 from urolens import workspace
 from urolens.cases.intake import Order, staging
 from urolens.cases.store import StorageError
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.inputs.limits import MAX_FILE_BYTES, check_limit
 
 MAX_UPLOAD_FILES = 20_000
 MAX_MANIFEST_BYTES = 8 * 2**20

@@ -18,9 +18,9 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from pipeline.errors import UroLensError
 from urolens import workspace
 from urolens.cases.store import NotFoundError, StorageError
+from urolens.pipeline.errors import UroLensError
 from urolens.server import notes, pictures, transfers
 from urolens.server.access import AccessGuard, Policy
 from urolens.server.uploads import receive_upload

@@ -6,13 +6,13 @@ from pathlib import PureWindowsPath
 
 import numpy as np
 
-from pipeline.errors import UnreadableError
-from pipeline.evidence import Evidence
-from pipeline.fields import CAM_PX, Layout, Readings, State
-from pipeline.organs import ORGANS
-from pipeline.summary import Summary
 from urolens.cases.records import Case, Item, View
 from urolens.cases.transfer.contents import Results
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.evidence import Evidence
+from urolens.pipeline.fields import CAM_PX, Layout, Readings, State
+from urolens.pipeline.organs import ORGANS
+from urolens.pipeline.summary import Summary
 
 MAX_GRID_FIELDS = 2_000_000
 """A whole glass has 150,000."""

@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from pipeline.arrays import Rgb
-from pipeline.evidence import Evidence
-from pipeline.fields import Layout, Readings
 from urolens.cases.records import Case, Item
+from urolens.pipeline.arrays import Rgb
+from urolens.pipeline.evidence import Evidence
+from urolens.pipeline.fields import Layout, Readings
 
 FORMAT_VERSION = 1
 README, MANIFEST, RESULTS, IMAGE_FOLDER = "README.txt", "case.json", "results.json", "image"

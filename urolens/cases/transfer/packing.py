@@ -9,12 +9,6 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 import numpy as np
 from PIL import Image
 
-from pipeline.errors import UnreadableError, UroLensError
-from pipeline.fields import Readings, State
-from pipeline.inputs.archives import CHUNK_BYTES
-from pipeline.inputs.discovery import only_slide_in
-from pipeline.inputs.multifile import slide_files
-from pipeline.summary import RESEARCH_NOTICE
 from urolens.cases import results
 from urolens.cases.images import open_for_viewing
 from urolens.cases.intake import staging
@@ -23,6 +17,12 @@ from urolens.cases.store import Store
 from urolens.cases.transfer import contents
 from urolens.cases.transfer.contents import Manifest, Results
 from urolens.cases.transfer.pixels import write_clean_copy
+from urolens.pipeline.errors import UnreadableError, UroLensError
+from urolens.pipeline.fields import Readings, State
+from urolens.pipeline.inputs.archives import CHUNK_BYTES
+from urolens.pipeline.inputs.discovery import only_slide_in
+from urolens.pipeline.inputs.multifile import slide_files
+from urolens.pipeline.summary import RESEARCH_NOTICE
 
 CLEAN_COPY = "pixels.tif"
 WITHOUT_ORIGINALS = (

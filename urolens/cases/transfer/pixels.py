@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from tifffile import TiffWriter
 
-from pipeline.arrays import encode_jpeg
-from pipeline.inputs.slides import Slide
-from pipeline.parallel import map_in_order
+from urolens.pipeline.arrays import encode_jpeg
+from urolens.pipeline.inputs.slides import Slide
+from urolens.pipeline.parallel import map_in_order
 
 TILE_PX = 512
 LEVEL_STEP = 4

@@ -9,11 +9,6 @@ from typing import TypeVar
 from PIL.Image import DecompressionBombError
 from pydantic import BaseModel
 
-from pipeline.errors import UnreadableError
-from pipeline.inputs.archives import unpack
-from pipeline.inputs.formats import format_of
-from pipeline.inputs.limits import MAX_FILE_BYTES, check_limit
-from pipeline.inputs.slides import open_slide
 from urolens.cases import results
 from urolens.cases.intake import move_durably, staging
 from urolens.cases.records import Case, Item, new_identifier
@@ -21,6 +16,11 @@ from urolens.cases.store import Store
 from urolens.cases.transfer import contents
 from urolens.cases.transfer.checks import check_case, check_item, require
 from urolens.cases.transfer.contents import Header, Manifest, Results
+from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.inputs.archives import unpack
+from urolens.pipeline.inputs.formats import format_of
+from urolens.pipeline.inputs.limits import MAX_FILE_BYTES, check_limit
+from urolens.pipeline.inputs.slides import open_slide
 
 MAX_MANIFEST_BYTES = 100 * 10**6
 MAX_RESULTS_BYTES = 10**9
