@@ -6,9 +6,6 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from urolens.pipeline.device import find_device
-from urolens.pipeline.parallel import core_count
-
 from benchmarks.against_peers import bladder, nuclei, prostate
 from benchmarks.browser import browser
 from benchmarks.exporting import exporting
@@ -17,6 +14,8 @@ from benchmarks.precision import precision
 from benchmarks.presenting import presenting
 from benchmarks.scaling import scaling
 from benchmarks.serving import serving
+from urolens.pipeline.device import find_device
+from urolens.pipeline.parallel import core_count
 
 _OF_ANALYSIS = nuclei, bladder, prostate, precision, gpu
 _OF_DASHBOARD = browser, presenting, exporting, serving

@@ -12,6 +12,8 @@ from typing import Any
 import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
+
+from benchmarks.timing import Line, median_seconds
 from urolens.pipeline.analysis import Result, analyse
 from urolens.pipeline.arrays import Ints, Rgb
 from urolens.pipeline.inputs.slides import open_slide
@@ -23,8 +25,6 @@ from urolens.pipeline.prostate.stains import measure_stain
 from urolens.pipeline.prostate.watershed import watershed_nuclei
 from urolens.training.nuclei.dataset import read_outlined
 from urolens.training.nuclei.overlap import aggregated_jaccard
-
-from benchmarks.timing import Line, median_seconds
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 CUT_UM = 15.0

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
+
+from benchmarks.timing import Line, median_seconds
 from urolens.pipeline.bladder.settings import FIELD_PX, NETWORK_FILE, OUTPUTS
 from urolens.pipeline.device import CUDA_PROVIDER, find_device
 from urolens.pipeline.organs import BLADDER
 from urolens.pipeline.parallel import map_in_order
 from urolens.pipeline.runtime import Network
-
-from benchmarks.timing import Line, median_seconds
 
 WORK = "DCEAC with CAM on CUDA"
 BATCH_PATCHES, BATCHES = 256, 64

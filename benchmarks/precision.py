@@ -6,14 +6,14 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+
+from benchmarks.timing import Line
 from urolens.pipeline.inputs.datasets import find_examples
 from urolens.pipeline.organs import PROSTATE
 from urolens.pipeline.parallel import map_in_order
 from urolens.pipeline.prostate.segmenter import NETWORK_FILE, open_segmenter
 from urolens.training.nuclei.dataset import read_outlined
 from urolens.training.nuclei.evaluate import aji_of_each
-
-from benchmarks.timing import Line
 from urolens.validation import grade_example
 
 

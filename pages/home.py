@@ -1,10 +1,10 @@
 """What UroLens is, and a sample one click away."""
 
 import streamlit as st
-from urolens.pages.intake.samples import show_downloads, show_installed_samples, show_own_samples
-from urolens.pages.widgets.text import heading, small
 
 from urolens import workspace
+from urolens.pages.intake.samples import show_downloads, show_installed_samples, show_own_samples
+from urolens.pages.widgets.text import heading, small
 
 with st.container(horizontal=True, vertical_alignment="center", key="welcome"):
     with st.container(gap="xsmall"):

@@ -1,14 +1,14 @@
 """Score a model on a lab's own labelled patches. `?case=<id>` shows a check that was made."""
 
 import streamlit as st
-from urolens.pages.evaluation.lab import show_check
-from urolens.pages.intake.drop_zone import drop_zone
-from urolens.pages.intake.order import choose_model, choose_organ, kept_scale
-from urolens.pages.widgets.text import heading, small
 
 from urolens import workspace
 from urolens.cases.intake import Order
 from urolens.cases.records import Case
+from urolens.pages.evaluation.lab import show_check
+from urolens.pages.intake.drop_zone import drop_zone
+from urolens.pages.intake.order import choose_model, choose_organ, kept_scale
+from urolens.pages.widgets.text import heading, small
 
 if "case" in st.query_params:
     show_check(workspace.current().store.get(Case, st.query_params["case"]))

@@ -4,6 +4,7 @@ from importlib import import_module
 from pathlib import Path
 
 import streamlit as st
+
 from urolens.pages.widgets.errors import errors_as_messages
 from urolens.pages.widgets.links import CASE_PAGE
 from urolens.pipeline.summary import RESEARCH_NOTICE

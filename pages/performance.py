@@ -1,14 +1,14 @@
 """How well each model does, read from its own evaluation file."""
 
 import streamlit as st
+
+from urolens import workspace
+from urolens.catalogue import available_models
 from urolens.pages.evaluation.model import show_model
 from urolens.pages.exports.downloads import deck_download
 from urolens.pages.widgets.text import facts, heading
 from urolens.pipeline.models import CARD_FILE, SHIPPED_MODELS, Model
 from urolens.pipeline.organs import ORGANS
-
-from urolens import workspace
-from urolens.catalogue import available_models
 
 models: dict[str, Model] = {}
 for organ in ORGANS.values():

@@ -2,13 +2,13 @@
 
 import streamlit as st
 from pydantic import validate_call
+
+from urolens import workspace
+from urolens.cases.records import Case, Item, Meeting
 from urolens.pages.meeting.programme import describe_case
 from urolens.pages.viewer.component import mount
 from urolens.pages.widgets.links import open_case
 from urolens.pipeline.summary import RESEARCH_NOTICE
-
-from urolens import workspace
-from urolens.cases.records import Case, Item, Meeting
 
 store = workspace.current().store
 

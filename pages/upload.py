@@ -1,14 +1,14 @@
 """Start a case or, at `?case=<id>`, add images to one."""
 
 import streamlit as st
+
+from urolens import workspace
+from urolens.cases.records import Case
 from urolens.pages.intake.drop_zone import drop_zone
 from urolens.pages.intake.order import choose_order
 from urolens.pages.intake.slide_folder import browse_slides
 from urolens.pages.widgets.links import open_case
 from urolens.pages.widgets.text import heading
-
-from urolens import workspace
-from urolens.cases.records import Case
 
 PROMPT = "Drop patches, slides or folders here"
 HINT = (

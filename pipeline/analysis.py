@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+
 from urolens.pipeline.arrays import Floats
 from urolens.pipeline.errors import RefusedError
 from urolens.pipeline.examination import Examination

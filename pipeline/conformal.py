@@ -1,6 +1,7 @@
 """Conformal prediction sets, from the threshold that training stores in a model folder."""
 
 import numpy as np
+
 from urolens.pipeline.arrays import Floats
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+
 from urolens.pipeline.arrays import Floats, Rgb
 from urolens.pipeline.errors import RefusedError, UnreadableError
 from urolens.pipeline.evidence import Evidence

@@ -11,6 +11,7 @@ from enum import IntEnum
 from typing import Literal, NamedTuple
 
 import numpy as np
+
 from urolens.pipeline.arrays import Floats, Ints
 
 Kind = Literal["patch", "slide"]

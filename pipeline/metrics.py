@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.stats import rankdata
+
 from urolens.pipeline.arrays import Floats, Ints, Mask
 from urolens.pipeline.evaluation import Figure, Rates, Role, Scores
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from pydantic import BaseModel, JsonValue, ValidationError
+
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.evaluation import Evaluation
 

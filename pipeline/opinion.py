@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+
 from urolens.pipeline.arrays import Floats, Mask
 from urolens.pipeline.errors import RefusedError
 from urolens.pipeline.fields import UNASSESSED, Readings, State

@@ -5,6 +5,7 @@ from typing import Literal
 import cv2
 import numpy as np
 from PIL import ImageColor
+
 from urolens.pipeline.arrays import Floats, Rgb, Rgba
 from urolens.pipeline.fields import State
 from urolens.pipeline.organs import Organ

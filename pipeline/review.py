@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, Field
 from skimage.measure import points_in_poly
+
 from urolens.pipeline.arrays import Floats, Ints, Mask
 from urolens.pipeline.fields import FieldMap, State
 from urolens.pipeline.organs import Organ

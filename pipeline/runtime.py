@@ -6,6 +6,7 @@ from typing import Any
 
 import onnxruntime
 from numpy.typing import NDArray
+
 from urolens.pipeline.device import CPU_PROVIDER, CUDA_PROVIDER, find_device
 from urolens.pipeline.errors import UnreadableError
 

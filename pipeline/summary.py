@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 import numpy as np
 from pydantic import BaseModel
+
 from urolens.pipeline.arrays import Floats
 from urolens.pipeline.errors import RefusedError, UroLensError, WrongStainError
 

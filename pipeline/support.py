@@ -6,6 +6,7 @@ hidden: whatever would change the result without being supported makes the resul
 
 import numpy as np
 from scipy import ndimage
+
 from urolens.pipeline.arrays import Mask
 from urolens.pipeline.errors import RefusedError
 from urolens.pipeline.fields import UNASSESSED, State

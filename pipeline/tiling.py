@@ -4,6 +4,7 @@ import math
 
 import cv2
 import numpy as np
+
 from urolens.pipeline.arrays import Ints, Mask
 from urolens.pipeline.errors import RefusedError
 from urolens.pipeline.fields import Kind, Layout

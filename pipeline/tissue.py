@@ -4,6 +4,7 @@ from functools import reduce
 
 import cv2
 import numpy as np
+
 from urolens.pipeline.arrays import Floats, Mask, Rgb
 from urolens.pipeline.inputs.colour import WHITE, bands
 from urolens.pipeline.inputs.resampling import average_blocks

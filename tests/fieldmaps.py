@@ -1,6 +1,7 @@
 """Field maps drawn as text, a character a field."""
 
 import numpy as np
+
 from urolens.pipeline.fields import CAM_PX, FieldMap, Layout, Readings, State
 
 FIELD_UM = 250.0

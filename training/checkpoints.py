@@ -7,6 +7,7 @@ from pathlib import Path
 import keras
 import numpy as np
 from rich.progress import Progress
+
 from urolens.pipeline.files import writing_whole
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 from mapie.classification import SplitConformalClassifier
 from sklearn.base import BaseEstimator, ClassifierMixin
+
 from urolens.pipeline.arrays import Floats, Ints
 
 THRESHOLD_STEPS = 10_000

@@ -9,6 +9,7 @@ import onnx
 import tensorflow as tf
 import tf2onnx
 from onnx import helper, numpy_helper
+
 from urolens.pipeline.files import writing_whole
 
 OPSET = 17

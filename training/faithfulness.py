@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
+
 from urolens.pipeline.arrays import Floats, Rgb
 from urolens.pipeline.evaluation import Role, Table
 from urolens.pipeline.grader import Grader, Reading

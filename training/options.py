@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
+
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.models import DataCredit
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
+
 from urolens.pipeline.arrays import Ints, Rgb
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.examples import Example

@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import simplejpeg
+
 from urolens.pipeline.arrays import Rgb
 from urolens.pipeline.errors import RefusedError
 from urolens.pipeline.evaluation import Table

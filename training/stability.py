@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
+
 from urolens.pipeline.arrays import Rgb
 from urolens.pipeline.evaluation import Role, Table
 from urolens.pipeline.grader import Grader, Reading

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from tiatoolbox.tools.patchextraction import SlidingWindowPatchExtractor
 from tiatoolbox.wsicore.wsireader import OpenSlideWSIReader
-from urolens.pipeline.organs import BLADDER
 
 from benchmarks.timing import median_seconds
+from urolens.pipeline.organs import BLADDER
 
 BATCH_TILES = 16
 

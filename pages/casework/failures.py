@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 
 import streamlit as st
+
+from urolens import workspace
+from urolens.cases.records import Item
 from urolens.pages.widgets.close_up import COLUMNS
 from urolens.pages.widgets.errors import errors_as_messages
 from urolens.pages.widgets.pictures import thumbnail_html, thumbnail_url
@@ -10,9 +13,6 @@ from urolens.pages.widgets.summary import show_provenance, show_summary
 from urolens.pages.widgets.text import counted
 from urolens.pipeline.organs import ORGANS, Organ
 from urolens.pipeline.summary import Summary
-
-from urolens import workspace
-from urolens.cases.records import Item
 
 
 def show_failure(item: Item, failure: Summary) -> None:

@@ -5,6 +5,10 @@ from collections.abc import Callable, Sequence
 from html import escape
 
 import streamlit as st
+
+from urolens import workspace
+from urolens.batch.rows import result_row
+from urolens.cases.records import Case, Item
 from urolens.pages.casework.standing import doubt, severity, standing, standing_html
 from urolens.pages.widgets.errors import errors_as_messages
 from urolens.pages.widgets.links import CASE_PAGE, case_query
@@ -12,10 +16,6 @@ from urolens.pages.widgets.paging import choose_page
 from urolens.pages.widgets.pictures import thumbnail_html, thumbnail_url
 from urolens.pages.widgets.summary import colour_of, show_legend
 from urolens.pages.widgets.text import literal, small
-
-from urolens import workspace
-from urolens.batch.rows import result_row
-from urolens.cases.records import Case, Item
 from urolens.tables import csv_bytes
 
 PER_PAGE = 24

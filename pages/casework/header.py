@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from html import escape
 
 import streamlit as st
+
+from urolens import workspace
+from urolens.cases.corrections import export_corrections, labelled_boxes
+from urolens.cases.records import Case, Item
 from urolens.pages.casework.dialogs import delete_case, rename_case
 from urolens.pages.exports.controls import export_controls
 from urolens.pages.widgets.errors import errors_as_messages
 from urolens.pages.widgets.text import heading, small
 from urolens.pipeline.organs import ORGANS
-
-from urolens import workspace
-from urolens.cases.corrections import export_corrections, labelled_boxes
-from urolens.cases.records import Case, Item
 
 SECTIONS = ("Results", "Saved views")
 ACTIONS = ("Present", "Add images", "Rename", "Delete")

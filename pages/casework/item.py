@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 
 import streamlit as st
+
+from urolens import workspace
+from urolens.cases.records import Item
 from urolens.pages.casework.dialogs import delete_item
 from urolens.pages.casework.failures import show_failure
 from urolens.pages.casework.gallery import in_gallery_order
@@ -13,9 +16,6 @@ from urolens.pages.widgets.close_up import show_close_up
 from urolens.pages.widgets.errors import errors_as_messages
 from urolens.pages.widgets.links import CASE_PAGE, case_query
 from urolens.pages.widgets.text import literal, small
-
-from urolens import workspace
-from urolens.cases.records import Item
 
 FIRST_WAIT_S = 0.6
 """A patch takes less, so its result is drawn in the same run as its upload."""

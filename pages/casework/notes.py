@@ -1,8 +1,7 @@
 """A box for notes, which the browser saves as they are typed."""
 
-from urolens.pages.widgets.scripts import component_beside
-
 from urolens.cases.records import Item
+from urolens.pages.widgets.scripts import component_beside
 from urolens.server.notes import notes_url
 
 _notes = component_beside(__file__)

@@ -3,12 +3,12 @@
 from typing import Any
 
 import streamlit as st
-from urolens.pages.casework.notes import show_notes
-from urolens.pages.widgets.errors import errors_as_messages
-from urolens.pages.widgets.text import heading, small
 
 from urolens import workspace
 from urolens.cases.records import NOT_ASSESSED, Item
+from urolens.pages.casework.notes import show_notes
+from urolens.pages.widgets.errors import errors_as_messages
+from urolens.pages.widgets.text import heading, small
 
 FINDING_ANSWERS = (NOT_ASSESSED, "Absent", "Present")
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from html import escape
 
 import streamlit as st
+
+from urolens.cases.records import Case, Item
 from urolens.pages.casework.dialogs import delete_case, rename_case
 from urolens.pages.casework.standing import severity, standing_html
 from urolens.pages.widgets.links import CASE_PAGE, case_query
 from urolens.pages.widgets.pictures import thumbnail_html, thumbnail_url
 from urolens.pages.widgets.text import counted, literal, small
-
-from urolens.cases.records import Case, Item
 
 
 def show_case_row(case: Case, items: Sequence[Item]) -> None:

@@ -2,10 +2,9 @@
 
 from html import escape
 
+from urolens.cases.records import Item
 from urolens.pages.widgets.summary import colour_of, status_html, swatch_html
 from urolens.pipeline.summary import Summary, percent
-
-from urolens.cases.records import Item
 
 WAITING = {"queued": "Opening…", "waiting": "Waiting its turn…", "stopped": "Stopped"}
 

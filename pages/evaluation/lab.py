@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from html import escape
 
 import streamlit as st
+
+from urolens import workspace
+from urolens.cases.records import Case, Item
 from urolens.pages.evaluation.results import show_scores, show_table
 from urolens.pages.evidence.heat_map import cam_layer_html
 from urolens.pages.exports.downloads import deck_download
@@ -16,9 +19,6 @@ from urolens.pages.widgets.pictures import picture_html
 from urolens.pages.widgets.summary import status_html, swatch_html
 from urolens.pages.widgets.text import counted, heading, literal, small, table
 from urolens.pipeline.summary import Summary, percent
-
-from urolens import workspace
-from urolens.cases.records import Case, Item
 from urolens.validation import Outcome, tally
 
 ERRORS_PER_PAGE = 12

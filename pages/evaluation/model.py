@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 import streamlit as st
+
+from urolens.figures.scores import score_tables
 from urolens.pages.evaluation.results import show_scores, show_table
 from urolens.pages.evidence.embedding import show_map
 from urolens.pages.exports.downloads import map_download
@@ -12,8 +14,6 @@ from urolens.pages.widgets.text import facts, heading, literal, small, table
 from urolens.pipeline.evaluation import Scores, Table
 from urolens.pipeline.models import Model
 from urolens.pipeline.organs import ORGANS
-
-from urolens.figures.scores import score_tables
 
 
 def show_model(model: Model, key: str) -> None:

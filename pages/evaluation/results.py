@@ -3,11 +3,11 @@
 from html import escape
 
 import streamlit as st
+
+from urolens.figures.scores import ROLE_NAMES, class_name, score_tables
 from urolens.pages.exports.downloads import confusion_download, table_download
 from urolens.pages.widgets.text import heading, small, table
 from urolens.pipeline.evaluation import Role, Scores, Table
-
-from urolens.figures.scores import ROLE_NAMES, class_name, score_tables
 
 ROLE_STYLES: dict[Role, str] = {
     "report": "ul-graded",

@@ -7,16 +7,16 @@ from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
-from urolens.pages.widgets.plot import show_plot
-from urolens.pages.widgets.text import small
-from urolens.pipeline.evaluation import MapPoint
-from urolens.pipeline.evidence import Placement
-from urolens.pipeline.organs import Organ
 
 from urolens import workspace
 from urolens.cases.records import Item
 from urolens.catalogue import available_models
 from urolens.figures.style import INK, WASH
+from urolens.pages.widgets.plot import show_plot
+from urolens.pages.widgets.text import small
+from urolens.pipeline.evaluation import MapPoint
+from urolens.pipeline.evidence import Placement
+from urolens.pipeline.organs import Organ
 
 
 def show_placement(item: Item, placement: Placement, key: str) -> None:

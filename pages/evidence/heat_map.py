@@ -4,6 +4,9 @@ from html import escape
 from itertools import cycle
 
 import streamlit as st
+
+from urolens.cases.library import CloseUp
+from urolens.cases.records import Item, View
 from urolens.pages.exports.downloads import view_download
 from urolens.pages.meeting.saving import save_view_button
 from urolens.pages.widgets.errors import errors_as_messages
@@ -13,9 +16,6 @@ from urolens.pages.widgets.summary import swatch_html
 from urolens.pipeline.arrays import encode_png
 from urolens.pipeline.evidence import Outlines
 from urolens.pipeline.overlays import HEAT_COLOURS, colour_cams
-
-from urolens.cases.library import CloseUp
-from urolens.cases.records import Item, View
 
 OUTLINE_COLOURS = ("#2BFFF1", "#0050FF", "#FF2BD6")
 FIRST_OPACITY = 0.5

@@ -3,13 +3,13 @@
 from html import escape
 
 import streamlit as st
+
+from urolens.cases.records import Item
 from urolens.pages.exports.downloads import measures_download
 from urolens.pages.widgets.summary import show_legend
 from urolens.pages.widgets.text import small
 from urolens.pipeline.evidence import Evidence, Measure
 from urolens.pipeline.organs import Organ
-
-from urolens.cases.records import Item
 
 
 def show_measures(item: Item, field: int | None, evidence: Evidence, key: str) -> None:

@@ -1,6 +1,10 @@
 """The nuclei's minimum spanning trees, cut live at any length."""
 
 import streamlit as st
+
+from urolens.cases.library import CloseUp
+from urolens.cases.records import Item, View
+from urolens.figures.mst import Trees, mst_figure
 from urolens.pages.exports.downloads import view_download
 from urolens.pages.meeting.saving import save_view_button
 from urolens.pages.widgets.errors import errors_as_messages
@@ -8,10 +12,6 @@ from urolens.pages.widgets.plot import show_plot
 from urolens.pages.widgets.text import facts, small
 from urolens.pipeline.evidence import Nuclei
 from urolens.pipeline.prostate.mst import CLUSTER_MEASURES, Clusters, cluster_nuclei
-
-from urolens.cases.library import CloseUp
-from urolens.cases.records import Item, View
-from urolens.figures.mst import Trees, mst_figure
 
 TREE_NAMES: dict[Trees, str] = {
     "both": "Within and between clusters",

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
+
+from urolens import workspace
 from urolens.pages.widgets.links import open_case
 from urolens.pages.widgets.scripts import component_beside
 from urolens.pages.widgets.text import small
-
-from urolens import workspace
 from urolens.reports.formats import CASE_FILE_SUFFIX, DECK, FORMATS, HTML, PDF, Format, file_name
 from urolens.server.transfers import case_file_url, import_url
 

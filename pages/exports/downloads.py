@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 import streamlit as st
-from urolens.pipeline.evaluation import Evaluation, Scores, Table
-from urolens.pipeline.models import Card
 
 from urolens import workspace
 from urolens.cases.records import Item, View
 from urolens.figures.scores import MAP_TITLE, provenance, score_tables
+from urolens.pipeline.evaluation import Evaluation, Scores, Table
+from urolens.pipeline.models import Card
 from urolens.reports import downloads
 from urolens.reports.formats import DECK, file_name
 

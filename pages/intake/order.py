@@ -1,15 +1,15 @@
 """What the clinician chooses for a batch before it is handed in."""
 
 import streamlit as st
-from urolens.pages.casework.dialogs import ALIAS_HELP, LONGEST_ALIAS
-from urolens.pages.intake.scale import KEPT_SCALE
-from urolens.pages.widgets.text import small
-from urolens.pipeline.organs import ORGANS, Organ
 
 from urolens import workspace
 from urolens.cases.intake import Order
 from urolens.cases.records import Case, Item, Scale
 from urolens.catalogue import available_models
+from urolens.pages.casework.dialogs import ALIAS_HELP, LONGEST_ALIAS
+from urolens.pages.intake.scale import KEPT_SCALE
+from urolens.pages.widgets.text import small
+from urolens.pipeline.organs import ORGANS, Organ
 
 
 def choose_order(case: Case | None) -> Order:

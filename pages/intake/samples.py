@@ -4,6 +4,9 @@ from html import escape
 from pathlib import Path
 
 import streamlit as st
+
+from urolens import workspace
+from urolens.cases.intake import Order
 from urolens.pages.intake.slide_folder import list_slides
 from urolens.pages.widgets.errors import errors_as_messages
 from urolens.pages.widgets.links import open_case
@@ -11,9 +14,6 @@ from urolens.pages.widgets.paging import choose_page
 from urolens.pages.widgets.pictures import data_url, thumbnail_html
 from urolens.pages.widgets.text import heading, literal, small
 from urolens.pipeline.organs import ORGANS
-
-from urolens import workspace
-from urolens.cases.intake import Order
 from urolens.samples.downloads import DOWNLOADS
 from urolens.samples.installed import SAMPLES
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 import streamlit as st
+
+from urolens import workspace
+from urolens.cases.records import Item, Scale
 from urolens.pages.viewer.calibration import measure_scale
 from urolens.pages.widgets.errors import errors_as_messages
 from urolens.pages.widgets.pictures import thumbnail_html, thumbnail_url
 from urolens.pages.widgets.text import counted, heading, small
 from urolens.pipeline.inputs.scale import COARSEST_UM_PER_PX, FINEST_UM_PER_PX, plausible_scale
-
-from urolens import workspace
-from urolens.cases.records import Item, Scale
 
 KEPT_SCALE = "kept-scale"
 """The session's key for an answer that the clinician chose to keep for later uploads."""

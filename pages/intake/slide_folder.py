@@ -3,12 +3,12 @@
 from pathlib import Path
 
 import streamlit as st
-from urolens.pages.widgets.text import counted, small
-from urolens.pipeline.inputs.discovery import find_inputs
 
 from urolens import workspace
 from urolens.cases.intake import Order
 from urolens.cases.records import Item
+from urolens.pages.widgets.text import counted, small
+from urolens.pipeline.inputs.discovery import find_inputs
 
 LISTING_KEPT_S = 30
 

@@ -3,6 +3,9 @@
 from functools import partial
 
 import streamlit as st
+
+from urolens import workspace
+from urolens.cases.records import Case, Meeting
 from urolens.pages.exports.controls import export_controls
 from urolens.pages.meeting.choosing import MAX_TITLE_LENGTH, MEETINGS_PAGE, choose_cases
 from urolens.pages.meeting.ordering import move_buttons, swapped
@@ -11,9 +14,6 @@ from urolens.pages.widgets.errors import errors_as_messages
 from urolens.pages.widgets.links import CASE_PAGE, case_query
 from urolens.pages.widgets.pictures import thumbnail_html, thumbnail_url
 from urolens.pages.widgets.text import counted, heading, literal, small
-
-from urolens import workspace
-from urolens.cases.records import Case, Meeting
 
 OPEN_CASE = "meeting-open-case"
 """The session's key for the one case whose views are unfolded."""

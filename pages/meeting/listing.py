@@ -3,12 +3,12 @@
 from datetime import datetime
 
 import streamlit as st
-from urolens.pages.meeting.choosing import MAX_TITLE_LENGTH, MEETINGS_PAGE, choose_cases
-from urolens.pages.widgets.paging import choose_page
-from urolens.pages.widgets.text import counted, heading, literal, small
 
 from urolens import workspace
 from urolens.cases.records import Case, Meeting
+from urolens.pages.meeting.choosing import MAX_TITLE_LENGTH, MEETINGS_PAGE, choose_cases
+from urolens.pages.widgets.paging import choose_page
+from urolens.pages.widgets.text import counted, heading, literal, small
 
 PER_PAGE = 8
 ALIASES_NAMED = 8

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import streamlit as st
+
 from urolens.pages.widgets.errors import errors_as_messages
 
 

@@ -1,14 +1,13 @@
 """A meeting as presenter mode needs it: a step for each view. No original file name is in it."""
 
+from urolens import workspace
+from urolens.cases.records import NOT_ASSESSED, Case, Item, View
+from urolens.cases.results import load_layout
 from urolens.pages.meeting.views import visible_views
 from urolens.pages.viewer import scene
 from urolens.pages.viewer.scene import Json
 from urolens.pages.widgets.summary import STATUS_NAMES, colour_of
 from urolens.pipeline.summary import percent
-
-from urolens import workspace
-from urolens.cases.records import NOT_ASSESSED, Case, Item, View
-from urolens.cases.results import load_layout
 from urolens.reports.outline import keep_scores_in_order
 
 FIELD_MARGIN = 0.03

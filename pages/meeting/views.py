@@ -4,15 +4,15 @@ from functools import partial
 from html import escape
 
 import streamlit as st
+
+from urolens import workspace
+from urolens.cases.records import Case, Item, View
+from urolens.cases.views import editing_views, shown_view, views_of
 from urolens.pages.meeting.ordering import move_buttons, swapped
 from urolens.pages.meeting.saving import MAX_CAPTION_LENGTH
 from urolens.pages.viewer.scene import result_url
 from urolens.pages.widgets.errors import errors_as_messages
 from urolens.pages.widgets.text import small
-
-from urolens import workspace
-from urolens.cases.records import Case, Item, View
-from urolens.cases.views import editing_views, shown_view, views_of
 
 CARDS_IN_A_ROW = 3
 PICTURE_STYLE = "display:block;width:100%;aspect-ratio:3/2;object-fit:contain"

@@ -4,13 +4,13 @@ from functools import partial
 
 import streamlit as st
 from pydantic import FiniteFloat, NonNegativeInt, validate_call
+
+from urolens import workspace
+from urolens.cases.records import Item, View
 from urolens.pages.meeting.saving import SAVED, save_view
 from urolens.pages.viewer.component import Actions
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.review import Region, Review
-
-from urolens import workspace
-from urolens.cases.records import Item, View
 
 Point = tuple[FiniteFloat, FiniteFloat]
 

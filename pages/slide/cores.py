@@ -1,11 +1,11 @@
 """The table of cores, and the grouping of a slide's fragments into them."""
 
 import streamlit as st
-from urolens.pages.widgets.text import heading, literal, small, table
-from urolens.pipeline.review import Core, Reviewed
 
 from urolens import workspace
 from urolens.cases.records import Item
+from urolens.pages.widgets.text import heading, literal, small, table
+from urolens.pipeline.review import Core, Reviewed
 
 MAX_SITE_LENGTH = 40
 

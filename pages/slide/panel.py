@@ -4,6 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 import streamlit as st
+
+from urolens import workspace
+from urolens.cases.records import Item
 from urolens.pages.slide import actions
 from urolens.pages.slide.cores import show_cores
 from urolens.pages.slide.progress import show_progress
@@ -13,9 +16,6 @@ from urolens.pages.widgets.errors import errors_as_messages
 from urolens.pages.widgets.summary import STATUS_NAMES, show_provenance, show_summary
 from urolens.pages.widgets.text import facts, heading, small
 from urolens.pipeline.review import Reviewed
-
-from urolens import workspace
-from urolens.cases.records import Item
 
 FIELD_SECTION = "chosen-field"
 """The viewer's field card scrolls to the container with this key."""

@@ -3,11 +3,11 @@
 import math
 
 import streamlit as st
-from urolens.pages.widgets.errors import errors_as_messages
-from urolens.pages.widgets.text import heading, literal, small
 
 from urolens import workspace
 from urolens.cases.records import Item, Progress
+from urolens.pages.widgets.errors import errors_as_messages
+from urolens.pages.widgets.text import heading, literal, small
 
 REFRESH_S = 1.0
 

@@ -1,6 +1,8 @@
 """The viewer of a slide's case page, with all that can be seen and corrected on it."""
 
 import numpy as np
+
+from urolens.cases.records import Item
 from urolens.pages.meeting.saving import MAX_CAPTION_LENGTH
 from urolens.pages.slide.actions import actions_on
 from urolens.pages.viewer import scene
@@ -9,8 +11,6 @@ from urolens.pages.viewer.scene import Json
 from urolens.pipeline.opinion import stored_opinion
 from urolens.pipeline.review import Reviewed
 from urolens.pipeline.summary import percent
-
-from urolens.cases.records import Item
 
 
 def show_workbench(item: Item, reviewed: Reviewed | None, field: int | None) -> None:

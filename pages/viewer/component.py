@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 import streamlit as st
-from urolens.pipeline.errors import UroLensError
 
+from urolens.pipeline.errors import UroLensError
 from urolens.server.urls import api_url
 
 # Streamlit runs this from a blob, against which no relative address resolves.

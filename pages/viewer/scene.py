@@ -4,12 +4,11 @@ import zlib
 from typing import Any
 from urllib.parse import urlencode
 
-from urolens.pipeline.fields import Layout
-from urolens.pipeline.overlays import HEAT_COLOURS, LEFT_OUT_KEY, OVERLAY_NAMES, Overlay, legend
-
 from urolens import workspace
 from urolens.cases.records import Item
 from urolens.figures.views import HOT_SPOT_COLOUR, REGIONS, RELABELLED
+from urolens.pipeline.fields import Layout
+from urolens.pipeline.overlays import HEAT_COLOURS, LEFT_OUT_KEY, OVERLAY_NAMES, Overlay, legend
 from urolens.server.pictures import TILE_PX
 from urolens.server.urls import api_url
 

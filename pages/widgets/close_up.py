@@ -5,6 +5,10 @@ from functools import partial
 from html import escape
 
 import streamlit as st
+
+from urolens import workspace
+from urolens.cases.library import CloseUp
+from urolens.cases.records import Item
 from urolens.pages.evidence.embedding import show_placement
 from urolens.pages.evidence.heat_map import show_heat_map
 from urolens.pages.evidence.measures import show_measures
@@ -14,10 +18,6 @@ from urolens.pages.widgets.errors import errors_as_messages
 from urolens.pages.widgets.pictures import picture_html
 from urolens.pages.widgets.summary import show_legend, show_provenance, show_summary, votes_html
 from urolens.pages.widgets.text import small
-
-from urolens import workspace
-from urolens.cases.library import CloseUp
-from urolens.cases.records import Item
 
 COLUMNS = (2, 1)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import streamlit as st
+
 from urolens.pages.widgets.text import literal
 from urolens.pipeline.errors import UroLensError
 

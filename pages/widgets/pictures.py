@@ -2,10 +2,9 @@
 
 import base64
 
-from urolens.pipeline.arrays import Rgb, encode_jpeg
-
 from urolens.cases.records import Item
 from urolens.figures.scale_bar import bar_length_um, length_text
+from urolens.pipeline.arrays import Rgb, encode_jpeg
 from urolens.server.urls import api_url
 
 

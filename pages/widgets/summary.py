@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping
 from html import escape
 
 import streamlit as st
+
+from urolens.cases.records import Item
 from urolens.pages.widgets.text import facts_html
 from urolens.pipeline.organs import Organ
 from urolens.pipeline.summary import Status, Summary, percent
-
-from urolens.cases.records import Item
 
 STATUS_NAMES: dict[Status, str] = {
     "graded": "Graded",

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 from skimage.morphology import disk
+
 from urolens.pipeline.arrays import Floats
 from urolens.pipeline.bladder.morphology import LARGEST_BUD_UM2, SMALLEST_BUD_UM2
 from urolens.pipeline.organs import BLADDER

@@ -11,6 +11,7 @@ from typing import Literal, TypeAlias
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+
 from urolens.pipeline.arrays import Floats, Rgb
 
 Chromogen: TypeAlias = Literal["DAB", "red"]

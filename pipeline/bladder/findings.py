@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+
 from urolens.pipeline.arrays import Mask, Rgb
 from urolens.pipeline.bladder.chromogen import ChromogenMap, StainProfile
 from urolens.pipeline.bladder.morphology import (

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+
 from urolens.pipeline.arrays import Floats, Rgb
 from urolens.pipeline.bladder.chromogen import (
     UM_PER_PX,

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 import cv2
 import numpy as np
 from scipy.ndimage import find_objects
+
 from urolens.pipeline.arrays import Floats, Mask
 from urolens.pipeline.bladder.chromogen import UM_PER_PX
 from urolens.pipeline.bladder.objects import SMALLEST_OBJECT_UM2, Objects

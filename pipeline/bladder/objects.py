@@ -6,6 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+
 from urolens.pipeline.arrays import Floats, Ints, Mask
 from urolens.pipeline.bladder.chromogen import STAINED, UM_PER_PX, ChromogenMap
 

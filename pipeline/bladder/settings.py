@@ -4,6 +4,7 @@ from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel, Field
+
 from urolens.pipeline.arrays import Floats
 
 CLASSES = ("non-tumour", "mild", "infiltrative")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageCms
+
 from urolens.pipeline.arrays import Floats, Rgb
 
 WHITE = 255

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+
 from urolens.pipeline.arrays import Rgb
 from urolens.pipeline.inputs.resampling import ReadPixels, average_blocks
 

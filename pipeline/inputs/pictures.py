@@ -7,6 +7,7 @@ import imagecodecs
 import numpy as np
 import simplejpeg
 from PIL import ExifTags, Image, ImageOps
+
 from urolens.pipeline.arrays import Rgb
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.colour import bands, srgb_transform, to_rgb, white_level

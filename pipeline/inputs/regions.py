@@ -10,6 +10,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+
 from urolens.pipeline.arrays import Floats, Ints
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.labels import pattern_named, squeezed

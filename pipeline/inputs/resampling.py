@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import cv2
 import numpy as np
+
 from urolens.pipeline.arrays import Rgb
 
 ReadPixels = Callable[[int, int, int, int], Rgb]

@@ -13,6 +13,7 @@ import numpy as np
 import openslide
 from openslide import lowlevel
 from PIL import ImageColor
+
 from urolens.pipeline.arrays import Rgb
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.colour import WHITE

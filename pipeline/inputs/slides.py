@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+
 from urolens.pipeline.arrays import Mask, Rgb
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.colour import WHITE, colour_correction

@@ -7,6 +7,7 @@ import numpy as np
 import simplejpeg
 from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TiffPageSeries
+
 from urolens.pipeline.arrays import Rgb
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.colour import WHITE, to_rgb, white_level

@@ -7,6 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from tifffile import COMPRESSION, PHOTOMETRIC, RESUNIT, TiffFile, TiffPage, TiffPageSeries
+
 from urolens.pipeline.errors import RefusedError, UnreadableError
 from urolens.pipeline.inputs.levels import Level, Pyramid, TileCache, array_level
 from urolens.pipeline.inputs.limits import (

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel, PositiveFloat
+
 from urolens.pipeline.arrays import Floats, Rgb
 from urolens.pipeline.evidence import Evidence, Measure, Nuclei
 from urolens.pipeline.inputs.resampling import SLACK, resample

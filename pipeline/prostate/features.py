@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+
 from urolens.pipeline.arrays import Floats, Mask
 from urolens.pipeline.prostate.mst import Clusters, cut_tree, spanning_tree
 from urolens.pipeline.prostate.mst_kernels import pair_distances

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+
 from urolens.pipeline.arrays import Ints
 from urolens.pipeline.prostate.compiled import compiled
 

@@ -3,6 +3,7 @@
 import numpy as np
 from pydantic import BaseModel, FiniteFloat
 from scipy.special import softmax
+
 from urolens.pipeline.arrays import Floats
 
 SOFTENING = 0.02

@@ -7,6 +7,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 from pydantic import BaseModel, Field
+
 from urolens.pipeline.arrays import Floats, Rgb
 from urolens.pipeline.conformal import prediction_set
 from urolens.pipeline.errors import UnreadableError

@@ -1,6 +1,7 @@
 """The nuclei's tree as a networkx graph, for Gephi, Cytoscape or a notebook."""
 
 import networkx as nx
+
 from urolens.pipeline.arrays import Floats
 from urolens.pipeline.prostate.mst import Clusters
 

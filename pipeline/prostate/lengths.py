@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
+
 from urolens.pipeline.arrays import Floats, Mask
 from urolens.pipeline.fields import Layout
 

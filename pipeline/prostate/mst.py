@@ -8,6 +8,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+
 from urolens.pipeline.arrays import Floats, Ints, Mask
 from urolens.pipeline.evidence import Nuclei
 from urolens.pipeline.prostate import mst_kernels

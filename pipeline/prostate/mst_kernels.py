@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+
 from urolens.pipeline.arrays import Floats, Ints, Mask
 from urolens.pipeline.prostate.compiled import compiled
 

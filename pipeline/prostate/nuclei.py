@@ -6,6 +6,7 @@ from typing import TypeAlias
 import cv2
 import numpy as np
 from scipy import ndimage
+
 from urolens.pipeline.arrays import Floats, Ints, Rgb
 from urolens.pipeline.evidence import Outlines, Stage
 from urolens.pipeline.inputs.resampling import resample

@@ -1,6 +1,7 @@
 """The other Gleason scores that a slide could have, given where the model is unsure."""
 
 import numpy as np
+
 from urolens.pipeline.arrays import Mask
 from urolens.pipeline.fields import State
 from urolens.pipeline.prostate.gleason import Score, gleason_score, severity

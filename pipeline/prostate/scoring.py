@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+
 from urolens.pipeline.arrays import Mask
 from urolens.pipeline.organs import NEEDLE_BIOPSY
 from urolens.pipeline.prostate.gleason import (

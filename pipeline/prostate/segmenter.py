@@ -11,6 +11,7 @@ from typing import Literal, TypeAlias
 import cv2
 import numpy as np
 from scipy.special import expit
+
 from urolens.pipeline.arrays import Floats, Ints, Rgb
 from urolens.pipeline.prostate.compiled import compiled
 from urolens.pipeline.prostate.nuclei import Segmenter

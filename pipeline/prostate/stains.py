@@ -11,6 +11,7 @@ from typing import Literal, TypeAlias
 
 import cv2
 import numpy as np
+
 from urolens.pipeline.arrays import Floats, Rgb
 
 Normalisation: TypeAlias = Literal["standard", "modified"]

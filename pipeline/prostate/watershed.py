@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+
 from urolens.pipeline.arrays import Ints, Rgb
 from urolens.pipeline.prostate import stains
 from urolens.pipeline.prostate.flooding import fill_holes, flood

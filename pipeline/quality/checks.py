@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+
 from urolens.pipeline.arrays import Rgb
 from urolens.pipeline.errors import RefusedError, WrongStainError
 from urolens.pipeline.inputs.resampling import resample

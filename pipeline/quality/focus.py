@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+
 from urolens.pipeline.arrays import Floats, Rgb
 from urolens.pipeline.inputs.resampling import resample
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+
 from urolens.pipeline.arrays import Mask, Rgb
 from urolens.pipeline.runtime import Network
 

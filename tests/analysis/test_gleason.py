@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
+from tests.fieldmaps import FIELD_UM, field_map
 from urolens.pipeline.analysis import summarise_slide
 from urolens.pipeline.fields import Layout, State
 from urolens.pipeline.organs import PROSTATE
 from urolens.pipeline.prostate.gleason import gleason_score
 from urolens.pipeline.prostate.lengths import measure_core
 from urolens.pipeline.review import Core, Region, Review
-
-from tests.fieldmaps import FIELD_UM, field_map
 
 
 def summary_of(drawing, **corrections):

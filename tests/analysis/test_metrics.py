@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
+
 from urolens.pipeline.metrics import ACCURACY, QUADRATIC_KAPPA, TUMOUR_AUC, Predictions, score
 from urolens.pipeline.organs import BLADDER, PROSTATE
 

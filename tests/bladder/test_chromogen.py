@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+
+from tests.bladder.drawn import BUDS, DAB, NEST, NOTHING, RED, discs, stained
 from urolens.pipeline.bladder.chromogen import UM_PER_PX, chromogen_map, measure_stain
 from urolens.pipeline.bladder.objects import find_tumour
 from urolens.pipeline.inputs.slides import open_slide
-
-from tests.bladder.drawn import BUDS, DAB, NEST, NOTHING, RED, discs, stained
 
 
 def found(rgb):

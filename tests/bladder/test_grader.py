@@ -4,12 +4,12 @@ import shutil
 
 import numpy as np
 import pytest
+
+from tests.bladder.drawn import BUDS, DAB, NEST, NOTHING, RED, discs, scattered_buds, stained
 from urolens.pipeline.bladder.grader import FAINT_STAIN, HAZY_STAIN, UNFAMILIAR, BladderGrader
 from urolens.pipeline.bladder.settings import CLASSES, SETTINGS_FILE
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.models import SHIPPED_MODELS, Model
-
-from tests.bladder.drawn import BUDS, DAB, NEST, NOTHING, RED, discs, scattered_buds, stained
 
 
 @pytest.fixture(scope="module")

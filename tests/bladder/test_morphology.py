@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from urolens.pipeline.bladder.morphology import bud_centres_um, find_islands, local_width_um
-from urolens.pipeline.bladder.objects import Objects, find_tumour, network_input
 
 from tests.bladder.drawn import BUDS, NEST, NOTHING, discs
+from urolens.pipeline.bladder.morphology import bud_centres_um, find_islands, local_width_um
+from urolens.pipeline.bladder.objects import Objects, find_tumour, network_input
 
 
 def as_map(mask, level=255):

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 from rich.progress import Progress
+
+from tests.bladder.drawn import BUDS, NEST, NOTHING, stained
 from urolens.pipeline.bladder.grader import BladderGrader
 from urolens.pipeline.bladder.settings import CLASSES, OUTPUTS, calibrate
 from urolens.pipeline.errors import UroLensError
@@ -23,8 +25,6 @@ from urolens.training.bladder.recipes import DCEAC, PAPER, RECIPES
 from urolens.training.bladder.train import train
 from urolens.training.checkpoints import Checkpoints
 from urolens.training.options import TrainingOptions
-
-from tests.bladder.drawn import BUDS, NEST, NOTHING, stained
 
 TINY = replace(RECIPES["quick"], fields=32, pretraining_epochs=2)
 TUMOURS = (NOTHING, NEST, BUDS)

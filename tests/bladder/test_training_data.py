@@ -3,6 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import Image
+
+from tests.bladder.drawn import BUDS, NEST, NOTHING, scattered_buds, stained
+from tests.synthetic import draw_tissue, write_slide
 from urolens.pipeline.bladder.settings import CLASSES
 from urolens.pipeline.inputs.datasets import find_examples
 from urolens.pipeline.inputs.examples import Example
@@ -11,9 +14,6 @@ from urolens.training.bladder.fields import make_fields
 from urolens.training.bladder.recipes import RECIPES
 from urolens.training.bladder.shape import bulk_um, describe_shape, name_clusters, nearest_pattern
 from urolens.training.patches import cut_patches
-
-from tests.bladder.drawn import BUDS, NEST, NOTHING, scattered_buds, stained
-from tests.synthetic import draw_tissue, write_slide
 
 
 def shapes_of(*masks):

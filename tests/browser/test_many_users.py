@@ -1,10 +1,10 @@
 from playwright.sync_api import expect
-from urolens.pipeline.analysis import analyse
-from urolens.pipeline.inputs.slides import open_slide
-from urolens.pipeline.organs import BLADDER
 
 from tests.browser.steps import choose_files, give_scale, start_case
 from tests.commands import read_rows
+from urolens.pipeline.analysis import analyse
+from urolens.pipeline.inputs.slides import open_slide
+from urolens.pipeline.organs import BLADDER
 
 
 def test_ten_browsers_at_once_each_get_their_own_result(new_page, server, real_data):

@@ -3,13 +3,13 @@
 import shutil
 
 from playwright.sync_api import expect
-from urolens.pipeline.arrays import encode_png
-from urolens.pipeline.models import CARD_FILE
-from urolens.pipeline.organs import BLADDER
 
 from tests.browser.steps import choose_files, give_scale, select, settle, start_case
 from tests.server import Server, wait_for
 from urolens.cases.records import Item
+from urolens.pipeline.arrays import encode_png
+from urolens.pipeline.models import CARD_FILE
+from urolens.pipeline.organs import BLADDER
 
 
 def test_a_labs_model_is_used_and_its_result_can_be_rescaled_and_removed(page, tmp_path, keratin):

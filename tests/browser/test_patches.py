@@ -6,12 +6,12 @@ from urllib.parse import parse_qs, urlsplit
 
 import networkx as nx
 from playwright.sync_api import expect
-from urolens.pipeline.arrays import encode_png
-from urolens.pipeline.organs import BLADDER, PROSTATE
 
 from tests.browser.steps import case_menu, choose_files, give_scale, select, settle, start_case
 from tests.server import wait_for
 from urolens.cases.records import Case, Item
+from urolens.pipeline.arrays import encode_png
+from urolens.pipeline.organs import BLADDER, PROSTATE
 from urolens.samples.installed import SAMPLES
 
 MARKUP = "![x](/x.png) <b>b</b> **s** :red[r] :smile: $x$ a -> b www.example.test"

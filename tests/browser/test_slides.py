@@ -5,13 +5,13 @@ import re
 import pytest
 import requests
 from playwright.sync_api import expect
-from urolens.pipeline.arrays import encode_png
 
 from tests.browser.steps import choose_files, settle, start_case
 from tests.browser.viewing import REAL_SLIDES, button, drag, loaded_stage, record_messages
 from tests.server import Server, wait_for
 from tests.synthetic import draw_tissue, write_slide
 from urolens.cases.records import Case, Item
+from urolens.pipeline.arrays import encode_png
 
 SIDE_UM = 1800
 SQUARE = [(0.35, 0.3), (0.65, 0.3), (0.65, 0.7), (0.35, 0.7)]

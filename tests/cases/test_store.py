@@ -4,11 +4,11 @@ import zipfile
 from contextlib import closing
 
 import pytest
-from urolens.pipeline.errors import UroLensError
 
 from urolens.cases.intake import Order, link_in, staging, take_in
 from urolens.cases.records import Case, Item, Meeting, View
 from urolens.cases.store import NotFoundError, StorageError, Store
+from urolens.pipeline.errors import UroLensError
 
 SECRET = "Jane Roe'); DROP TABLE cases;-- 1961"
 

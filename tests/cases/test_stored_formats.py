@@ -6,14 +6,14 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from urolens.pipeline.analysis import analyse
-from urolens.pipeline.inputs.slides import open_slide
-from urolens.pipeline.organs import ORGANS
 
 from urolens.cases.library import Library
 from urolens.cases.records import Case, Item, Meeting
 from urolens.cases.store import Store
 from urolens.cases.transfer.unpacking import import_case
+from urolens.pipeline.analysis import analyse
+from urolens.pipeline.inputs.slides import open_slide
+from urolens.pipeline.organs import ORGANS
 
 RELEASES = sorted((Path(__file__).parents[1] / "fixtures").glob("format-*"))
 

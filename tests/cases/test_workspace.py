@@ -3,17 +3,17 @@ import zipfile
 
 import numpy as np
 import pytest
-from urolens.pipeline.arrays import encode_png
-from urolens.pipeline.errors import UroLensError
-from urolens.pipeline.fields import State
-from urolens.pipeline.inputs.datasets import find_examples
-from urolens.pipeline.organs import BLADDER, Organ
 
 from tests.synthetic import damage_tile, write_slide, write_sparse_slide
 from urolens.cases.corrections import export_corrections
 from urolens.cases.intake import Order, staging
 from urolens.cases.records import Case, Item, Scale
 from urolens.jobs.work import run_item
+from urolens.pipeline.arrays import encode_png
+from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.fields import State
+from urolens.pipeline.inputs.datasets import find_examples
+from urolens.pipeline.organs import BLADDER, Organ
 from urolens.settings import Settings
 from urolens.validation import Outcome, tally
 from urolens.workspace import Workspace

@@ -8,13 +8,13 @@ from functools import partial
 import numpy as np
 import pytest
 from PIL import Image
-from urolens.pipeline.device import find_device
-from urolens.pipeline.models import SHIPPED_MODELS
-from urolens.pipeline.organs import BLADDER
 
 from tests.commands import analyse, finished_count, read_rows, urolens
 from tests.server import UROLENS, wait_for
 from tests.synthetic import draw_tissue, write_sparse_slide
+from urolens.pipeline.device import find_device
+from urolens.pipeline.models import SHIPPED_MODELS
+from urolens.pipeline.organs import BLADDER
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
-from urolens.pipeline.organs import PROSTATE
 
 from tests.commands import analyse, read_rows, urolens
 from tests.synthetic import write_slide
+from urolens.pipeline.organs import PROSTATE
 
 
 def test_the_real_4_plus_3_biopsy_is_never_graded_as_another_group(tmp_path, real_data):

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from urolens.pipeline.prostate.mst import cut_tree, spanning_tree
 
 from urolens.figures.mst import mst_figure
 from urolens.figures.scale_bar import bar_length_um, length_text
+from urolens.pipeline.prostate.mst import cut_tree, spanning_tree
 
 TISSUE = np.full((8, 8, 3), 200, np.uint8)
 

@@ -5,15 +5,15 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
+
+from tests.server import free_port
+from tests.synthetic import draw_tissue
+from urolens.cases.records import Case
 from urolens.pages.intake.slide_folder import list_slides
 from urolens.pipeline.analysis import analyse
 from urolens.pipeline.arrays import encode_png
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.inputs.slides import open_slide
-
-from tests.server import free_port
-from tests.synthetic import draw_tissue
-from urolens.cases.records import Case
 from urolens.samples.downloads import DOWNLOADS, RemoteFile
 from urolens.samples.installed import SAMPLES
 from urolens.settings import Settings

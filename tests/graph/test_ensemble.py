@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+
+from tests.synthetic import draw_tissue
 from urolens.pipeline.errors import UnreadableError, UroLensError
 from urolens.pipeline.prostate.ensemble import LEARNERS, Ensemble
 from urolens.pipeline.prostate.features import graph_features
@@ -9,8 +11,6 @@ from urolens.training.prostate.ensemble_export import export_ensemble, parity
 from urolens.training.prostate.graph_tables import medoid_guesses, paper_results
 from urolens.training.prostate.rows import CUTS_UM, Rows, at_cut, balancing_weights, inner_folds
 from urolens.training.prostate.selection import elected
-
-from tests.synthetic import draw_tissue
 
 CLASSES = ("benign", "G3", "G4", "G5")
 TELLING_CUT_UM, TELLING_FEATURES = 12.0, [3, 11, 20, 25]

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from urolens.pipeline.prostate.features import FEATURES, graph_features
 
 KEYS = [feature.key for feature in FEATURES]

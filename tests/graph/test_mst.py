@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import ConvexHull
 from scipy.spatial.distance import pdist
+
 from urolens.pipeline.prostate import mst
 from urolens.pipeline.prostate.graphml import to_graphml
 from urolens.pipeline.prostate.mst import cut_tree, spanning_tree

@@ -5,10 +5,10 @@ import pytest
 import typer
 from PIL import Image
 from typer.testing import CliRunner
-from urolens.pipeline.errors import UroLensError
 
 from tests.synthetic import draw_tissue
 from urolens.cli.nuclei import nuclei
+from urolens.pipeline.errors import UroLensError
 
 
 def run(*arguments):

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 from PIL import Image
+
+from tests.synthetic import draw_tissue
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.models import Model
 from urolens.pipeline.runtime import Network
@@ -9,8 +11,6 @@ from urolens.training.nuclei.dataset import read_outlined
 from urolens.training.nuclei.evaluate import evaluate
 from urolens.training.nuclei.train import train
 from urolens.training.options import TrainingOptions
-
-from tests.synthetic import draw_tissue
 
 
 @pytest.fixture

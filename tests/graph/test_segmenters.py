@@ -3,6 +3,8 @@ import numpy as np
 import pytest
 from skimage.color import rgb2lab
 from skimage.segmentation import watershed
+
+from tests.synthetic import draw_tissue
 from urolens.pipeline.models import SHIPPED_MODELS
 from urolens.pipeline.prostate import segmenter as learned
 from urolens.pipeline.prostate import stains
@@ -14,8 +16,6 @@ from urolens.pipeline.prostate.watershed import watershed_nuclei
 from urolens.training.nuclei.crops import Source, batches, target_maps
 from urolens.training.nuclei.dataset import read_outlined
 from urolens.training.nuclei.overlap import aggregated_jaccard
-
-from tests.synthetic import draw_tissue
 
 MODEL = SHIPPED_MODELS / "nuclei"
 CENTRES_PX = [(20, 20), (60, 24), (73, 24), (100, 30), (30, 70), (80, 75)]

@@ -9,10 +9,10 @@ import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
-from urolens.pipeline.errors import UnreadableError, UroLensError
-from urolens.pipeline.inputs.slides import open_slide
 
 from tests.synthetic import write_slide
+from urolens.pipeline.errors import UnreadableError, UroLensError
+from urolens.pipeline.inputs.slides import open_slide
 
 FORMS = ["png", "jpg", "webp", "bmp", "tif", "pyramid", "ome.tif", "scn", "dcm", "zip"]
 NAME = "Smith-1953"

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs import limits
 from urolens.pipeline.inputs.archives import unpack

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import ExifTags, Image, ImageOps
-from urolens.pipeline.errors import RefusedError, UnreadableError
-from urolens.pipeline.inputs.slides import open_slide
 
 from tests.synthetic import write_slide
+from urolens.pipeline.errors import RefusedError, UnreadableError
+from urolens.pipeline.inputs.slides import open_slide
 
 
 def pixels(path):

@@ -2,12 +2,12 @@ import cv2
 import numpy as np
 import pytest
 import skimage.data
+
+from tests.synthetic import GLASS, draw_tissue
 from urolens.pipeline.errors import RefusedError, WrongStainError
 from urolens.pipeline.inputs.resampling import resample
 from urolens.pipeline.inputs.slides import open_slide
 from urolens.pipeline.quality import check_image, is_blurred
-
-from tests.synthetic import GLASS, draw_tissue
 
 HE = draw_tissue()
 IHC = resample(skimage.data.immunohistochemistry(), 0.5, 1)

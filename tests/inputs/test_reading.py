@@ -7,12 +7,12 @@ import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
+
+from tests.synthetic import GLASS, damage_tile, write_slide, write_sparse_slide
 from urolens.pipeline.errors import NoScaleError, UnreadableError
 from urolens.pipeline.inputs import levels
 from urolens.pipeline.inputs.resampling import resample
 from urolens.pipeline.inputs.slides import open_slide
-
-from tests.synthetic import GLASS, damage_tile, write_slide, write_sparse_slide
 
 WAVE_PX = 300
 

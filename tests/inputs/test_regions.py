@@ -3,13 +3,13 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
+
+from tests.synthetic import GLASS, write_slide
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.datasets import find_examples
 from urolens.pipeline.inputs.examples import Example
 from urolens.pipeline.inputs.regions import rasterise, read_regions
 from urolens.training.patches import cut_patches
-
-from tests.synthetic import GLASS, write_slide
 
 
 def box(left, top, right, bottom):

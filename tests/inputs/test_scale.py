@@ -1,10 +1,10 @@
 import pytest
 import tifffile
 from PIL import Image
-from urolens.pipeline.errors import NoScaleError
-from urolens.pipeline.inputs.slides import open_slide
 
 from tests.synthetic import write_slide
+from urolens.pipeline.errors import NoScaleError
+from urolens.pipeline.inputs.slides import open_slide
 
 
 def scale_of(path, stated=None):

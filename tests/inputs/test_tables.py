@@ -4,6 +4,7 @@ import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.datasets import find_examples
 from urolens.pipeline.inputs.labels import pattern_named

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+
+from tests.synthetic import GLASS, draw_tissue
 from urolens.pipeline.inputs.resampling import resample
 from urolens.pipeline.inputs.slides import open_slide
 from urolens.pipeline.tissue import tissue_mask
-
-from tests.synthetic import GLASS, draw_tissue
 
 INKS = [(30, 60, 160), (120, 150, 220), (40, 130, 90), (150, 205, 180), (220, 40, 60), (50, 48, 52)]
 

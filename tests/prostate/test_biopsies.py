@@ -1,4 +1,5 @@
 import numpy as np
+
 from urolens.pipeline.organs import PROSTATE
 from urolens.training.prostate import biopsies
 from urolens.training.prostate.rows import Rows

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.special import softmax
+
 from urolens.pipeline.organs import PROSTATE
 from urolens.pipeline.prostate.fusion import Fusion
 from urolens.training.prostate.calibration import calibrate

@@ -4,6 +4,8 @@ import shutil
 
 import numpy as np
 import pytest
+
+from tests.synthetic import draw_tissue
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.datasets import find_examples
 from urolens.pipeline.inputs.slides import open_slide
@@ -11,8 +13,6 @@ from urolens.pipeline.organs import PROSTATE
 from urolens.pipeline.prostate.grader import GRAPH_ENSEMBLE, IMAGE_READER, UNFAMILIAR
 from urolens.pipeline.prostate.novelty import log_tissue_area
 from urolens.training.stability import read_patch
-
-from tests.synthetic import draw_tissue
 
 
 @pytest.fixture(scope="module")

@@ -4,6 +4,8 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import ndtr
 from scipy.stats import zscore
+
+from tests.synthetic import draw_tissue
 from urolens.pipeline.prostate import reader
 from urolens.pipeline.runtime import Network
 from urolens.training.prostate.network import (
@@ -14,8 +16,6 @@ from urolens.training.prostate.network import (
 )
 from urolens.training.prostate.pretrained import port_weights
 from urolens.training.prostate.readers import export_network
-
-from tests.synthetic import draw_tissue
 
 
 @pytest.fixture(scope="module")

@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import Image
+
+from tests.synthetic import draw_tissue
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.inputs.examples import Example
 from urolens.pipeline.organs import PROSTATE
@@ -14,8 +16,6 @@ from urolens.training.prostate.card import UNGROUPED
 from urolens.training.prostate.evaluate import evaluate
 from urolens.training.prostate.train import train
 from urolens.training.stability import read_patch
-
-from tests.synthetic import draw_tissue
 
 OPTIONS = TrainingOptions("own", "1", recipe="quick")
 

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+
+from tests.synthetic import draw_tissue
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.organs import PROSTATE
 from urolens.training.prostate.augment import varied_crop
@@ -8,8 +10,6 @@ from urolens.training.prostate.fitting import draw_batches
 from urolens.training.prostate.rows import Rows
 from urolens.training.prostate.sampling import lab_priors, sampling_weights
 from urolens.training.prostate.splits import group_folds, leave_labs_out
-
-from tests.synthetic import draw_tissue
 
 
 def rows_of(*slides):

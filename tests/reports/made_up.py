@@ -1,17 +1,17 @@
 """Stored cases whose results are drawn by hand, so that no test depends on what a model says."""
 
 import numpy as np
+
+from tests.fieldmaps import FIELD_UM, field_map
+from tests.synthetic import draw_tissue, write_slide
+from urolens.cases import results
+from urolens.cases.records import Geometry, Item, ModelUsed, Progress, Scale
 from urolens.pipeline.analysis import summarise_slide
 from urolens.pipeline.evidence import Evidence, Measure, Nuclei, Stage
 from urolens.pipeline.fields import CAM_PX, FieldMap, Layout, Readings, State
 from urolens.pipeline.organs import ORGANS
 from urolens.pipeline.review import Review
 from urolens.pipeline.summary import Summary
-
-from tests.fieldmaps import FIELD_UM, field_map
-from tests.synthetic import draw_tissue, write_slide
-from urolens.cases import results
-from urolens.cases.records import Geometry, Item, ModelUsed, Progress, Scale
 
 MODEL = ModelUsed(
     title="Made-up model 7 (0123456789ab)",

@@ -9,9 +9,6 @@ import pytest
 import tifffile
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from urolens.pipeline.errors import UnreadableError, UroLensError
-from urolens.pipeline.inputs.slides import open_slide
-from urolens.pipeline.summary import Summary
 
 from tests.reports.made_up import add_patch, add_slide
 from tests.reports.reading import members_of
@@ -23,6 +20,9 @@ from urolens.cases.transfer.packing import pack_case
 from urolens.cases.transfer.pixels import write_clean_copy
 from urolens.cases.transfer.unpacking import import_case
 from urolens.cases.views import editing_views, views_of
+from urolens.pipeline.errors import UnreadableError, UroLensError
+from urolens.pipeline.inputs.slides import open_slide
+from urolens.pipeline.summary import Summary
 from urolens.settings import Settings
 from urolens.workspace import Workspace
 

@@ -1,12 +1,12 @@
 import pytest
 from typer.testing import CliRunner
-from urolens.pipeline.errors import UroLensError
 
 from tests.reports.made_up import add_patch
 from tests.reports.reading import text_of
 from urolens.cases.records import Case, Meeting
 from urolens.cases.store import Store
 from urolens.cli.main import app
+from urolens.pipeline.errors import UroLensError
 
 
 def run(store, *arguments):

@@ -5,14 +5,14 @@ import numpy as np
 import openpyxl
 import pytest
 from PIL import Image
-from urolens.pipeline.evaluation import Evaluation, MapPoint, Table
-from urolens.pipeline.metrics import Predictions, score
-from urolens.pipeline.organs import ORGANS
 
 from tests.reports.made_up import add_patch
 from tests.reports.reading import squeezed, text_of
 from urolens.cases.records import View
 from urolens.figures.scores import ROLE_NAMES, all_tables, score_tables
+from urolens.pipeline.evaluation import Evaluation, MapPoint, Table
+from urolens.pipeline.metrics import Predictions, score
+from urolens.pipeline.organs import ORGANS
 from urolens.reports import downloads
 
 ROWS = [["Name", "κ"], ["=HYPERLINK(1)", -0.25], ["{=1+1}", None], ["http://a.example", 3]]

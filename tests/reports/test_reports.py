@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pptx import Presentation
 from pypdf import PdfReader
-from urolens.pipeline.summary import RESEARCH_NOTICE
 
 from tests.reports.made_up import CAPTIONS, MODEL, add_patch, add_slide
 from tests.reports.reading import exported_text, squeezed, text_of
 from urolens.cases.records import Case, View
 from urolens.cases.views import editing_views
+from urolens.pipeline.summary import RESEARCH_NOTICE
 from urolens.reports.cases import report_on
 from urolens.reports.deck.fitting import height_of, pieces_of
 from urolens.reports.formats import DECK, FORMATS, HTML, PDF, file_name

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from urolens.pipeline.fields import Box
 
 from tests.reports.made_up import add_patch, add_slide
 from tests.synthetic import damage_tile
@@ -9,6 +8,7 @@ from urolens.cases.views import MAX_SUGGESTED_PATCHES, editing_views, views_of
 from urolens.figures.canvas import UNREADABLE, Canvas
 from urolens.figures.legend import with_legend
 from urolens.figures.views import draw_view
+from urolens.pipeline.fields import Box
 
 
 def current(store, case):

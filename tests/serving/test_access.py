@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 import requests
-from urolens.pipeline.arrays import encode_png
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from tests.server import Server, upload_body
 from tests.synthetic import draw_tissue
+from urolens.pipeline.arrays import encode_png
 from urolens.server.access import Policy
 
 APP = str(Path(__file__).parents[2] / "app.py")

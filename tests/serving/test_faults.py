@@ -12,14 +12,14 @@ from pathlib import Path
 
 import pytest
 import requests
-from urolens.pipeline.arrays import encode_png
-from urolens.pipeline.fields import State
 
 from tests.server import Server, upload_body, wait_for
 from tests.synthetic import write_sparse_slide
 from urolens.cases.records import Case, Item
 from urolens.cases.results import load_evidence, load_fields
 from urolens.cases.store import StorageError
+from urolens.pipeline.arrays import encode_png
+from urolens.pipeline.fields import State
 from urolens.settings import Settings
 from urolens.workspace import Workspace
 

@@ -7,15 +7,15 @@ import numpy as np
 import psutil
 import pytest
 import requests
-from urolens.pipeline.analysis import analyse
-from urolens.pipeline.fields import State
-from urolens.pipeline.inputs.slides import open_slide
-from urolens.pipeline.organs import BLADDER
 
 from tests.server import Server, wait_for
 from tests.synthetic import write_sparse_slide
 from urolens.cases.records import Item
 from urolens.cases.results import load_fields
+from urolens.pipeline.analysis import analyse
+from urolens.pipeline.fields import State
+from urolens.pipeline.inputs.slides import open_slide
+from urolens.pipeline.organs import BLADDER
 from urolens.settings import Settings
 from urolens.workspace import Workspace
 

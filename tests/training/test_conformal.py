@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from urolens.pipeline.conformal import prediction_set
 from urolens.training.conformal import conformal_threshold
 

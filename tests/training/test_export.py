@@ -1,6 +1,7 @@
 import keras
 import numpy as np
 import tensorflow as tf
+
 from urolens.pipeline.runtime import Network
 from urolens.training.export import export_onnx
 

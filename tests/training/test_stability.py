@@ -1,5 +1,6 @@
 import numpy as np
 from PIL import Image
+
 from urolens.pipeline.grader import Reading
 from urolens.pipeline.inputs.examples import Example
 from urolens.training.stability import label_stability

@@ -10,6 +10,7 @@ from scipy.optimize import minimize_scalar
 from sklearn.cluster import kmeans_plusplus
 from sklearn.manifold import TSNE
 from sklearn.metrics import pairwise_distances_argmin_min
+
 from urolens.pipeline.arrays import Floats, Ints
 from urolens.pipeline.bladder.findings import measure_tumour
 from urolens.pipeline.bladder.morphology import find_islands

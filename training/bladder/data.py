@@ -8,6 +8,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+
 from urolens.pipeline.arrays import Floats, Ints, Mask, Rgb
 from urolens.pipeline.bladder.chromogen import (
     UM_PER_PX,

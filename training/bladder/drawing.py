@@ -7,6 +7,7 @@ glands and sheets, so that the stained area alone tells the network nothing.
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+
 from urolens.pipeline.arrays import Mask
 from urolens.pipeline.bladder.chromogen import UM_PER_PX
 from urolens.training.bladder.restaining import smooth_noise

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
+
 from urolens.pipeline.arrays import Ints, Mask
 from urolens.pipeline.bladder.grader import BladderGrader
 from urolens.pipeline.bladder.settings import CLASSES

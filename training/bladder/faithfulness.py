@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+
 from urolens.pipeline.bladder.grader import BladderGrader
 from urolens.pipeline.evaluation import Role, Table
 from urolens.pipeline.organs import BLADDER

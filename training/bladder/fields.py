@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+
 from urolens.pipeline.arrays import Floats, Rgb
 from urolens.pipeline.bladder.chromogen import ChromogenMap
 from urolens.pipeline.bladder.objects import find_tumour, network_input

@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 from sklearn.cluster import KMeans
+
 from urolens.pipeline.arrays import Floats
 from urolens.training.bladder.fields import Fields
 from urolens.training.bladder.network import CLUSTERS, EMBEDDING_RADIUS, Dceac, to_unit_range

@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 from keras import layers, ops
 from numpy.typing import NDArray
+
 from urolens.pipeline.arrays import Floats
 from urolens.pipeline.bladder.settings import OUTPUTS
 from urolens.training.bladder.recipes import Recipe

@@ -5,6 +5,7 @@ from functools import cache
 
 import cv2
 import numpy as np
+
 from urolens.pipeline.arrays import Floats, Rgb
 from urolens.pipeline.bladder.chromogen import DENSITY_OF_LEVEL, StainProfile, chromogen_signal
 

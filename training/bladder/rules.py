@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
+
 from urolens.pipeline.arrays import Floats, Ints
 from urolens.training.bladder.data import Tile, labels_of
 from urolens.training.bladder.shape import bulk_um, describe_shape, nearest_pattern

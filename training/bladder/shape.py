@@ -6,6 +6,7 @@ Training draws together the fields that are alike in them, and they give the clu
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import expit
+
 from urolens.pipeline.arrays import Floats, Ints, Mask
 from urolens.pipeline.bladder.morphology import local_width_um
 from urolens.pipeline.bladder.objects import PIXEL_UM2, Objects

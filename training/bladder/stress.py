@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+
 from urolens.pipeline.arrays import Rgb
 from urolens.pipeline.bladder.chromogen import UM_PER_PX
 from urolens.training.bladder.data import Tile

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+
 from urolens.pipeline.arrays import Ints
 from urolens.pipeline.bladder.grader import BladderGrader
 from urolens.pipeline.bladder.settings import CLASSES

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rich.progress import Progress
+
 from urolens.pipeline.bladder.grader import BladderGrader
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.evaluation import Evaluation, Role

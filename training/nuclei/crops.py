@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+
 from urolens.pipeline.arrays import Floats, Ints, Rgb
 
 CROP_PX = 128

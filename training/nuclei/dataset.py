@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from PIL import Image
+
 from urolens.pipeline.arrays import Ints, Rgb
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.formats import decoding

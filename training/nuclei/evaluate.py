@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import get_args
 
 import numpy as np
+
 from urolens.pipeline.evaluation import Evaluation, Role, Table
 from urolens.pipeline.models import Model
 from urolens.pipeline.prostate.nuclei import Segmenter, label_image

@@ -9,6 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 from onnxruntime import quantization
+
 from urolens.pipeline.arrays import Floats, Rgb
 from urolens.training.export import export_onnx
 

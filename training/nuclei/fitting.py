@@ -5,6 +5,7 @@ from typing import Any
 
 import keras
 from keras import ops
+
 from urolens.training.nuclei.crops import Source, batches
 from urolens.training.nuclei.network import build_network, map_loss
 

@@ -5,6 +5,7 @@ from typing import get_args
 
 import numpy as np
 import typer
+
 from urolens.pipeline.inputs.datasets import find_examples
 from urolens.pipeline.inputs.slides import open_slide
 from urolens.pipeline.metrics import QUADRATIC_KAPPA, TUMOUR_AUC, Predictions, score

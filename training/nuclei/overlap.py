@@ -1,6 +1,7 @@
 """How well two label images agree."""
 
 import numpy as np
+
 from urolens.pipeline.arrays import Ints
 
 

@@ -5,6 +5,7 @@ import math
 import cv2
 import numpy as np
 from numpy.random import Generator
+
 from urolens.pipeline.arrays import Floats, Rgb
 from urolens.pipeline.prostate import grader, reader
 

@@ -1,6 +1,7 @@
 """Try the rules of slide scoring on synthetic biopsies, laid out from held-out opinions."""
 
 import numpy as np
+
 from urolens.pipeline.analysis import summarise_slide
 from urolens.pipeline.arrays import Ints
 from urolens.pipeline.evaluation import Table

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.optimize import minimize
+
 from urolens.pipeline.arrays import Floats
 from urolens.pipeline.prostate.fusion import Fusion
 from urolens.training.conformal import conformal_threshold

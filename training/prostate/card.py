@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 import numpy as np
+
 from urolens.pipeline.metrics import QUADRATIC_KAPPA, TUMOUR_AUC
 from urolens.pipeline.models import Card, DataCredit, Model
 from urolens.pipeline.organs import PROSTATE

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from rich.progress import Progress
+
 from urolens.pipeline.arrays import Floats, Ints
 from urolens.pipeline.parallel import map_in_order
 from urolens.pipeline.prostate.reader import cell_weights

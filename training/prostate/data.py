@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from rich.progress import Progress
+
 from urolens.pipeline.arrays import Floats, Ints, Mask, Rgb
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.inputs.examples import Example

@@ -15,6 +15,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
+from xgboost import XGBClassifier
+
 from urolens.pipeline.arrays import Floats, Ints, Mask, Rgb
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.models import SHIPPED_MODELS
@@ -32,7 +34,6 @@ from urolens.training.prostate.rows import (
     inner_folds,
 )
 from urolens.training.prostate.selection import elected, vote_on_features
-from xgboost import XGBClassifier
 
 GRADING_SEGMENTER: Method = "learned"
 """The one that grades left-out labs better: see `urolens.training.nuclei.grading`."""

@@ -11,6 +11,8 @@ import onnxmltools
 import skl2onnx
 from onnx import compose, helper, numpy_helper
 from onnxmltools.convert.common.data_types import FloatTensorType
+from xgboost import XGBClassifier
+
 from urolens.pipeline.arrays import Floats
 from urolens.pipeline.prostate import segmenter
 from urolens.pipeline.prostate.ensemble import (
@@ -25,7 +27,6 @@ from urolens.pipeline.runtime import Network
 from urolens.training.prostate.ensemble import GRADING_SEGMENTER, NUCLEI_MODEL, FittedEnsemble
 from urolens.training.prostate.rows import at_cut
 from urolens.training.prostate.selection import elected
-from xgboost import XGBClassifier
 
 JOBLIB_FILE = "ensemble.joblib"
 OPSETS = {"": 15, "ai.onnx.ml": 1}

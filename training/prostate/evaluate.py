@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
+
 from urolens.pipeline.arrays import Rgb
 from urolens.pipeline.evaluation import Table
 from urolens.pipeline.inputs.examples import Example

@@ -6,6 +6,7 @@ from typing import TypeAlias
 import keras
 import numpy as np
 from keras import ops
+
 from urolens.pipeline.arrays import Floats, Ints
 from urolens.training.prostate.crops import Crops
 from urolens.training.prostate.network import FEATURES, TUNED

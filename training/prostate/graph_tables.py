@@ -10,6 +10,7 @@ from sklearn.metrics import (
     pairwise_distances_argmin,
     precision_recall_fscore_support,
 )
+
 from urolens.pipeline.arrays import Floats, Ints
 from urolens.pipeline.evaluation import Scores, Table
 from urolens.pipeline.metrics import Predictions, confusion_matrix, score

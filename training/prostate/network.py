@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import keras
 from keras import layers, ops
+
 from urolens.pipeline.prostate.reader import GLASS_GREEN
 
 Tensor: TypeAlias = Any

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.covariance import ledoit_wolf
+
 from urolens.pipeline.arrays import Ints
 from urolens.pipeline.prostate.grader import UM_PER_PX
 from urolens.pipeline.prostate.novelty import Novelty, log_tissue_area, shape_of

@@ -10,6 +10,7 @@ import tifffile
 import typer
 from PIL import Image
 from rich.progress import track
+
 from urolens.pipeline.arrays import Ints
 from urolens.pipeline.inputs.examples import Example
 from urolens.pipeline.inputs.slides import open_slide

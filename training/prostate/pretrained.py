@@ -6,6 +6,7 @@ import keras
 from huggingface_hub import hf_hub_download
 from keras import layers
 from safetensors.numpy import load_file
+
 from urolens.pipeline.arrays import Floats
 from urolens.pipeline.models import DataCredit
 

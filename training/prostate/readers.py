@@ -9,6 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 from rich.progress import Progress
+
 from urolens.pipeline.arrays import Floats, Ints, Rgb
 from urolens.pipeline.parallel import map_in_order
 from urolens.pipeline.prostate.reader import OUTPUTS, read_fields

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+
 from urolens.pipeline.evaluation import Evaluation, Scores, Table
 from urolens.pipeline.fields import State
 from urolens.pipeline.prostate.grader import GRAPH_ENSEMBLE, IMAGE_READER

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold
+
 from urolens.pipeline.arrays import Floats, Ints, Mask
 
 CUTS_UM = (5.0, 8.0, 10.0, 12.0, 15.0, 20.0)

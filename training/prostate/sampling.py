@@ -1,6 +1,7 @@
 """How much each patch counts, so that no class, lab or slide teaches a shortcut."""
 
 import numpy as np
+
 from urolens.pipeline.arrays import Floats
 from urolens.training.prostate.rows import Rows, balancing_weights
 

@@ -9,6 +9,7 @@ from sklearn.feature_selection import RFE, chi2, f_classif, mutual_info_classif
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import minmax_scale
+
 from urolens.pipeline.arrays import Floats, Ints, Mask
 from urolens.training.prostate.rows import balanced_sample
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+
 from urolens.pipeline.arrays import Floats, Ints, Mask
 from urolens.pipeline.conformal import prediction_set
 from urolens.pipeline.evaluation import Role, Scores

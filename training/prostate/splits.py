@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
+
 from urolens.pipeline.arrays import Ints
 from urolens.pipeline.errors import UroLensError
 from urolens.training.prostate.rows import Rows

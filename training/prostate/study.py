@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+
 from urolens.pipeline.arrays import Floats, Mask
 from urolens.pipeline.prostate.grader import UM_PER_PX
 from urolens.pipeline.prostate.novelty import Novelty

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from rich.progress import Progress
+
 from urolens.pipeline.inputs.examples import Example
 from urolens.pipeline.models import CARD_FILE, describe_model
 from urolens.pipeline.prostate.grader import SETTINGS_FILE, GraderSettings

@@ -6,6 +6,7 @@ Each stain is learned on the other's tissue too, so the network cannot go by the
 import cv2
 import numpy as np
 from numpy.random import Generator
+
 from urolens.pipeline.arrays import Floats
 
 # Optical densities in red, green and blue: the two ends of each stain's range across scanners.

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import skimage.data
 from sklearn.datasets import load_sample_images
+
 from urolens.pipeline.arrays import Rgb
 from urolens.pipeline.inputs.datasets import find_examples
 from urolens.pipeline.inputs.examples import Example

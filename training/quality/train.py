@@ -5,6 +5,7 @@ from pathlib import Path
 import keras
 import tensorflow as tf
 from keras import layers, ops
+
 from urolens.pipeline.evaluation import Evaluation
 from urolens.pipeline.models import Card, describe_model
 from urolens.pipeline.quality.stain import KINDS, NETWORK_FILE, WINDOW_PX

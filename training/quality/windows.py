@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 from numpy.random import Generator
+
 from urolens.pipeline.arrays import Floats, Ints, Rgb
 from urolens.pipeline.quality.stain import KINDS, NETWORK_UM_PER_PX, WINDOW_PX
 from urolens.pipeline.tissue import OPTICAL_DENSITY
