@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from urolens.pipeline.arrays import Floats, Mask, Rgb
+from urolens.pipeline.density import optical_density
 from urolens.pipeline.inputs.colour import WHITE, bands
 from urolens.pipeline.inputs.resampling import average_blocks
 
@@ -17,7 +18,6 @@ GRAIN_LEVELS = 2
 MIN_GRAIN_SHARE = 0.3
 BLACK_LEVEL = 25
 
-OPTICAL_DENSITY = -np.log((np.arange(256, dtype=np.float32) + 1) / 256)
 # Densities against the glass. Chroma is the gap between the most and least absorbed colour.
 CLEAR_CHROMA = 0.12
 PALE_CHROMA = 0.015
@@ -57,7 +57,7 @@ def tissue_mask(rgb: Rgb, um_per_px: float) -> Mask:
 def _tissue(rgb: Rgb, is_grainy: Mask, glass: list[int], window: int) -> Mask:
     channels = cv2.split(rgb)
     red, green, blue = densities = [
-        np.asarray(cv2.LUT(channel, OPTICAL_DENSITY - OPTICAL_DENSITY[level]), np.float32)
+        optical_density(np.asarray(channel), level)
         for channel, level in zip(channels, glass, strict=True)
     ]
     most, least = reduce(np.maximum, densities), reduce(np.minimum, densities)

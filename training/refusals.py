@@ -5,16 +5,16 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import simplejpeg
 
 from urolens.pipeline.arrays import Rgb
+from urolens.pipeline.density import optical_density
 from urolens.pipeline.errors import RefusedError
 from urolens.pipeline.evaluation import Table
 from urolens.pipeline.inputs.resampling import resample
 from urolens.pipeline.inputs.slides import open_slide
 from urolens.pipeline.quality import Stain, check_image
 from urolens.pipeline.quality.checks import SHIPPED_MODEL
-from urolens.pipeline.tissue import OPTICAL_DENSITY
+from urolens.training.augment import through_jpeg
 from urolens.training.quality.sources import (
     FIELD_UM,
     Source,
@@ -84,10 +84,7 @@ def _cases(source: Source) -> list[Case]:
 
 def _changed(cases: Sequence[Case], change: Callable[[Rgb], Rgb]) -> list[Case]:
     """Saved as JPEG afterwards, as a real file would be."""
-    jpegs = [simplejpeg.encode_jpeg(np.ascontiguousarray(change(rgb)), 85) for rgb, _ in cases]
-    return [
-        (simplejpeg.decode_jpeg(jpeg), case[1]) for jpeg, case in zip(jpegs, cases, strict=True)
-    ]
+    return [(through_jpeg(change(rgb), 85), stain) for rgb, stain in cases]
 
 
 def _photographs() -> Iterator[Rgb]:
@@ -117,7 +114,7 @@ def _stained(rgb: Rgb, strength: float) -> Rgb:
 
 def _glowing(rgb: Rgb) -> Rgb:
     """Nuclei in blue and the rest in green, on black."""
-    density = OPTICAL_DENSITY[rgb]
+    density = optical_density(rgb)
     glow = (density - np.median(density, axis=(0, 1))).clip(0)
     glow /= glow.max(axis=(0, 1)) + 1e-6
     return _scaled(np.asarray(255 * glow[..., ::-1], np.uint8), (0.2, 1, 1.6))

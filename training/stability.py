@@ -1,12 +1,10 @@
 """Whether a grader's label survives changes that leave the tissue as it is."""
 
 from collections.abc import Callable, Iterator, Sequence
-from io import BytesIO
 from itertools import islice
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from urolens.pipeline.arrays import Rgb
 from urolens.pipeline.evaluation import Role, Table
@@ -14,6 +12,7 @@ from urolens.pipeline.grader import Grader, Reading
 from urolens.pipeline.inputs.examples import Example
 from urolens.pipeline.inputs.resampling import resample
 from urolens.pipeline.inputs.slides import open_slide
+from urolens.training.augment import through_jpeg
 from urolens.training.patches import cut_patches
 
 JPEG_QUALITY = 75
@@ -23,16 +22,13 @@ Scaled = tuple[Rgb, float]
 """An image and its µm per pixel."""
 
 
-def _as_jpeg(rgb: Rgb) -> Rgb:
-    file = BytesIO()
-    Image.fromarray(rgb).save(file, "JPEG", quality=JPEG_QUALITY)
-    return np.asarray(Image.open(file))
-
-
 CHANGES: dict[str, Callable[[Rgb, float], Scaled]] = {
     "Rotated by 90°": lambda rgb, scale: (np.rot90(rgb), scale),
     "Flipped": lambda rgb, scale: (rgb[:, ::-1], scale),
-    f"Saved as JPEG, quality {JPEG_QUALITY}": lambda rgb, scale: (_as_jpeg(rgb), scale),
+    f"Saved as JPEG, quality {JPEG_QUALITY}": lambda rgb, scale: (
+        through_jpeg(rgb, JPEG_QUALITY),
+        scale,
+    ),
     f"Rescaled to {RESCALING:.0%}": lambda rgb, scale: (
         resample(rgb, scale, scale / RESCALING),
         scale / RESCALING,

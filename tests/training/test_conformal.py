@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from urolens.pipeline.conformal import prediction_set
-from urolens.training.conformal import conformal_threshold
+from urolens.pipeline.conformal import conformal_threshold, prediction_set
 
 
 def calibrated_predictions(count, seed):
@@ -33,3 +32,9 @@ def test_too_few_rows_rule_nothing_out(count):
 def test_a_set_is_ordered_and_never_empty():
     assert prediction_set(np.array([0.3, 0.1, 0.6]), 0.2) == [2, 0]
     assert prediction_set(np.array([0.3, 0.3, 0.4]), 0.5) == [2]
+
+
+def test_the_threshold_is_the_finite_sample_quantile():
+    of_label = np.arange(1, 100) / 100
+    probabilities = np.column_stack([of_label, 1 - of_label])
+    assert conformal_threshold(probabilities, np.zeros(99, int), coverage=0.75) == 0.25

@@ -22,13 +22,13 @@ from urolens.pipeline.bladder.settings import (
     Settings,
     calibrate,
 )
+from urolens.pipeline.conformal import conformal_threshold
 from urolens.pipeline.evaluation import MapPoint
 from urolens.training.bladder.data import Tile, labels_of
 from urolens.training.bladder.fields import Fields
 from urolens.training.bladder.fitting import embed_fields
 from urolens.training.bladder.network import Dceac
 from urolens.training.bladder.stress import stressed
-from urolens.training.conformal import conformal_threshold
 from urolens.training.patches import Patch
 
 COVERAGE = 0.95

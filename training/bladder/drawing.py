@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from urolens.pipeline.arrays import Mask
 from urolens.pipeline.bladder.chromogen import UM_PER_PX
-from urolens.training.bladder.restaining import smooth_noise
+from urolens.training.augment import smooth_noise
 
 Canvas = NDArray[np.uint8]
 """0 is stroma, 1 tumour and 2 a lumen."""

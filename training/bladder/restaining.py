@@ -8,6 +8,8 @@ import numpy as np
 
 from urolens.pipeline.arrays import Floats, Rgb
 from urolens.pipeline.bladder.chromogen import DENSITY_OF_LEVEL, StainProfile, chromogen_signal
+from urolens.pipeline.density import transmitted
+from urolens.training.augment import log_uniform, smooth_noise
 
 HAEMATOXYLIN = np.array([1.0, 0.95, 0.55])
 DAB = np.array([0.5, 0.8, 1.05])
@@ -57,7 +59,7 @@ def restain(layers: Layers, style: Style, random: np.random.Generator) -> Rgb:
     chromogen = style.strength * layers.chromogen * cells * patches
     counterstain = style.counterstain_gain * layers.counterstain
     density = chromogen[..., None] * style.colour + counterstain[..., None] * HAEMATOXYLIN
-    return np.asarray(np.exp(np.log(240) - np.log(10) * density).clip(0, 255), np.uint8)
+    return transmitted(np.log(10) * density, white=240)
 
 
 def random_style(random: np.random.Generator) -> Style:
@@ -65,18 +67,11 @@ def random_style(random: np.random.Generator) -> Style:
     is_membranous = not is_red and random.random() < 0.4
     return Style(
         colour=(RED if is_red else DAB) * random.uniform(0.9, 1.1, 3),
-        strength=float(np.exp(random.uniform(np.log(0.45 if is_red else 0.25), np.log(1.1)))),
+        strength=log_uniform(random, 0.45 if is_red else 0.25, 1.1),
         counterstain_gain=random.uniform(0.5, 1.8),
         cytoplasm=random.uniform(0.05, 0.4) if is_membranous else random.uniform(0.6, 1),
         unevenness=random.uniform(0, 0.45),
     )
-
-
-def smooth_noise(shape: tuple[int, ...], scale_px: float, random: np.random.Generator) -> Floats:
-    """Noise of about unit spread, with features about `scale_px` across."""
-    grid = [int(side / scale_px) + 2 for side in shape]
-    coarse = random.standard_normal(grid, dtype=np.float32)
-    return np.asarray(cv2.resize(coarse, shape[::-1], interpolation=cv2.INTER_CUBIC))
 
 
 @cache

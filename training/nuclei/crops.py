@@ -7,10 +7,9 @@ import cv2
 import numpy as np
 
 from urolens.pipeline.arrays import Floats, Ints, Rgb
+from urolens.training.augment import relight, rescan, restain
 
 CROP_PX = 128
-_UNIT_STAINS = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]])
-"""Ruifrok and Johnston's three stains: a well-conditioned basis in which to vary colour."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ def batches(sources: Sequence[Source], *, size: int, seed: int) -> Iterator[tupl
     while True:
         picks = rng.choice(len(sources), size, p=weights / weights.sum())
         images, targets = zip(*(_crop(sources[pick], rng) for pick in picks), strict=True)
-        degraded = [_degrade(_restain(image, rng), rng) for image in images]
+        degraded = [_from_another_lab(image, rng) for image in images]
         yield np.stack(degraded).astype(np.float32), np.stack(targets)
 
 
@@ -68,32 +67,11 @@ def _crop(source: Source, rng: np.random.Generator) -> tuple[Rgb, Floats]:
     return np.asarray(rgb, np.uint8), coarse.astype(np.float32)
 
 
-def _restain(rgb: Rgb, rng: np.random.Generator) -> Rgb:
-    """Vary each stain's amount and hue in optical density, then the lamp and the camera's gamma."""
+def _from_another_lab(rgb: Rgb, rng: np.random.Generator) -> Rgb:
     strength = rng.uniform(0.2, 1)
-    amounts = np.diag(np.exp(strength * (rng.normal(0, 0.22, 3) + rng.normal(0, 0.25))))
-    hues = _UNIT_STAINS + strength * rng.normal(0, 0.08, (3, 3))
-    mixing = (np.linalg.inv(_UNIT_STAINS) @ amounts @ hues).astype(np.float32)
-    density = -np.log((rgb.astype(np.float32) + 1) / 256)
-    density = np.maximum(density @ mixing, 1e-4) ** float(np.exp(strength * rng.normal(0, 0.15)))
-    density += (strength * (rng.normal(0, 0.03, 3) + rng.normal(0, 0.06))).astype(np.float32)
-    return np.asarray(np.clip(255 * np.exp(-density), 0, 255), np.uint8)
-
-
-def _degrade(rgb: Rgb, rng: np.random.Generator) -> Rgb:
-    """Imitate a coarser scanner, poor focus, sharpening and JPEG."""
-    image: cv2.typing.MatLike = rgb
-    draw = rng.random()
-    if draw < 0.2:
+    rgb = relight(restain(rgb, rng, strength=strength), rng, strength=strength)
+    if rng.random() < 0.2:  # A coarser scanner.
         side = int(CROP_PX * rng.uniform(0.42, 0.7))
-        small = cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)
-        image = cv2.resize(small, (CROP_PX, CROP_PX), interpolation=cv2.INTER_LINEAR)
-    elif draw < 0.35:
-        image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.5))
-    elif draw < 0.55:
-        amount = rng.uniform(0.2, 1.2)
-        image = cv2.addWeighted(image, 1 + amount, cv2.GaussianBlur(image, (0, 0), 1), -amount, 0)
-    if rng.random() < 0.2:
-        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(40, 95))]
-        return np.asarray(cv2.imdecode(cv2.imencode(".jpg", image, quality)[1], cv2.IMREAD_COLOR))
-    return np.asarray(image, np.uint8)
+        small = cv2.resize(rgb, (side, side), interpolation=cv2.INTER_AREA)
+        return np.asarray(cv2.resize(small, (CROP_PX, CROP_PX), interpolation=cv2.INTER_LINEAR))
+    return rescan(rgb, rng, max_blur_px=1.5)

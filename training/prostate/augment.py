@@ -1,24 +1,17 @@
 """Random crops that look as if another lab had cut, stained and scanned them."""
 
-import math
-
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from urolens.pipeline.arrays import Floats, Rgb
+from urolens.pipeline.arrays import Rgb
 from urolens.pipeline.prostate import grader, reader
+from urolens.training.augment import rescan, restain
 
 MAX_LOG_ZOOM = 0.25
 MAX_LOG_STRETCH = 0.12
 EDGE_SHARE = 0.15
 RESTAINED_SHARE = 0.5
-
-_HAEMATOXYLIN, _EOSIN = (0.65, 0.70, 0.29), (0.15, 0.90, 0.40)
-_STAINS = np.array([_HAEMATOXYLIN, _EOSIN, np.cross(_HAEMATOXYLIN, _EOSIN) * 1.7])
-_UNMIX = np.linalg.inv(_STAINS)
-_MAX_LOG_STAIN_GAINS = np.array([0.5, 0.8, 0.5])
-_DENSITY_OF_LEVEL = -np.log(np.arange(1, 257, dtype=np.float32) / 256)
 
 
 def varied_crop(rgb: Rgb, side_px: int, rng: Generator) -> Rgb:
@@ -26,8 +19,7 @@ def varied_crop(rgb: Rgb, side_px: int, rng: Generator) -> Rgb:
     crop = random_crop(rgb, side_px, rng)
     if rng.random() < EDGE_SHARE:
         crop = cut_edge(crop, rng)
-    levels = restain(crop, rng) if rng.random() < RESTAINED_SHARE else crop.astype(np.float32)
-    return rescan(levels, rng)
+    return rescan(restain(crop, rng) if rng.random() < RESTAINED_SHARE else crop, rng)
 
 
 def random_crop(rgb: Rgb, side_px: int, rng: Generator) -> Rgb:
@@ -63,26 +55,3 @@ def cut_edge(rgb: Rgb, rng: Generator) -> Rgb:
     glass = across[:, None] > rng.uniform(-0.1, 0.4) + ragged - ragged.mean()
     edged = np.where(glass[..., None], np.uint8(rng.integers(225, 256)), rgb)
     return np.ascontiguousarray(np.rot90(edged, int(rng.integers(4))))
-
-
-def restain(rgb: Rgb, rng: Generator) -> Floats:
-    """Other amounts and hues of both stains, and another contrast. Levels from 0 to 255."""
-    gains = np.exp(rng.uniform(-1, 1, 3) * _MAX_LOG_STAIN_GAINS)
-    remix = _UNMIX * gains @ (_STAINS + rng.normal(0, 0.08, (3, 3)))
-    densities = np.maximum(cv2.transform(cv2.LUT(rgb, _DENSITY_OF_LEVEL), remix.T), 0)
-    return np.asarray(255 * cv2.exp(-cv2.pow(densities, math.exp(rng.uniform(-0.3, 0.3)))))
-
-
-def rescan(levels: Floats, rng: Generator) -> Rgb:
-    """Softer or sharper optics, and sometimes JPEG: sharpness must not give a lab away."""
-    optics = rng.random()
-    if optics < 0.4:
-        levels = np.asarray(cv2.GaussianBlur(levels, (0, 0), rng.uniform(0.3, 0.8)))
-    elif optics < 0.7:
-        soft = np.asarray(cv2.GaussianBlur(levels, (0, 0), 1))
-        levels = levels + rng.uniform(0.3, 1.8) * (levels - soft)
-    rgb = np.clip(levels, 0, 255).astype(np.uint8)
-    if rng.random() < 0.3:
-        _, file = cv2.imencode(".jpg", rgb, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 95))])
-        return np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR))
-    return rgb

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from urolens.pipeline.arrays import Floats
+from urolens.pipeline.conformal import conformal_threshold
 from urolens.pipeline.prostate.fusion import Fusion
-from urolens.training.conformal import conformal_threshold
 from urolens.training.prostate.rows import Rows
 from urolens.training.prostate.sampling import sampling_weights
 from urolens.training.prostate.splits import Split

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from urolens.pipeline.arrays import Floats
+from urolens.training.augment import log_uniform, remix, smooth_noise
 
 # Optical densities in red, green and blue: the two ends of each stain's range across scanners.
 HAEMATOXYLIN = np.array([(0.68, 0.68, 0.27), (0.50, 0.80, 0.35)], np.float32)
@@ -26,18 +27,15 @@ def separate(density: Floats, first: Floats, second: Floats) -> tuple[Floats, Fl
 
 def rebalanced(density: Floats, second: Floats, random: Generator) -> Floats:
     """A real image with its haematoxylin and its second stain each stronger or weaker."""
-    for amount, stain in zip(
-        separate(density, HAEMATOXYLIN, second), (HAEMATOXYLIN, second), strict=True
-    ):
-        density = density + amount[..., None] * stain.mean(axis=0) * (factor(random, 0.5, 1.6) - 1)
-    return density
+    gains = np.array([log_uniform(random, 0.5, 1.6), log_uniform(random, 0.5, 1.6), 1])
+    return remix(density, np.mean([HAEMATOXYLIN, second], axis=1), gains)
 
 
 def as_he(nuclei: Floats, stroma: Floats, random: Generator) -> Floats:
     """Eosin everywhere, from faded to dense, and at times saffron where there are few nuclei."""
-    eosin = _unit(stroma, 60) * factor(random, 0.2, 1.3)
+    eosin = _unit(stroma, 60) * log_uniform(random, 0.2, 1.3)
     haematoxylin = (
-        _unit(nuclei, 97) * factor(random, 0.4, 1.8) + eosin * random.uniform(0, 0.6) ** 2
+        _unit(nuclei, 97) * log_uniform(random, 0.4, 1.8) + eosin * random.uniform(0, 0.6) ** 2
     )
     cellularity = cv2.blur(_unit(nuclei, 97), (9, 9))
     haematoxylin = haematoxylin + cellularity * random.uniform(0, 0.7) ** 2
@@ -52,15 +50,15 @@ def as_he(nuclei: Floats, stroma: Floats, random: Generator) -> Floats:
 def as_ihc(nuclei: Floats, stroma: Floats, random: Generator) -> Floats:
     """A counterstain, and four times in five a chromogen in nests, strands or membranes."""
     nuclei, stroma = _unit(nuclei, 97), _unit(stroma, 60)
-    counterstain = (nuclei + stroma * random.uniform(0, 0.25)) * factor(random, 0.2, 1.7)
+    counterstain = (nuclei + stroma * random.uniform(0, 0.25)) * log_uniform(random, 0.2, 1.7)
     density = _stained(counterstain, COUNTERSTAIN, random)
     if random.random() < 0.2:
         return density
     is_red = random.random() < 0.33
-    field = noise(len(nuclei), factor(random, 4, 24), random)
+    field = smooth_noise(nuclei.shape, log_uniform(random, 4, 24), random)
     field += random.uniform(0, 4) * cv2.blur(nuclei - nuclei.mean(), (7, 7))
     cover = min(1, random.uniform(0.02, 0.7 if is_red else 1.2))
-    nests = ((field - np.quantile(field, 1 - cover)) * factor(random, 0.7, 8)).clip(0, 1)
+    nests = ((field - np.quantile(field, 1 - cover)) * log_uniform(random, 0.7, 8)).clip(0, 1)
     cytoplasm = (0.5 * stroma + 0.4) ** random.uniform(0.6, 2)
     cytoplasm = cytoplasm * (1 - random.uniform(0.3 if is_red else -0.5, 1) * nuclei.clip(0, 1))
     strength = random.uniform(1 if is_red else 0.15, 2.6)
@@ -76,7 +74,7 @@ def as_ihc(nuclei: Floats, stroma: Floats, random: Generator) -> Floats:
 def with_other_chromogen(density: Floats, *, is_red: bool, random: Generator) -> Floats:
     """Real IHC with red exchanged for DAB, or DAB for red."""
     counterstain, chromogen = separate(density, COUNTERSTAIN, RED if is_red else DAB)
-    return _stained(counterstain * factor(random, 0.7, 2), COUNTERSTAIN, random) + _stained(
+    return _stained(counterstain * log_uniform(random, 0.7, 2), COUNTERSTAIN, random) + _stained(
         chromogen * random.uniform(0.8, 1.8), DAB if is_red else RED, random
     )
 
@@ -84,25 +82,16 @@ def with_other_chromogen(density: Floats, *, is_red: bool, random: Generator) ->
 def drawn_morphology(side_px: int, random: Generator) -> tuple[Floats, Floats]:
     """Synthetic nuclei and stroma, for cell arrangements that the real images lack."""
     nuclei = np.zeros((4 * side_px, 4 * side_px), np.uint8)
-    length = factor(random, 12, 26)
-    for x, y, angle in random.uniform(0, 4 * side_px, (round(factor(random, 8, 110)), 3)):
+    length = log_uniform(random, 12, 26)
+    for x, y, angle in random.uniform(0, 4 * side_px, (round(log_uniform(random, 8, 110)), 3)):
         axes = length * random.uniform(0.5, 1), length * random.uniform(0.8, 1.3)
         cv2.ellipse(nuclei, ((x, y), axes, angle), [int(random.integers(170, 256))], -1)
     amount = cv2.resize(nuclei, (side_px, side_px), interpolation=cv2.INTER_AREA) / np.float32(255)
-    fibres = 1 + random.uniform(0, 0.4) * noise(side_px, factor(random, 1, 5), random)
-    lumina = noise(side_px, 16, random) > random.uniform(0.6, 3)
+    fibres = 1 + random.uniform(0, 0.4) * smooth_noise(
+        amount.shape, log_uniform(random, 1, 5), random
+    )
+    lumina = smooth_noise(amount.shape, 16, random) > random.uniform(0.6, 3)
     return amount * ~lumina, fibres.clip(0) * ~lumina * (1 - random.random() * amount)
-
-
-def noise(side_px: int, grain_px: float, random: Generator) -> Floats:
-    """Smooth noise of about unit variance."""
-    coarse = random.standard_normal((round(side_px / grain_px) + 1,) * 2, np.float32)
-    return np.asarray(cv2.resize(coarse, (side_px, side_px), interpolation=cv2.INTER_CUBIC))
-
-
-def factor(random: Generator, low: float, high: float) -> float:
-    """Uniform on a logarithmic scale."""
-    return float(low * (high / low) ** random.random())
 
 
 def _unit(amount: Floats, percentile: int) -> Floats:

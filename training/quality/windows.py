@@ -8,10 +8,11 @@ import numpy as np
 from numpy.random import Generator
 
 from urolens.pipeline.arrays import Floats, Ints, Rgb
+from urolens.pipeline.density import optical_density
 from urolens.pipeline.quality.stain import KINDS, NETWORK_UM_PER_PX, WINDOW_PX
-from urolens.pipeline.tissue import OPTICAL_DENSITY
+from urolens.training.augment import log_uniform, smooth_noise
 from urolens.training.quality import restaining
-from urolens.training.quality.restaining import DAB, EOSIN, HAEMATOXYLIN, RED, factor, noise
+from urolens.training.quality.restaining import DAB, EOSIN, HAEMATOXYLIN, RED
 from urolens.training.quality.sources import RED_SOURCE, Source
 
 SHAPE = WINDOW_PX, WINDOW_PX
@@ -34,7 +35,7 @@ class Windows:
     def _he(self) -> Floats:
         if self._random.random() < 0.6:
             density = restaining.rebalanced(self._real("H&E")[0], EOSIN, self._random)
-            return density * factor(self._random, 0.4, 1.4)
+            return density * log_uniform(self._random, 0.4, 1.4)
         return restaining.as_he(*self._morphology(), self._random)
 
     def _ihc(self) -> Floats:
@@ -44,11 +45,11 @@ class Windows:
         density, source = self._real("IHC")
         is_red = source.name == RED_SOURCE
         if density.mean() < 0.25 and not is_red:
-            density = (density - density.min(axis=(0, 1))) * factor(self._random, 0.9, 4)
+            density = (density - density.min(axis=(0, 1))) * log_uniform(self._random, 0.9, 4)
         if choice < (0.73 if is_red else 0.61):
             return restaining.with_other_chromogen(density, is_red=is_red, random=self._random)
         density = restaining.rebalanced(density, RED if is_red else DAB, self._random)
-        return density * factor(self._random, 0.7, 1.6)
+        return density * log_uniform(self._random, 0.7, 1.6)
 
     def _other(self) -> Floats:
         random = self._random
@@ -56,25 +57,25 @@ class Windows:
         if choice < 0.1:  # Tissue in greens, as in other stains.
             return self._real("H&E")[0][..., np.roll(range(3), random.choice((1, 2)))]
         if choice < 0.16:
-            return _density(~_scanned(self._he(), random))
+            return optical_density(~_scanned(self._he(), random))
         if choice < 0.38:
-            return _density(_drawing(random))
+            return optical_density(_drawing(random))
         photograph = self._photographs[int(random.integers(len(self._photographs)))]
-        density = _density(_crop(photograph, factor(random, 0.7, 6), random))
+        density = optical_density(_crop(photograph, log_uniform(random, 0.7, 6), random))
         if choice < 0.58:
             return density
         if choice < 0.75:
             return density[..., random.permutation(3)] + random.uniform(0, 0.4, 3)
         # In the colours of tissue, so that colour alone is not enough.
         stain = (EOSIN, DAB, RED, HAEMATOXYLIN)[random.integers(4)][random.integers(2)]
-        return np.asarray(stain * (density * factor(random, 0.5, 2) + random.uniform(0, 0.7)))
+        return np.asarray(stain * (density * log_uniform(random, 0.5, 2) + random.uniform(0, 0.7)))
 
     def _real(self, stain: str) -> tuple[Floats, Source]:
         random = self._random
         source = self._sources[stain][random.integers(len(self._sources[stain]))]
         patch = source.patches[random.integers(len(source.patches))]
-        step = NETWORK_UM_PER_PX * factor(random, 0.5, 1.9)
-        return _density(_crop(patch, step, random)), source
+        step = NETWORK_UM_PER_PX * log_uniform(random, 0.5, 1.9)
+        return optical_density(_crop(patch, step, random)), source
 
     def _morphology(self) -> tuple[Floats, Floats]:
         if self._random.random() < 0.2:
@@ -83,10 +84,6 @@ class Windows:
         # Red light is absorbed by haematoxylin and hardly by eosin.
         nuclei = density[..., 0] - self._random.uniform(0.4, 1) * np.median(density[..., 0])
         return nuclei.clip(0), (density[..., 1] - 0.8 * density[..., 0]).clip(0)
-
-
-def _density(rgb: Rgb) -> Floats:
-    return np.asarray(cv2.LUT(rgb, OPTICAL_DENSITY))
 
 
 def _crop(rgb: Rgb, step: float, random: Generator) -> Rgb:
@@ -102,8 +99,8 @@ def _drawing(random: Generator) -> Rgb:
     """Noise, charts and text."""
     choice = random.random()
     if choice < 0.3:
-        channels = [noise(WINDOW_PX, factor(random, 1, 20), random) for _ in range(3)]
-        field = np.dstack(channels) * factor(random, 8, 70) + random.uniform(60, 230, 3)
+        channels = [smooth_noise(SHAPE, log_uniform(random, 1, 20), random) for _ in range(3)]
+        field = np.dstack(channels) * log_uniform(random, 8, 70) + random.uniform(60, 230, 3)
         return np.asarray(field.clip(0, 255), np.uint8)
     ground = random.uniform(random.choice((0, 235)), 255, 3)
     canvas = np.full((2 * WINDOW_PX, 2 * WINDOW_PX, 3), ground, np.uint8)
@@ -112,7 +109,9 @@ def _drawing(random: Generator) -> Rgb:
         start, end = random.integers(-20, 2 * WINDOW_PX + 20, (2, 2)).tolist()
         if choice < 0.55:
             text = "".join(random.choice(list(string.ascii_letters + "   "), 16))
-            cv2.putText(canvas, text, (start[0] - 50, start[1]), 0, factor(random, 0.3, 1), colour)
+            cv2.putText(
+                canvas, text, (start[0] - 50, start[1]), 0, log_uniform(random, 0.3, 1), colour
+            )
         elif random.random() < 0.5:
             cv2.rectangle(canvas, start, end, colour, int(random.choice((-1, 2))))
         else:
@@ -124,12 +123,12 @@ def _scanned(density: Floats, random: Generator) -> Rgb:
     """Through some scanner: its colours, white balance, gamma, focus and noise."""
     density = density.astype(np.float32)
     if random.random() < 0.15:  # The tissue's edge.
-        density *= (4 * noise(WINDOW_PX, 40, random) + 3).clip(0, 1)[..., None]
-    saturation = factor(random, 0.7, 1.3)
+        density *= (4 * smooth_noise(SHAPE, 40, random) + 3).clip(0, 1)[..., None]
+    saturation = log_uniform(random, 0.7, 1.3)
     mixing = saturation * np.eye(3) + (1 - saturation) / 3 + random.normal(0, 0.025, (3, 3))
     white = 255 * random.uniform(0.88, 1.06) * np.exp(random.normal(0, 0.03, 3))
     rgb = np.exp(cv2.transform(density, -mixing)) * white.astype(np.float32)
     if random.random() < 0.3:
-        rgb = cv2.GaussianBlur(rgb, (0, 0), factor(random, 0.3, 1.3))
+        rgb = cv2.GaussianBlur(rgb, (0, 0), log_uniform(random, 0.3, 1.3))
     rgb += random.standard_normal(rgb.shape, np.float32) * random.uniform(0, 1.5) ** 2
     return np.asarray(rgb.clip(0, 255), np.uint8)

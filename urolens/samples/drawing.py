@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from urolens.pipeline.arrays import Floats, Mask, Rgb
+from urolens.pipeline.density import transmitted
 
 UM_PER_PX = 1.0
 GLASS = np.array([244, 243, 245], np.float32)
@@ -128,4 +129,4 @@ def _stain(section: Section, tissue: Mask, *, keratin: bool) -> Rgb:
         ]
     stains = np.array((COUNTERSTAIN, DAB) if keratin else (HAEMATOXYLIN, EOSIN), np.float32)
     density = cv2.GaussianBlur(np.dstack(amounts) * tissue[..., None], (0, 0), 0.5) @ stains
-    return np.asarray((GLASS * np.exp(-density)).clip(0, 255), np.uint8)
+    return transmitted(density, GLASS)
