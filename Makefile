@@ -6,12 +6,14 @@ BIN := .venv/bin
 run: .venv/installed  ## Open the dashboard; pass options as ARGS="--port 8600"
 	$(BIN)/urolens $(ARGS)
 
-test: .venv/installed-dev  ## Browser tests need Chromium; real-data tests need UROLENS_TEST_DATA
+test: .venv/installed-dev  ## Tests on real tissue need UROLENS_TEST_DATA
+	bash .ci/system-packages
 	$(BIN)/pytest $(ARGS)
 
-lint: .venv/installed-dev
+lint: .venv/installed-dev .ci/javascript/node_modules/installed  ## Needs npm
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	bash .ci/javascript/check
 	rm -rf build/urolens && mkdir -p build/urolens
 	cd build && ln -sfn ../benchmarks . && cd urolens && \
 		ln -s ../../urolens/* ../../app.py ../../pages ../../pipeline ../../training .
@@ -41,6 +43,10 @@ COMPILE := $(BIN)/python -m compileall -q pages pipeline training urolens
 	$(INSTALL) --python .venv --constraints requirements.txt --editable ".[train,cluster,dev]"
 	$(COMPILE)
 	touch $@ .venv/installed
+
+.ci/javascript/node_modules/installed: .ci/javascript/package-lock.json
+	cd .ci/javascript && npm ci --silent
+	touch $@
 
 .venv-peers/installed: benchmarks/peers/requirements.txt benchmarks/peers/without-dependencies.txt | $(BIN)/uv
 	$(PYTHON) -m venv .venv-peers
