@@ -8,6 +8,9 @@ RUN python -m venv /opt/urolens \
 
 FROM python:3.11-slim
 COPY --from=build /opt/urolens /opt/urolens
+# For the scripts that the PDF's own font lacks.
+RUN apt-get update && apt-get install -y --no-install-recommends fonts-noto-cjk fonts-noto-core \
+    && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home urolens && install -d -o urolens -m 700 /data
 ENV PATH=/opt/urolens/bin:$PATH \
     UROLENS_DATA_DIR=/data \

@@ -98,9 +98,15 @@ def test_the_pdf_brings_a_font_for_each_script():
     content = PDF.render(report_of(Passage.of("Captions", "\n".join(CAPTIONS.values()))))
     fonts = PdfReader(io.BytesIO(content)).pages[0]["/Resources"]["/Font"].values()
     names = " ".join(font.get_object()["/BaseFont"] for font in fonts)
-    assert all(name in names for name in ("Arabic", "CJKsc", "CJKjp", "CJKkr"))
+    assert all(name in names for name in ("DejaVuSans", "CJKsc", "CJKjp", "CJKkr"))
+    assert "printedasboxes" not in text_of(content, ".pdf")
     for script in CAPTIONS.keys() - {"Arabic"}:  # That is extracted in the order of its glyphs.
         assert squeezed(CAPTIONS[script]) in text_of(content, ".pdf")
+
+
+def test_the_pdf_says_when_no_font_has_a_character():
+    content = PDF.render(report_of(Passage.of("Notes", "Unassigned: \U000e0f00 \u0378")))
+    assert "printedasboxes" in text_of(content, ".pdf")
 
 
 def test_a_score_keeps_its_order_among_arabic_words():

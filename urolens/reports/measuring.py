@@ -8,9 +8,8 @@ from urolens.figures.style import sans
 from urolens.reports.outline import Grid
 
 LEADING = 1.25
-BOLD_WIDENING = 1.08
-CAPITAL_WIDENING = 1.18
-"""We measure Noto Sans. Arial, which the deck asks for, is narrower but for its capitals."""
+CAPITAL_WIDENING = 1.06
+"""We measure DejaVu Sans. Arial, which the deck asks for, is narrower but for some capitals."""
 CELL_PADDING_EM = 0.5
 CELL_MARGINS_EM = 2 * CELL_PADDING_EM + 0.1
 LONGEST_WORD_EM = 14
@@ -20,7 +19,7 @@ WORDS = re.compile(r"[^ \u2e80-\ud7ff]+ *|.", re.DOTALL)
 
 @lru_cache(4096)
 def width_em(text: str, *, bold: bool = False) -> float:
-    return sum(map(_advance_em, text)) * (BOLD_WIDENING if bold else 1)
+    return sum(_advance_em(character, bold) for character in text)
 
 
 def wrap(text: str, room_em: float, *, bold: bool = False) -> list[str]:
@@ -71,9 +70,9 @@ def column_widths_em(grid: Grid, total_em: float) -> list[float]:
 
 
 @cache
-def _advance_em(character: str) -> float:
+def _advance_em(character: str, bold: bool) -> float:
     if unicodedata.east_asian_width(character) in "WF":
         return 1.05
     is_invisible = unicodedata.category(character) in ("Cc", "Cf", "Mn")
     widening = CAPITAL_WIDENING if character.isupper() else 1
-    return 0.0 if is_invisible else widening * sans(200).getlength(character) / 200
+    return 0.0 if is_invisible else widening * sans(200, bold=bold).getlength(character) / 200

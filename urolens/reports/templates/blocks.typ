@@ -6,18 +6,25 @@
 #let wash = rgb("#F3F7F8")
 #let brand = rgb("#0F6C7A")
 
-// Text in any script. Han characters have other shapes in Japanese, Korean and Chinese.
+// Han characters have other shapes in Japanese, Korean and Chinese: Linux's, macOS's and Windows's.
+#let han-fonts = (
+  ja: ("Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic"),
+  ko: ("Noto Sans CJK KR", "Apple SD Gothic Neo", "Malgun Gothic"),
+  zh: ("Noto Sans CJK SC", "PingFang SC", "Microsoft YaHei"),
+)
+
+// Text in any script. For one that DejaVu lacks, Typst looks through the system's fonts.
 #let said(words) = {
-  let (lang, family) = if words.contains(regex("[\\p{Hiragana}\\p{Katakana}]")) {
-    ("ja", "JP")
+  let lang = if words.contains(regex("[\\p{Hiragana}\\p{Katakana}]")) {
+    "ja"
   } else if words.contains(regex("\\p{Hangul}")) {
-    ("ko", "KR")
-  } else if words.contains(regex("\\p{Han}")) { ("zh", "SC") } else { ("en", "SC") }
+    "ko"
+  } else if words.contains(regex("\\p{Han}")) { "zh" } else { "en" }
   // A very long word may break anywhere, so that it stays inside its column.
   show regex("[\\p{Latin}\\p{Greek}\\p{Cyrillic}\\d[:punct:]]{25,}"): word => {
     word.text.clusters().map(box).join()
   }
-  text(lang: lang, font: ("Noto Sans", "Noto Sans Arabic", "Noto Sans CJK " + family), words)
+  text(lang: lang, font: ("DejaVu Sans", ..han-fonts.at(lang, default: ())), words)
 }
 
 #let paragraph(words, label: "") = {
@@ -35,7 +42,7 @@
 
 #let passage-body(it) = {
   block-title(it.title)
-  if it.headline != "" { text(size: 12.5pt, weight: 600, paragraph(it.headline)) }
+  if it.headline != "" { text(size: 11.5pt, weight: 600, paragraph(it.headline)) }
   for line in it.lines { paragraph(line.text, label: line.label) }
 }
 
@@ -112,7 +119,7 @@
 }
 
 #let styled(body) = {
-  set text(font: "Noto Sans", size: 9.5pt, fill: ink)
+  set text(font: "DejaVu Sans", size: 9pt, fill: ink)
   set par(leading: 0.6em)
   set block(spacing: 16pt)
   body

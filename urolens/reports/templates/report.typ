@@ -34,19 +34,20 @@
   sticky: true,
   inset: (bottom: 8pt),
   stroke: (bottom: 1.5pt + brand),
-  text(size: 17pt, weight: 600, it.body),
+  text(size: 15pt, weight: 600, it.body),
 )
-#show heading.where(level: 2): set text(size: 11pt, weight: 600, fill: muted)
+#show heading.where(level: 2): set text(size: 10pt, weight: 600, fill: muted)
 #show heading.where(level: 2): set block(above: 24pt, below: 10pt)
 
 #block(width: 100%, fill: brand, inset: 14pt, {
   set text(fill: white)
   if report.title != report.chapters.first().title {
-    text(size: 20pt, weight: 600, paragraph(report.title))
+    text(size: 18pt, weight: 600, paragraph(report.title))
   }
   paragraph(report.subtitle)
   paragraph(report.notice)
 })
+#if report.at("warning", default: "") != "" { strong(paragraph(report.warning)) }
 #if report.contents != none { listing(report.contents) }
 
 #for (number, chapter) in report.chapters.enumerate() {
