@@ -1,7 +1,8 @@
 """Write a file whole or not at all."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,3 +18,22 @@ def writing_whole(path: Path) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def move_durably(source: Path, target: Path) -> None:
+    """Move a file within its drive, so that after a power cut it is there whole or not at all."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    _flush(source, os.O_RDWR)
+    source.replace(target)
+    if os.name == "posix":
+        with suppress(OSError):  # Some network drives cannot flush a folder, and need not.
+            _flush(target.parent, os.O_RDONLY)
+            _flush(target.parent.parent, os.O_RDONLY)
+
+
+def _flush(path: Path, mode: int) -> None:
+    descriptor = os.open(path, mode)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

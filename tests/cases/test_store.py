@@ -5,9 +5,10 @@ from contextlib import closing
 
 import pytest
 
+from urolens.cases.database import StorageError
 from urolens.cases.intake import Order, link_in, staging, take_in
 from urolens.cases.records import Case, Item, Meeting, View
-from urolens.cases.store import NotFoundError, StorageError, Store
+from urolens.cases.store import NotFoundError, Store
 from urolens.pipeline.errors import UroLensError
 
 SECRET = "Jane Roe'); DROP TABLE cases;-- 1961"

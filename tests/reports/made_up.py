@@ -1,9 +1,12 @@
 """Stored cases whose results are drawn by hand, so that no test depends on what a model says."""
 
+from dataclasses import asdict
+
 import numpy as np
 
 from tests.fieldmaps import FIELD_UM, field_map
 from tests.synthetic import draw_tissue, write_slide
+from urolens import blobs
 from urolens.cases import results
 from urolens.cases.records import Geometry, Item, ModelUsed, Progress, Scale
 from urolens.pipeline.analysis import summarise_slide
@@ -74,7 +77,9 @@ def add_patch(store, case, pattern="G4", **changes):
         measures=[Measure("Mean edge", 3.5, "µm", spreads), Measure("Nuclei", 150)],
         nuclei=Nuclei(np.random.default_rng(0).uniform(0, 256, (150, 2)), np.full(150, 30.0), 15),
     )
-    store.put_blobs(item.id, results.evidence_blob(evidence) | results.thumbnail_blob(rgb))
+    store.put_blobs(
+        item.id, {"evidence": blobs.encode(asdict(evidence))} | results.thumbnail_blob(rgb)
+    )
     return item
 
 

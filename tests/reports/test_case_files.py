@@ -1,9 +1,9 @@
-import base64
 import io
 import json
 import tracemalloc
 import zipfile
 
+import msgpack
 import numpy as np
 import pytest
 import tifffile
@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 from tests.reports.made_up import add_patch, add_slide
 from tests.reports.reading import members_of
 from tests.synthetic import damage_tile, draw_tissue, write_sparse_slide
+from urolens import blobs
 from urolens.cases import results
+from urolens.cases.database import StorageError
 from urolens.cases.records import Case, Item, Progress, View
-from urolens.cases.store import StorageError
 from urolens.cases.transfer.packing import pack_case
 from urolens.cases.transfer.pixels import write_clean_copy
 from urolens.cases.transfer.unpacking import import_case
@@ -52,15 +53,30 @@ def zipped(members):
     return buffer.getvalue()
 
 
+def pickled_array():
+    buffer = io.BytesIO()
+    np.save(buffer, np.array([{}]))
+    return msgpack.ExtType(blobs.NPY, buffer.getvalue())
+
+
+def altered(member, content, path, value):
+    def put(record, path):
+        for key in path[:-1]:
+            record = record[key]
+        record[path[-1]] = value
+
+    if member == "case.json":
+        put(record := json.loads(content), path)
+        return json.dumps(record)
+    stored, (name, *inside) = blobs.decode(content), path
+    if inside:
+        put(record := blobs.decode(stored[name]), inside)
+    return blobs.encode(stored | {name: blobs.encode(record) if inside else value})
+
+
 def assert_untouched(store):
     assert store.count(Case) == store.count(Item) == 0
     assert not [*store.incoming.iterdir(), *store.item_folder("").iterdir()]
-
-
-def npy(array):
-    buffer = io.BytesIO()
-    np.save(buffer, array)
-    return base64.b64encode(buffer.getvalue()).decode()
 
 
 @pytest.mark.parametrize("originals", [False, True])
@@ -160,7 +176,7 @@ def test_an_original_streams_out_and_in_without_being_held_in_memory(
 @pytest.mark.parametrize(
     ("member", "path", "value", "message"),
     [
-        ("case.json", ["format_version"], 2, "later release"),
+        ("case.json", ["format_version"], 99, "later release"),
         ("case.json", ["items", 1, "source"], "../../../cases.sqlite", "name of an image"),
         ("case.json", ["items", 1, "source"], "/absolute.tiff", "name of an image"),
         ("case.json", ["items", 1, "source"], "C:image.tiff", "name of an image"),
@@ -173,10 +189,11 @@ def test_an_original_streams_out_and_in_without_being_held_in_memory(
         ("case.json", ["items", 1, "geometry", "size_px"], [9, 9], "an image"),
         ("case.json", ["case", "views", 0, "field"], 999, "a view"),
         ("case.json", ["case", "views", 0, "box"], [0, 0, 0, 0], "a view"),
-        ("images/2/results.json", ["layout", "grid"], [10**6, 10**6], "map of fields"),
-        ("images/2/results.json", ["readings", "cams"], npy(np.zeros(3)), "readings"),
-        ("images/2/results.json", ["readings", "cams"], npy(np.array([{}])), "the results"),
-        ("images/2/results.json", ["thumbnail"], "AAAA", "the results"),
+        ("images/2/results", ["layout", "grid"], [10**6, 10**6], "map of fields"),
+        ("images/2/results", ["readings-00000000", "cams"], np.zeros(3), "readings"),
+        ("images/2/results", ["readings-00000000", "cams"], pickled_array(), "the results"),
+        ("images/2/results", ["thumbnail"], b"AAAA", "the results"),
+        ("images/2/results", ["readings-00000007"], blobs.encode({}), "the results"),
     ],
     ids=lambda value: str(value)[:24],
 )
@@ -188,12 +205,9 @@ def test_a_faulty_file_is_refused_and_leaves_nothing(
     with editing_views(store, case.id):
         pass
     members = members_of(packed(store, case))
-    part = record = json.loads(members[member])
-    for key in path[:-1]:
-        part = part[key]
-    part[path[-1]] = value
+    members[member] = altered(member, members[member], path, value)
     with pytest.raises(UnreadableError, match=message):
-        received(colleague, zipped(members | {member: json.dumps(record)}))
+        received(colleague, zipped(members))
     assert_untouched(colleague.store)
 
 

@@ -15,9 +15,9 @@ import requests
 
 from tests.server import Server, upload_body, wait_for
 from tests.synthetic import write_sparse_slide
+from urolens.cases.database import StorageError
 from urolens.cases.records import Case, Item
-from urolens.cases.results import load_evidence, load_fields
-from urolens.cases.store import StorageError
+from urolens.cases.results import load_fields, load_thumbnail
 from urolens.pipeline.arrays import encode_png
 from urolens.pipeline.fields import State
 from urolens.settings import Settings
@@ -41,7 +41,7 @@ def assert_whole(server, files):
         for item in items:
             assert item.original.has_opinion, item.original
             assert State.PENDING not in load_fields(store, item).readings.states
-            assert item.geometry.kind == "slide" or load_evidence(store, item)
+            assert load_thumbnail(store, item)
     assert len(list((store.folder / "items").iterdir())) == store.count(Item)
     assert not list(store.incoming.iterdir())
     with closing(sqlite3.connect(store.folder / "cases.sqlite")) as connection:

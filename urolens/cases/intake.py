@@ -1,6 +1,5 @@
 """Bring files into a case: moved from an upload, or left where they are in the slide folder."""
 
-import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -9,10 +8,12 @@ from tempfile import TemporaryDirectory
 
 from pydantic import BaseModel, field_validator
 
+from urolens.cases.database import storage_error
 from urolens.cases.labelled import apply_label, find_labelled
 from urolens.cases.records import Case, Identifier, Item, Scale
-from urolens.cases.store import StorageError, Store
+from urolens.cases.store import Store
 from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.files import move_durably
 from urolens.pipeline.inputs.archives import unpack
 from urolens.pipeline.inputs.discovery import find_inputs, only_slide_in
 from urolens.pipeline.inputs.formats import format_of
@@ -51,7 +52,7 @@ def staging(store: Store) -> Iterator[Path]:
         with TemporaryDirectory(dir=store.incoming) as folder:
             yield Path(folder)
     except OSError as error:
-        raise StorageError(f"The files could not be saved: {error.strerror}.") from None
+        raise storage_error(error) from None
 
 
 def take_in(store: Store, folder: Path, order: Order) -> list[Item]:
@@ -80,19 +81,6 @@ def link_in(store: Store, paths: Sequence[Path], order: Order) -> list[Item]:
     case = _case_for(store, order)
     items = [_item(case, order, path, source=str(path.resolve())) for path in paths]
     return _record(store, case, items, is_new=order.case_id is None)
-
-
-def move_durably(source: Path, target: Path) -> None:
-    """Move a file within the data folder, and have it on disk before a row names it."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    source.rename(target)
-    folders = [target.parent, target.parent.parent] if os.name == "posix" else []
-    for path, mode in [(target, os.O_RDWR), *((folder, os.O_RDONLY) for folder in folders)]:
-        descriptor = os.open(path, mode)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def _group_files(folder: Path) -> dict[Path, list[Path]]:

@@ -103,6 +103,8 @@ class Library:
         if field is None:
             box, cams = fields.layout.extent, fields.stitched_cams()
             summary, evidence = item.original, results.load_evidence(self.store, item)
+            if not evidence and (examination := self._examination(item_id, run)):
+                evidence = examination.explain()
         else:
             box, cams = fields.layout.box(field), fields.readings.cams[field]
             summary, evidence = stored_opinion(item.organ, fields.readings, field), None

@@ -1,42 +1,27 @@
 """The case store: one SQLite file, and a folder of files for each item.
 
-A row is the truth. Files are in place before their row is written and go after it is removed, so
-a crash can leave only folders without rows, which `sweep` clears away.
+A record is the truth. Files are in place before it is written, and files and blobs go after it is
+removed, so a crash can leave only what no record names, which `sweep` clears away.
 """
 
+import os
 import shutil
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypeVar
 
+from filelock import FileLock, Timeout
+
+from urolens.cases import database
+from urolens.cases.database import StorageError
 from urolens.cases.records import Case, Item, Meeting, Record, Stage
 from urolens.pipeline.errors import UroLensError
+from urolens.upgrade.cases import FORMAT_VERSION, backups, remove_from_backup, upgrade_database
 
-FORMAT_VERSION = 1
-SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS cases (id TEXT PRIMARY KEY, record TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS meetings (id TEXT PRIMARY KEY, record TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS items (
-    id TEXT PRIMARY KEY,
-    record TEXT NOT NULL,
-    case_id TEXT AS (json_extract(record, '$.case_id')) STORED REFERENCES cases ON DELETE CASCADE,
-    stage TEXT AS (json_extract(record, '$.stage')) STORED
-);
-CREATE INDEX IF NOT EXISTS items_by_case ON items (case_id);
-CREATE INDEX IF NOT EXISTS items_by_stage ON items (stage);
-CREATE TABLE IF NOT EXISTS blobs (
-    item_id TEXT NOT NULL REFERENCES items ON DELETE CASCADE,
-    name TEXT NOT NULL,
-    content BLOB NOT NULL,
-    PRIMARY KEY (item_id, name)
-);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+RESERVE_BYTES = 16 * 2**20
 TABLES: dict[type[Record], str] = {Case: "cases", Item: "items", Meeting: "meetings"}
 
 AnyRecord = TypeVar("AnyRecord", bound=Record)
@@ -44,10 +29,6 @@ AnyRecord = TypeVar("AnyRecord", bound=Record)
 
 class NotFoundError(UroLensError):
     """The record was deleted, perhaps in another window."""
-
-
-class StorageError(UroLensError):
-    """The data folder cannot be written. Nothing of the failed step was kept."""
 
 
 class Store:
@@ -59,21 +40,20 @@ class Store:
         """Uploads on their way in."""
         self.lock_file = self.folder / "server.lock"
         """Held by the one server that runs this folder's jobs."""
+        self.features = self.folder / "features"
+        """A cache, with a folder for each item."""
         self._database = self.folder / "cases.sqlite"
         self._items = self.folder / "items"
+        self._reserve = self.folder / "reserve"
         self._open: ContextVar[sqlite3.Connection | None] = ContextVar("open", default=None)
-        self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        for subfolder in (self.incoming, self._items):
-            subfolder.mkdir(exist_ok=True, mode=0o700)
-        # Opening and closing the file beside SQLite would drop this process's locks on it.
-        with suppress(FileExistsError):
-            self._database.touch(mode=0o600, exist_ok=False)
-        with self._connection() as connection:
-            (version,) = connection.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT_VERSION:
-                raise StorageError("This data folder was written by a later release of UroLens.")
-            if version == 0:
-                connection.executescript(SCHEMA)
+        try:
+            for path in (self.folder, self.incoming, self.features, self._items):
+                path.mkdir(parents=True, exist_ok=True, mode=0o700)
+            if self._version() != FORMAT_VERSION:
+                with FileLock(self.folder / "upgrade.lock"):
+                    self._create_or_upgrade(self._version())
+        except OSError as error:
+            raise database.storage_error(error) from None
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -119,7 +99,26 @@ class Store:
             self._execute(statement, record.model_dump_json(), identifier)
 
     def delete(self, kind: type[Record], identifier: str) -> None:
-        """Remove a record with all that belongs to it, and every mention of it."""
+        """Remove a record with all that belongs to it, and every mention of it.
+
+        Even deleting needs room on the disk, so a reserve is given up meanwhile.
+        """
+        had_reserve = self._reserve.exists()
+        self._reserve.unlink(missing_ok=True)
+        try:
+            for backup in backups(self.folder):
+                with database.connect(backup) as connection:
+                    remove_from_backup(connection, identifier)
+            for item_id in self._delete_records(kind, identifier):
+                for parent in (self._items, self.features):
+                    shutil.rmtree(parent / item_id, ignore_errors=True)
+            self._clear_orphaned_blobs()
+        finally:
+            if had_reserve:
+                self._fill_reserve()
+
+    def _delete_records(self, kind: type[Record], identifier: str) -> list[str]:
+        """Returns the ids of the items that went."""
         with self.transaction():
             item_ids = [item.id for item in self.items(identifier)]
             if kind is Item:
@@ -130,8 +129,7 @@ class Store:
                 with self.editing(Meeting, meeting.id) as edited:
                     edited.case_ids = [one for one in edited.case_ids if one != identifier]
             self._execute(f"DELETE FROM {TABLES[kind]} WHERE id = ?", identifier)
-        for item_id in item_ids:
-            shutil.rmtree(self.item_folder(item_id), ignore_errors=True)
+        return item_ids
 
     def blobs(self, item_id: str, prefix: str = "") -> dict[str, bytes]:
         """An item's bulky results, in order of name."""
@@ -155,9 +153,56 @@ class Store:
     def sweep(self) -> None:
         """Clear away what a crash left. Only for a server that is starting, and alone."""
         known = {item_id for (item_id,) in self._execute("SELECT id FROM items")}
-        orphans = [folder for folder in self._items.iterdir() if folder.name not in known]
-        for folder in [*self.incoming.iterdir(), *orphans]:
+        folders = [*self._items.iterdir(), *self.features.iterdir()]
+        for folder in [*self.incoming.iterdir(), *(f for f in folders if f.name not in known)]:
             shutil.rmtree(folder, ignore_errors=True)
+        with suppress(StorageError):  # A full disk must not keep the server from starting.
+            self._clear_orphaned_blobs()
+        self._fill_reserve()
+
+    def _clear_orphaned_blobs(self) -> None:
+        for file in (self._database, *backups(self.folder)):
+            with database.connect(file) as connection:
+                database.clear_orphaned_blobs(connection)
+
+    def _fill_reserve(self) -> None:
+        if not self._reserve.exists() or self._reserve.stat().st_size < RESERVE_BYTES:
+            with suppress(OSError):
+                self._reserve.write_bytes(os.urandom(RESERVE_BYTES))  # Zeros might be compressed.
+
+    def _version(self) -> int:
+        if not self._database.exists():
+            return 0
+        return int(self._execute("PRAGMA user_version")[0][0])
+
+    def _create_or_upgrade(self, version: int) -> None:
+        if version > FORMAT_VERSION:
+            raise StorageError("This data folder was written by a later release of UroLens.")
+        if version == 0:
+            if any(self._items.glob("*/")):  # The sweep would take these for a crash's leftovers.
+                raise StorageError(database.DAMAGED.format(name=self._database.name))
+            # Opening and closing the file beside SQLite would drop this process's locks on it.
+            with suppress(FileExistsError):
+                self._database.touch(mode=0o600, exist_ok=False)
+            with self._connection() as connection:
+                connection.executescript(database.SCHEMA)
+        elif version < FORMAT_VERSION:
+            self._upgrade(version)
+
+    def _upgrade(self, version: int) -> None:
+        try:
+            with FileLock(self.lock_file, timeout=0), database.explaining_faults(self._database):
+                upgrade_database(self._database, version, database.SCHEMA)
+        except Timeout:
+            raise StorageError(
+                "An earlier release of UroLens is using this data folder. Stop it first."
+            ) from None
+        except StorageError as error:
+            needed_mb = 2 * self._database.stat().st_size / 1e6
+            raise StorageError(
+                f"The data folder is from an earlier release, and its upgrade needs "
+                f"{needed_mb:,.0f} MB free. Nothing was changed. {error}"
+            ) from error
 
     def _select(self, kind: type[AnyRecord], clause: str, *values: object) -> list[AnyRecord]:
         rows = self._execute(f"SELECT record FROM {TABLES[kind]} {clause}", *values)
@@ -172,16 +217,9 @@ class Store:
         if connection := self._open.get():
             yield connection
             return
-        try:
-            connection = sqlite3.connect(self._database, timeout=60, isolation_level=None)
-            with closing(connection):
-                # Deleted rows are overwritten, and EXTRA makes a commit survive a power cut.
-                for setting in ("foreign_keys = ON", "secure_delete = ON", "synchronous = EXTRA"):
-                    connection.execute(f"PRAGMA {setting}")
-                token = self._open.set(connection)
-                try:
-                    yield connection
-                finally:
-                    self._open.reset(token)
-        except sqlite3.OperationalError as error:
-            raise StorageError(f"The data folder cannot be used: {error}.") from error
+        with database.connect(self._database) as connection:
+            token = self._open.set(connection)
+            try:
+                yield connection
+            finally:
+                self._open.reset(token)

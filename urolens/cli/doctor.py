@@ -77,12 +77,15 @@ def _describe(folder: Path) -> str:
 
 def _data_folder(settings: Settings) -> Iterator[str]:
     from urolens.cases.records import Case
-    from urolens.cases.store import FORMAT_VERSION, Store
+    from urolens.cases.store import Store
+    from urolens.upgrade.cases import FORMAT_VERSION, backups
 
     yield str(settings.data_dir)
     store = Store(settings.data_dir)
     free_gb = shutil.disk_usage(store.folder).free / 1e9
     yield f"{store.count(Case)} cases in format {FORMAT_VERSION}; {free_gb:.1f} GB free"
+    for backup in backups(store.folder):
+        yield f"{backup.name} is from before an upgrade. Delete it once your cases open."
 
 
 def _installed() -> Iterator[str]:

@@ -5,8 +5,9 @@ import threading
 import time
 from contextlib import suppress
 
+from urolens.cases.database import StorageError
 from urolens.cases.records import Item, Stage
-from urolens.cases.store import NotFoundError, StorageError, Store
+from urolens.cases.store import NotFoundError, Store
 from urolens.isolation import Worker, WorkerCrashedError
 from urolens.pipeline.summary import Summary
 

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from urolens.cases import results
+from urolens.cases.database import StorageError
 from urolens.cases.images import open_for_viewing, open_item
 from urolens.cases.records import Geometry, Item, ModelUsed, Progress, Scale, Stage
-from urolens.cases.store import NotFoundError, StorageError, Store
+from urolens.cases.store import NotFoundError, Store
 from urolens.catalogue import model_folder
 from urolens.isolation import Report
 from urolens.pipeline.analysis import grade_patch, summarise_slide
@@ -89,7 +90,6 @@ class _Job:
             blobs = {
                 **results.layout_blob(result.fields.layout),
                 **results.readings_blob(result.fields.readings, first_field=0),
-                **results.evidence_blob(examination.explain()),
             }
             with self._saving("done", blobs) as item:
                 item.original, item.model = result.summary, self._model_used(examination)

@@ -10,9 +10,9 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import BaseRoute, Route
 
 from urolens import workspace
+from urolens.cases.database import StorageError
 from urolens.cases.intake import staging
 from urolens.cases.records import Case
-from urolens.cases.store import StorageError
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.limits import MAX_FILE_BYTES, check_limit
 from urolens.reports.formats import CASE_FILE_SUFFIX, file_name

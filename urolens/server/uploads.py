@@ -14,8 +14,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 
 from urolens import workspace
+from urolens.cases.database import StorageError
 from urolens.cases.intake import Order, staging
-from urolens.cases.store import StorageError
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.limits import MAX_FILE_BYTES, check_limit
 

@@ -19,7 +19,8 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 from urolens import workspace
-from urolens.cases.store import NotFoundError, StorageError
+from urolens.cases.database import StorageError
+from urolens.cases.store import NotFoundError
 from urolens.pipeline.errors import UroLensError
 from urolens.server import notes, pictures, transfers
 from urolens.server.access import AccessGuard, Policy

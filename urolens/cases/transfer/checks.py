@@ -1,13 +1,19 @@
 """Whether the parts of an imported case fit together, so that no page can trip over it later."""
 
 import math
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import PureWindowsPath
 
 import numpy as np
+from PIL.Image import DecompressionBombError
+from pydantic import TypeAdapter
 
+from urolens import blobs
+from urolens.cases import results
 from urolens.cases.records import Case, Item, View
-from urolens.cases.transfer.contents import Results
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.evidence import Evidence
 from urolens.pipeline.fields import CAM_PX, Layout, Readings, State
@@ -17,11 +23,28 @@ from urolens.pipeline.summary import Summary
 MAX_GRID_FIELDS = 2_000_000
 """A whole glass has 150,000."""
 MAX_LENGTH_UM = 1e7
+MALFORMED = (
+    *(ValueError, TypeError, LookupError, AttributeError, RecursionError),
+    *(EOFError, OSError, MemoryError, zlib.error, DecompressionBombError),
+)
 
 
 def require(condition: object, what: str) -> None:
     if not condition:
-        raise UnreadableError(f"This case file is damaged, in {what}. Nothing was imported.")
+        raise _damaged(what)
+
+
+@contextmanager
+def reading(what: str) -> Iterator[None]:
+    """Whatever a decoder or an upgrade raises on a part that is not as it should be."""
+    try:
+        yield
+    except MALFORMED:
+        raise _damaged(what) from None
+
+
+def _damaged(what: str) -> UnreadableError:
+    return UnreadableError(f"This case file is damaged, in {what}. Nothing was imported.")
 
 
 def check_case(case: Case, items: list[Item]) -> None:
@@ -38,8 +61,10 @@ def check_case(case: Case, items: list[Item]) -> None:
         require(not item.is_busy, "the state of an analysis")
 
 
-def check_item(item: Item, found: Results, views: Iterable[View]) -> None:
-    count, classes, review = _check_fields(item, found), set(item.organ.classes), item.review
+def check_item(item: Item, stored: dict[str, bytes], views: Iterable[View]) -> None:
+    classes, review = set(item.organ.classes), item.review
+    with reading("the results"):
+        count = _check_blobs(item, dict(stored))
     for summary in filter(None, (item.original, item.corrected)):
         _check_summary(summary, classes, count)
     named_fields = [*review.relabelled, *review.rejected]
@@ -52,24 +77,33 @@ def check_item(item: Item, found: Results, views: Iterable[View]) -> None:
         require(0 <= view.opacity <= 1, "a view")
         box = view.box
         require(not box or (min(box[2:]) >= 0.01 and max(map(abs, box)) < MAX_LENGTH_UM), "a view")
-    if found.evidence:
-        _check_evidence(found.evidence, classes)
-    require(found.thumbnail is None or _is_picture(found.thumbnail), "a thumbnail")
 
 
-def _check_fields(item: Item, found: Results) -> int:
+def _check_blobs(item: Item, unchecked: dict[str, bytes]) -> int:
     """Returns the number of fields."""
-    layout, readings, geometry = found.layout, found.readings, item.geometry
-    if layout is None:
-        require(readings is None, "the map of fields")
-        return 0
-    require(readings is not None and geometry and geometry.kind == layout.kind, "the map of fields")
-    assert readings is not None
-    _check_layout(layout)
-    _check_readings(readings, layout, len(item.organ.classes))
-    if item.stage == "stopped" and layout.kind == "slide":
-        require(item.progress.done == len(readings), "the state of an analysis")
-    return len(layout)
+
+    def take(kind: TypeAdapter[results.Stored], name: str) -> list[results.Stored]:
+        return results.parse(kind, {name: unchecked.pop(name)} if name in unchecked else {})
+
+    if "thumbnail" in unchecked:
+        require(_is_picture(blobs.decode_jpeg(unchecked.pop("thumbnail"))), "a thumbnail")
+    unpacked_bytes = accumulate(len(blobs.inflate(blob)) for blob in unchecked.values())
+    require(all(total < blobs.MAX_BYTES for total in unpacked_bytes), "the size of the results")
+    for evidence in take(results.EVIDENCE, "evidence"):
+        _check_evidence(evidence, set(item.organ.classes))
+    count = read = 0
+    for layout in take(results.LAYOUT, "layout"):
+        require(item.geometry and item.geometry.kind == layout.kind, "the map of fields")
+        _check_layout(layout)
+        while parts := take(results.READINGS, results.readings_name(read)):
+            _check_readings(parts[0], layout, len(item.organ.classes))
+            read += len(parts[0])
+        count = len(layout)
+        require(read <= count, "the fields’ readings")
+        is_resumable = item.stage == "stopped" and layout.kind == "slide"
+        require(not is_resumable or item.progress.done == read, "the state of an analysis")
+    require(not unchecked, "the results")
+    return count
 
 
 def _check_layout(layout: Layout) -> None:
@@ -84,7 +118,7 @@ def _check_layout(layout: Layout) -> None:
 
 def _check_readings(readings: Readings, layout: Layout, class_count: int) -> None:
     states, side_px, what = readings.states, CAM_PX[layout.kind], "the fields’ readings"
-    require(_holds(states, "iu", None) and len(states) <= len(layout), what)
+    require(_holds(states, "iu", None), what)
     require(np.isin(states, list(State)).all(), what)
     require(_holds(readings.probabilities, "f", len(states), class_count), what)
     require(_holds(readings.cams, "f", len(states), class_count, side_px, side_px), what)

@@ -1,28 +1,24 @@
 """Write a case file, a chunk at a time."""
 
-import io
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-import numpy as np
-from PIL import Image
-
-from urolens.cases import results
+from urolens import blobs
 from urolens.cases.images import open_for_viewing
 from urolens.cases.intake import staging
 from urolens.cases.records import Case, Item
 from urolens.cases.store import Store
 from urolens.cases.transfer import contents
-from urolens.cases.transfer.contents import Manifest, Results
+from urolens.cases.transfer.contents import Manifest
 from urolens.cases.transfer.pixels import write_clean_copy
 from urolens.pipeline.errors import UnreadableError, UroLensError
-from urolens.pipeline.fields import Readings, State
 from urolens.pipeline.inputs.archives import CHUNK_BYTES
 from urolens.pipeline.inputs.discovery import only_slide_in
 from urolens.pipeline.inputs.multifile import slide_files
 from urolens.pipeline.summary import RESEARCH_NOTICE
+from urolens.upgrade.cases import FORMAT_VERSION
 
 CLEAN_COPY = "pixels.tif"
 WITHOUT_ORIGINALS = (
@@ -60,8 +56,8 @@ def _chunks(
             with store.transaction():
                 item = store.get(Item, listed.id)
                 _check_ready(store, item)
-                found = _results(store, item)
-            _add_text(archive, f"{folder}/{contents.RESULTS}", found.model_dump_json())
+                found = store.blobs(item.id)
+            archive.writestr(ZipInfo(f"{folder}/{contents.RESULTS}"), blobs.encode(found))
             item, files = _original(store, item) if originals else _cleaned(store, item, scratch)
             packed.append(item.model_copy(update={"model_folder": ""}))
             for name, path in files.items():
@@ -69,7 +65,7 @@ def _chunks(
                     yield pipe.drain()
         manifest = Manifest(
             format="urolens-case",
-            format_version=contents.FORMAT_VERSION,
+            format_version=FORMAT_VERSION,
             holds_originals=originals,
             case=case,
             items=packed,
@@ -85,19 +81,6 @@ def _check_ready(store: Store, item: Item) -> None:
         raise UnreadableError(
             f"The file of {item.title} has been moved or deleted from its folder."
         )
-
-
-def _results(store: Store, item: Item) -> Results:
-    found = Results(evidence=results.load_evidence(store, item))
-    if jpeg := results.load_thumbnail(store, item):
-        found.thumbnail = np.asarray(Image.open(io.BytesIO(jpeg)))
-    if fields := results.load_fields(store, item):
-        table, read = fields.readings, fields.readings.states != State.PENDING
-        found.layout = fields.layout
-        found.readings = Readings(
-            table.states[read], table.probabilities[read], table.cams[read], table.landmarks_um
-        )
-    return found
 
 
 def _cleaned(store: Store, item: Item, scratch: Path) -> tuple[Item, dict[str, Path]]:

@@ -1,0 +1,1 @@
+"""All that knows an earlier stored format. Past here, only today's exists."""
