@@ -14,6 +14,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import Line, median_seconds
+from urolens.catalogue import load_grader
 from urolens.pipeline.analysis import Result, analyse
 from urolens.pipeline.arrays import Ints, Rgb
 from urolens.pipeline.inputs.slides import open_slide
@@ -91,7 +92,7 @@ def prostate(data: Path, _scratch: Path) -> Iterator[Line]:
 
 def analyse_slide(organ: Organ, path: Path) -> Result:
     with open_slide(path) as slide:
-        return analyse(slide, organ, organ.load_grader())
+        return analyse(slide, organ, load_grader(organ))
 
 
 def _padded_to_512(rgb: Rgb) -> Rgb:

@@ -8,9 +8,9 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from benchmarks.timing import Line, median_seconds
-from urolens.pipeline.bladder.settings import FIELD_PX, NETWORK_FILE, OUTPUTS
+from urolens.catalogue import open_model
+from urolens.pipeline.bladder.settings import FIELD_PX, OUTPUTS
 from urolens.pipeline.device import CUDA_PROVIDER, find_device
-from urolens.pipeline.organs import BLADDER
 from urolens.pipeline.parallel import map_in_order
 from urolens.pipeline.runtime import Network
 
@@ -22,8 +22,8 @@ def gpu(_data: Path, _scratch: Path) -> Iterator[Line]:
     if not find_device().is_cuda:
         yield Line(WORK, "not run: no CUDA device")
         return
-    path = BLADDER.open_model().folder / NETWORK_FILE
-    ours, plain = Network(path), onnxruntime.InferenceSession(path, providers=[CUDA_PROVIDER[0]])
+    graph = open_model("bladder").encoders["dceac"].graph
+    ours, plain = Network(graph), onnxruntime.InferenceSession(graph, providers=[CUDA_PROVIDER[0]])
     (given,) = plain.get_inputs()
     shape = (BATCH_PATCHES, FIELD_PX, FIELD_PX, given.shape[-1])
     batch = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)

@@ -1,20 +1,23 @@
 """From an open image to its result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from urolens.pipeline.arrays import Floats
-from urolens.pipeline.errors import RefusedError
-from urolens.pipeline.examination import Examination
-from urolens.pipeline.fields import FieldMap
+from urolens.pipeline.examination import Encoded, Examination, classify, tabulate
+from urolens.pipeline.fields import FieldMap, Layout
 from urolens.pipeline.grader import Grader, Reading
 from urolens.pipeline.inputs.slides import Slide
+from urolens.pipeline.models import Model
 from urolens.pipeline.opinion import give_opinion, note_gaps
-from urolens.pipeline.organs import Organ
+from urolens.pipeline.organs import BLADDER, Organ
 from urolens.pipeline.review import Review, apply_review
+from urolens.pipeline.scoring import summarise_slide
 from urolens.pipeline.summary import Summary
 from urolens.pipeline.support import require_assessed
 
@@ -25,6 +28,23 @@ class Result:
 
     summary: Summary
     fields: FieldMap
+
+
+def grader_of(model: Model) -> Grader[Any]:
+    """An organ's model, ready to run. Those used last stay loaded."""
+    return _load_grader(model.folder, model.card.task, model.title)
+
+
+@lru_cache(maxsize=4)
+def _load_grader(folder: Path, task: str, _title: str) -> Grader[Any]:
+    # Imported here, as neither organ should wait for the other's libraries.
+    if task == BLADDER.key:
+        from urolens.pipeline.bladder.grader import BladderGrader
+
+        return BladderGrader(Model(folder))
+    from urolens.pipeline.prostate.grader import ProstateGrader
+
+    return ProstateGrader(Model(folder))
 
 
 def analyse(
@@ -50,30 +70,28 @@ def analyse(
 
 
 def grade_patch(examination: Examination) -> Result:
-    organ, layout = examination.organ, examination.layout
-    every = range(len(layout))
-    outcomes = examination.read(every)
-    fields = FieldMap(layout, examination.tabulate(every, outcomes))
+    layout = examination.layout
+    return score_features(examination.grader, layout, examination.encode(range(len(layout))))
+
+
+def score_features(
+    grader: Grader[Any], layout: Layout, encoded: Sequence[Encoded], *, specimen: str = ""
+) -> Result:
+    """The result from the features of all fields. It reads no pixel and runs no network."""
+    organ, outcomes = grader.organ, classify(grader, encoded)
+    fields = FieldMap(layout, tabulate(grader, layout, 0, outcomes))
+    if layout.kind == "slide":
+        return Result(summarise_slide(organ, fields, Review(specimen=specimen)), fields)
     reviewed = apply_review(organ, fields, Review())
     require_assessed(reviewed)
     readings = [outcome for outcome in outcomes if isinstance(outcome, Reading)]
-    opinion = give_opinion(organ, examination.grader, readings, layout.tissue_mm2[reviewed.counted])
+    opinion = give_opinion(organ, grader, readings, layout.tissue_mm2[reviewed.counted])
     return Result(note_gaps(opinion, reviewed), fields)
 
 
 def grade_field(examination: Examination, index: int) -> tuple[Summary, Floats] | None:
     """The opinion on one field of a slide, as if it were a patch, and its maps at full size."""
-    (outcome,) = examination.read([index])
+    (outcome,) = classify(examination.grader, examination.encode([index]))
     if not isinstance(outcome, Reading):
         return None
     return give_opinion(examination.organ, examination.grader, [outcome], np.ones(1)), outcome.cams
-
-
-def summarise_slide(organ: Organ, fields: FieldMap, review: Review) -> Summary:
-    """A slide's summary under the clinician's corrections."""
-    reviewed = apply_review(organ, fields, review)
-    try:
-        require_assessed(reviewed)
-    except RefusedError as error:
-        return Summary.of_failure(error)
-    return organ.summarise_slide(reviewed)

@@ -12,6 +12,17 @@ class UnreadableError(UroLensError):
     """The file is empty, damaged, of an unknown kind or past a limit. Status `error`."""
 
 
+class ModelError(UroLensError):
+    """The model cannot be used, whatever the image. Status `error`."""
+
+    @classmethod
+    def of_file(cls, name: str, fault: str) -> "ModelError":
+        return cls(
+            f"The model cannot be used: its {name} is {fault}. Copy the model's whole folder "
+            "again or, for a model that ships, install UroLens again."
+        )
+
+
 class RefusedError(UroLensError):
     """The image opens but is not something we can assess. Status `refused`."""
 

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
@@ -12,7 +13,7 @@ from urolens.pipeline.arrays import Floats, Rgb
 from urolens.pipeline.errors import RefusedError, UnreadableError
 from urolens.pipeline.evidence import Evidence
 from urolens.pipeline.fields import CAM_PX, Layout, Readings, State
-from urolens.pipeline.grader import Grader, Reading
+from urolens.pipeline.grader import Features, Grader, Reading
 from urolens.pipeline.inputs.slides import Slide
 from urolens.pipeline.organs import Organ
 from urolens.pipeline.parallel import core_count, map_in_order
@@ -23,6 +24,9 @@ SMALLEST_PATCH_UM = 80
 SAMPLE_FIELDS = 24
 BATCH_FIELDS = 16
 BATCHES_PER_CORE = 6
+
+Encoded: TypeAlias = Features | State
+"""A field's features, or why it has none."""
 
 
 class Examination:
@@ -64,9 +68,8 @@ class Examination:
         column, row = self.layout.cells[index]
         return self._patch[row * height :, column * width :][:height, :width]
 
-    def read(self, indices: Sequence[int]) -> list[Reading | State]:
-        """Each field's reading, or why it has none."""
-        outcomes: dict[int, Reading | State] = {}
+    def encode(self, indices: Sequence[int]) -> list[Encoded]:
+        outcomes: dict[int, Encoded] = {}
         sharp: dict[int, Rgb] = {}
         for index in indices:
             if (rgb := self._pixels_if_readable(index)) is None:
@@ -77,32 +80,23 @@ class Examination:
             else:
                 sharp[index] = rgb
         if sharp:
-            readings = self.grader.read(np.stack(list(sharp.values())), self._profile)
-            outcomes.update(zip(sharp, readings, strict=True))
+            features = self.grader.encode(np.stack(list(sharp.values())), self._profile)
+            outcomes.update(zip(sharp, features, strict=True))
         return [outcomes[index] for index in indices]
 
-    def read_all(self, start: int = 0) -> Iterator[Readings]:
+    def encode_all(self, start: int = 0) -> Iterator[list[Encoded]]:
         """Runs of fields from `start` on, in order. Reading and inference overlap across cores."""
         every = range(len(self.layout))
         # On a small slide, full batches would leave cores idle while the last one is read.
         size = min(BATCH_FIELDS, math.ceil(len(every) / (BATCHES_PER_CORE * core_count())))
         batches = (every[first : first + size] for first in every[start::size])
-        return map_in_order(lambda batch: self.tabulate(batch, self.read(batch)), batches)
+        return map_in_order(self.encode, batches)
 
-    def tabulate(self, indices: Sequence[int], outcomes: Sequence[Reading | State]) -> Readings:
-        cam_px = CAM_PX[self.layout.kind]
-        table = Readings.blank(len(indices), len(self.organ.classes), cam_px, State.PENDING)
-        landmarks_um = [table.landmarks_um]
-        for row, (index, outcome) in enumerate(zip(indices, outcomes, strict=True)):
-            if isinstance(outcome, State):
-                table.states[row] = outcome
-                continue
-            table.states[row] = self._state_of(outcome)
-            table.probabilities[row] = outcome.probabilities
-            table.cams[row] = _resize_cams(outcome.cams, cam_px)
-            landmarks_um.append(outcome.landmarks_um + self.layout.box(index)[:2])
-        all_um = np.concatenate(landmarks_um, dtype=np.float32)
-        return Readings(table.states, table.probabilities, table.cams, all_um)
+    def read_all(self, start: int = 0) -> Iterator[Readings]:
+        """The same runs, each under the head."""
+        for encoded in self.encode_all(start):
+            yield tabulate(self.grader, self.layout, start, classify(self.grader, encoded))
+            start += len(encoded)
 
     def explain(self, index: int | None = None) -> Evidence:
         """The evidence in one field or, with no index, in the whole patch."""
@@ -116,12 +110,6 @@ class Examination:
         except UnreadableError:
             return None
 
-    def _state_of(self, reading: Reading) -> State:
-        if reading.doubt:
-            return State.UNFAMILIAR
-        settled = len(self.grader.candidates(reading.probabilities)) == 1
-        return State.GRADED if settled else State.UNCERTAIN
-
     def _samples(self) -> list[Rgb]:
         """Well-filled fields from all over a slide, which stand for its stain and its quality."""
         tissue_mm2 = self.layout.tissue_mm2
@@ -132,6 +120,36 @@ class Examination:
         if not samples:
             raise UnreadableError("The slide is damaged: none of the sampled fields can be read.")
         return samples
+
+
+def classify(grader: Grader[Any], encoded: Sequence[Encoded]) -> list[Reading | State]:
+    """Each field's reading, or why it has none."""
+    features = [one for one in encoded if not isinstance(one, State)]
+    readings = iter(grader.classify(features) if features else [])
+    return [one if isinstance(one, State) else next(readings) for one in encoded]
+
+
+def tabulate(
+    grader: Grader[Any], layout: Layout, first: int, outcomes: Sequence[Reading | State]
+) -> Readings:
+    """The outcomes of consecutive fields, from field `first` on, as they are stored."""
+    cam_px = CAM_PX[layout.kind]
+    table = Readings.blank(len(outcomes), len(grader.organ.classes), cam_px, State.PENDING)
+    landmarks_um = [table.landmarks_um]
+    for row, outcome in enumerate(outcomes):
+        if isinstance(outcome, State):
+            table.states[row] = outcome
+            continue
+        table.states[row] = state_of(grader, outcome)
+        table.probabilities[row] = outcome.probabilities
+        table.cams[row] = _resize_cams(outcome.cams, cam_px)
+        landmarks_um.append(outcome.landmarks_um + layout.box(first + row)[:2])
+    return replace(table, landmarks_um=np.concatenate(landmarks_um, dtype=np.float32))
+
+
+def state_of(grader: Grader[Any], reading: Reading) -> State:
+    is_settled = len(grader.candidates(reading.probabilities)) == 1
+    return reading.doubt or (State.GRADED if is_settled else State.UNCERTAIN)
 
 
 def _check_scale(slide: Slide, organ: Organ) -> None:

@@ -39,8 +39,32 @@ class State(IntEnum):
     BLURRED = 3
     UNREADABLE = 4
     PENDING = 5
+    FAINT_STAIN = 6
+    DIFFUSE_STAIN = 7
 
 
+class Doubt(NamedTuple):
+    """Why a field needs review whatever its probabilities, in a clinician's words."""
+
+    of_tissue: str
+    """Completes "40% of the tissue is"."""
+    of_field: str
+
+
+DOUBTS = {
+    State.UNFAMILIAR: Doubt(
+        "unlike what the model learned from",
+        "This tissue is unlike what the model learned from. "
+        "Check the organ, the stain and the scale.",
+    ),
+    State.FAINT_STAIN: Doubt(
+        "faintly stained", "The staining is faint, so the outline of the tumour is unreliable."
+    ),
+    State.DIFFUSE_STAIN: Doubt(
+        "diffusely stained",
+        "The staining is diffuse and hardly stands out, so no buds are counted here.",
+    ),
+}
 UNASSESSED = {
     State.BLURRED: "out of focus",
     State.UNREADABLE: "unreadable in the file",

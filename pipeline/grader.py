@@ -1,16 +1,22 @@
-"""The one interface behind which an organ's model stands."""
+"""The one interface behind which an organ's model stands: encoders, then a head."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from urolens.pipeline.arrays import Floats, Rgb
 from urolens.pipeline.evidence import Evidence
+from urolens.pipeline.fields import State
 from urolens.pipeline.models import Model
+from urolens.pipeline.organs import Organ
 
 StainProfile = TypeVar("StainProfile")
+Features: TypeAlias = dict[str, NDArray[Any]]
+"""All that the encoders found in one field. A head needs nothing else."""
 
 
 @dataclass(frozen=True)
@@ -22,38 +28,57 @@ class Reading:
     cams: Floats
     """(classes, h, w), spanning the field exactly. Positive values speak for the class, in units
     that compare between fields, so that the maps of a slide can be stitched."""
-    doubt: str = ""
-    """Why the field needs review whatever its probabilities, in a clinician's words."""
+    doubt: State | None = None
+    """One of `fields.DOUBTS`: why the field needs review whatever its probabilities."""
     readers: dict[str, Floats] = field(default_factory=dict)
-    """Where several readers are fused: each one's probabilities, by its display name."""
+    """Where several methods give an opinion: each one's probabilities, by its display name."""
     landmarks_um: Floats = field(default_factory=lambda: np.empty((0, 2)))
     """(n, 2) x and y within the field of the objects that a slide counts (candidate buds)."""
+    anatomy: NDArray[np.uint8] | None = None
+    """(2, h, w) spanning the field: how much of each pixel is epithelium, and lumen, of 255."""
 
 
-class Grader(Protocol[StainProfile]):
+class Grader(ABC, Generic[StainProfile]):
     """An organ's model. Safe to call from several threads at once.
 
     Every image that it is given is already at `um_per_px`.
     """
 
-    @property
-    def model(self) -> Model: ...
+    organ: ClassVar[Organ]
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.um_per_px, self.field_px = model.manifest.um_per_px, model.manifest.field_px
 
     @property
-    def um_per_px(self) -> float: ...
+    def features_key(self) -> str:
+        """Names what `encode` gives, for the cache."""
+        return self.model.features_key(*sorted(self.model.manifest.encoders))
 
-    @property
-    def field_px(self) -> int:
-        """The side of a slide's tiles. A patch's fields are 0.35 to 1.5 times this, and oblong."""
-
+    @abstractmethod
     def profile(self, samples: Sequence[Rgb]) -> StainProfile:
         """Measure the stain once, on a whole patch or on tiles from all over a slide."""
 
-    def read(self, fields: Rgb, profile: StainProfile) -> list[Reading]:
-        """Read a stack of fields (count, height, width, 3)."""
+    @abstractmethod
+    def encode(self, fields: Rgb, profile: StainProfile) -> list[Features]:
+        """Run the encoders on a stack of fields (count, height, width, 3)."""
 
+    @abstractmethod
+    def classify(self, features: Sequence[Features]) -> list[Reading]:
+        """Run the head, in NumPy, on fields of one size."""
+
+    @abstractmethod
     def candidates(self, probabilities: Floats) -> list[int]:
         """The conformal prediction set: the classes that cannot be ruled out, likeliest first."""
 
+    @abstractmethod
     def explain(self, rgb: Rgb, profile: StainProfile) -> Evidence:
         """Measure what a clinician can check by eye in one patch or field, up to 1.5 mm across."""
+
+    def read(self, fields: Rgb, profile: StainProfile) -> list[Reading]:
+        return self.classify(self.encode(fields, profile))
+
+
+def stacked(features: Sequence[Features], name: str) -> NDArray[Any]:
+    """One feature of several fields, a row a field."""
+    return np.stack([one[name] for one in features])

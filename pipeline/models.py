@@ -1,39 +1,40 @@
-"""A model folder: weights, `card.json` and `evaluation.json`. Data only, never code."""
+"""A model folder: a manifest that names encoders, a head, and a card. Data only, never code."""
 
-import hashlib
-from dataclasses import dataclass
+import io
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, JsonValue, ValidationError
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field, JsonValue, PositiveFloat, PositiveInt, ValidationError
 
-from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.encoders import DataCredit, Encoder, digest
+from urolens.pipeline.errors import ModelError
 from urolens.pipeline.evaluation import Evaluation
+from urolens.pipeline.files import writing_whole
 
+FORMAT_VERSION = 2
 SHIPPED_MODELS = Path(__file__).resolve().parent.parent / "models"
+ENCODERS_FOLDER = "encoders"
+MANIFEST_FILE = "model.json"
+HEAD_FILE = "head.npz"
 CARD_FILE = "card.json"
 EVALUATION_FILE = "evaluation.json"
 
-Settings = TypeVar("Settings", bound=BaseModel)
-
-
-class DataCredit(BaseModel):
-    """A data set, or public weights, that a model learned from."""
-
-    name: str
-    credit: str
-    terms: str
+Digest = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
+Parsed = TypeVar("Parsed", bound=BaseModel)
 
 
 class Card(BaseModel):
     """What a model is, where it comes from and what it cannot do."""
 
-    format_version: Literal[1] = 1
+    format_version: int = Field(default=FORMAT_VERSION, le=FORMAT_VERSION)
     name: str
     version: str
     task: str
-    """An organ's key, or `nuclei` for a segmenter."""
+    """An organ's key, `nuclei` for a segmenter, or `quality` for a stain check."""
     learned_from: str
     """The one plain line shown beside every result."""
     performance: str
@@ -45,52 +46,148 @@ class Card(BaseModel):
     limits: list[str]
 
 
-@dataclass(frozen=True)
-class Model:
-    """A model folder on disk."""
+class Manifest(BaseModel):
+    """All that decides a model's results."""
 
-    folder: Path
-    card: Card
+    fingerprint: str
+    """Names the model in results. It is a digest of the rest, taken when the model was made."""
+    classes: list[str]
+    um_per_px: PositiveFloat
+    field_px: PositiveInt
+    """The side of a slide's fields. A patch's are 0.35 to 1.5 times this, and oblong."""
+    encoders: dict[str, Digest]
+    """Keys, by the part that each plays."""
+    head: Digest
+    settings: dict[str, JsonValue]
+    """Those of the task's own grader."""
+
+
+class Model:
+    """A model folder, read a file at a time. Raises ModelError for one that is not whole."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
 
     @classmethod
-    def open(cls, folder: Path) -> "Model":
-        try:
-            return cls(folder, Card.model_validate_json((folder / CARD_FILE).read_bytes()))
-        except (OSError, ValidationError) as error:
-            raise UnreadableError(
-                f"This is not a model folder that this release can open: its {CARD_FILE} is "
-                "missing, damaged or from a later release."
-            ) from error
+    def open(cls, folder: Path, task: str = "") -> Self:
+        """A finished model, if it is one for `task`."""
+        model = cls(folder)
+        if task not in ("", model.card.task):
+            raise ModelError(f"This model is for {model.card.task}, not for {task}.")
+        _ = model.manifest
+        return model
+
+    @classmethod
+    def shipped(cls, task: str) -> Self:
+        return cls.open(SHIPPED_MODELS / task, task)
+
+    @cached_property
+    def card(self) -> Card:
+        return self._parse(Card, CARD_FILE)
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return self._parse(Manifest, MANIFEST_FILE)
 
     @cached_property
     def evaluation(self) -> Evaluation:
-        return Evaluation.model_validate_json((self.folder / EVALUATION_FILE).read_bytes())
+        return self._parse(Evaluation, EVALUATION_FILE)
 
     @cached_property
+    def head(self) -> dict[str, NDArray[Any]]:
+        if digest(content := self._read(HEAD_FILE)) != self.manifest.head:
+            raise ModelError.of_file(HEAD_FILE, "damaged or cut short")
+        return dict(np.load(io.BytesIO(content)))
+
+    @cached_property
+    def encoders(self) -> dict[str, Encoder]:
+        """By the part that each plays: the folder's own copy, or else the one that ships."""
+        own, shipped = self.folder / ENCODERS_FOLDER, SHIPPED_MODELS / ENCODERS_FOLDER
+        return {
+            role: Encoder.read(own if (own / f"{key}.onnx").exists() else shipped, key)
+            for role, key in self.manifest.encoders.items()
+        }
+
+    @property
     def fingerprint(self) -> str:
-        """A digest of every file that can change a result."""
-        digest = hashlib.sha256()
-        for path in sorted(self.folder.iterdir()):
-            if path.is_file() and path.name not in (CARD_FILE, EVALUATION_FILE):
-                digest.update(path.read_bytes())
-        return digest.hexdigest()[:12]
+        return self.manifest.fingerprint
 
     @property
     def title(self) -> str:
         return f"{self.card.name} {self.card.version} ({self.fingerprint})"
 
+    def settings(self, kind: type[Parsed]) -> Parsed:
+        try:
+            return kind.model_validate(self.manifest.settings)
+        except ValidationError as error:
+            raise ModelError.of_file(MANIFEST_FILE, "damaged or from a later release") from error
 
-def read_settings(kind: type[Settings], path: Path) -> Settings:
-    """A grader's own JSON file in a model folder."""
-    try:
-        return kind.model_validate_json(path.read_bytes())
-    except (OSError, ValidationError) as error:
-        raise UnreadableError(
-            f"The model's {path.name} is missing, damaged or from a later release."
-        ) from error
+    def features_key(self, *roles: str) -> str:
+        """Models with the same key lay out the same fields, and can read each other's features."""
+        manifest = self.manifest
+        keys = [manifest.encoders.get(role) for role in roles]
+        return digest(repr((manifest.um_per_px, manifest.field_px, keys)).encode())
+
+    def verify(self) -> None:
+        """Read every file, and run none."""
+        _ = self.card, self.head, self.encoders, self.evaluation
+
+    def _read(self, name: str) -> bytes:
+        try:
+            return (self.folder / name).read_bytes()
+        except OSError as error:
+            raise ModelError.of_file(name, "missing") from error
+
+    def _parse(self, kind: type[Parsed], name: str) -> Parsed:
+        try:
+            return kind.model_validate_json(self._read(name))
+        except ValidationError as error:
+            raise ModelError.of_file(name, "damaged or from a later release") from error
+
+
+def write_model(
+    folder: Path,
+    *,
+    classes: Sequence[str] = (),
+    um_per_px: float,
+    field_px: int,
+    encoders: Mapping[str, Encoder],
+    head: Mapping[str, Any] | None = None,
+    settings: BaseModel | None = None,
+    fingerprint: str = "",
+) -> Model:
+    """Write all but the card, and the manifest last. Only an upgrade gives a `fingerprint`.
+
+    A lab's model holds its own copy of each encoder, so that it outlives those that ship today.
+    """
+    if not fingerprint:  # An earlier model's card must not vouch for these weights.
+        (folder / CARD_FILE).unlink(missing_ok=True)
+    is_shipped = folder.resolve().parent == SHIPPED_MODELS
+    for encoder in encoders.values():
+        encoder.write((SHIPPED_MODELS if is_shipped else folder) / ENCODERS_FOLDER)
+    arrays = io.BytesIO()
+    np.savez(arrays, **(head or {}))
+    manifest = Manifest(
+        fingerprint="",
+        classes=list(classes),
+        um_per_px=um_per_px,
+        field_px=field_px,
+        encoders={role: encoder.key for role, encoder in encoders.items()},
+        head=digest(arrays.getvalue()),
+        settings=settings.model_dump(mode="json") if settings else {},
+    )
+    manifest.fingerprint = fingerprint or digest(manifest.model_dump_json().encode())[:12]
+    _write(folder / HEAD_FILE, arrays.getvalue())
+    _write(folder / MANIFEST_FILE, manifest.model_dump_json().encode())
+    return Model(folder)
 
 
 def describe_model(folder: Path, card: Card, evaluation: Evaluation) -> None:
     """Write a model's card and evaluation. The card comes last: it marks the folder as whole."""
-    (folder / EVALUATION_FILE).write_text(evaluation.model_dump_json(), encoding="utf-8")
-    (folder / CARD_FILE).write_text(card.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    _write(folder / EVALUATION_FILE, evaluation.model_dump_json().encode())
+    _write(folder / CARD_FILE, card.model_dump_json(indent=2).encode() + b"\n")
+
+
+def _write(path: Path, content: bytes) -> None:
+    with writing_whole(path) as file:
+        file.write(content)

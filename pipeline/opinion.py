@@ -7,7 +7,7 @@ import numpy as np
 
 from urolens.pipeline.arrays import Floats, Mask
 from urolens.pipeline.errors import RefusedError
-from urolens.pipeline.fields import UNASSESSED, Readings, State
+from urolens.pipeline.fields import DOUBTS, UNASSESSED, Readings, State
 from urolens.pipeline.grader import Grader, Reading
 from urolens.pipeline.organs import Organ
 from urolens.pipeline.review import Reviewed
@@ -25,9 +25,9 @@ def give_opinion(
     best = int(probabilities.argmax())
 
     reasons = []
-    doubted = np.array([bool(reading.doubt) for reading in readings])
-    if np.average(doubted, weights=weights) >= 0.5:
-        reasons.append(readings[int(np.argmax(doubted * weights))].doubt)
+    doubted = weights * [reading.doubt is not None for reading in readings]
+    if doubted.sum() >= weights.sum() / 2 and (doubt := readings[int(doubted.argmax())].doubt):
+        reasons.append(DOUBTS[doubt].of_field)
     if rivals := [index for index in grader.candidates(probabilities) if index != best]:
         names = [_lower_first(organ.patterns[index].name) for index in (best, *rivals)]
         reasons.append(f"The model cannot decide between {_listed(names)}.")
@@ -57,12 +57,13 @@ def stored_opinion(organ: Organ, readings: Readings, index: int) -> Summary:
     if state in UNASSESSED:
         return Summary.of_failure(RefusedError(f"This field is {UNASSESSED[state]}."))
     pattern = organ.patterns[int(probabilities.argmax())]
+    doubt = DOUBTS[state].of_field if state in DOUBTS else "The model was not sure of this field."
     return Summary(
         status="graded" if state == State.GRADED else "uncertain",
         label=pattern.key,
         headline=pattern.name,
         pattern=pattern.key,
-        reasons=[] if state == State.GRADED else ["The model was not sure of this field."],
+        reasons=[] if state == State.GRADED else [doubt],
         probabilities=dict(zip(organ.classes, probabilities.tolist(), strict=True)),
     )
 

@@ -1,20 +1,9 @@
-"""The organs that UroLens grades. A new one is an entry here, a grader and a slide summary."""
+"""The organs that UroLens grades: their classes, stains and the words of their reports."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from pathlib import Path
-from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Literal
 
-from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.fields import Kind
-from urolens.pipeline.grader import Grader
-from urolens.pipeline.models import SHIPPED_MODELS, Model
-
-if TYPE_CHECKING:
-    from urolens.pipeline.review import Reviewed
-    from urolens.pipeline.summary import Summary
 
 NEEDLE_BIOPSY = "Untreated needle biopsy"
 
@@ -30,7 +19,7 @@ class Pattern:
 
 @dataclass(frozen=True)
 class Organ:
-    """All that the application knows of an organ. Its code is named, and loaded on first use."""
+    """All that the application knows of an organ."""
 
     key: str
     name: str
@@ -39,9 +28,6 @@ class Organ:
     patterns: tuple[Pattern, ...]
     """From least to most severe; the first is the absence of tumour."""
     coarsest_um_per_px: float
-    grader: str
-    slide_summary: str
-    specimen_summary: str
     scope: str
     """What the result does and does not mean."""
     specimens: tuple[str, ...] = ()
@@ -70,33 +56,6 @@ class Organ:
         patterns = self.patterns[:1] if scores else self.patterns
         return {p.key: p.name for p in patterns} | {o: o for o in scores + self.other_opinions}
 
-    def open_model(self, folder: Path | None = None) -> Model:
-        """The model in a folder, or the one that ships."""
-        model = Model.open(folder or SHIPPED_MODELS / self.key)
-        if model.card.task != self.key:
-            raise UnreadableError(f"This model is for {model.card.task}, not for {self.key}.")
-        return model
-
-    def load_grader(self, folder: Path | None = None) -> Grader[Any]:
-        model = self.open_model(folder)
-        return _load_grader(self.grader, model.folder, model.card.model_dump_json())
-
-    def summarise_slide(self, reviewed: "Reviewed") -> "Summary":
-        summarise: Callable[[Reviewed], Summary] = resolve_name(self.slide_summary)
-        return summarise(reviewed)
-
-    def summarise_specimen(self, slides: Sequence["Summary"]) -> str:
-        """One line for several slides of one specimen."""
-        summarise: Callable[[Sequence[Summary]], str] = resolve_name(self.specimen_summary)
-        return summarise(slides)
-
-
-@lru_cache(maxsize=4)
-def _load_grader(grader_class: str, folder: Path, _card: str) -> Grader[Any]:
-    # The card is in the key so that a folder that was trained again is loaded again.
-    grader: Grader[Any] = resolve_name(grader_class)(Model.open(folder))
-    return grader
-
 
 BLADDER = Organ(
     key="bladder",
@@ -109,9 +68,6 @@ BLADDER = Organ(
         Pattern("infiltrative", "Infiltrative", "#882255"),
     ),
     coarsest_um_per_px=2.5,
-    grader="urolens.pipeline.bladder.grader:BladderGrader",
-    slide_summary="urolens.pipeline.bladder.budding:summarise_slide",
-    specimen_summary="urolens.pipeline.bladder.budding:summarise_specimen",
     scope="A growth pattern of cancer already diagnosed as muscle-invasive, not a WHO grade or a "
     "stage. Keratin also stains normal urothelium and necrosis: exclude those regions.",
     landmark_name="Candidate buds",
@@ -129,9 +85,6 @@ PROSTATE = Organ(
         Pattern("G5", "Gleason pattern 5", "#332288"),
     ),
     coarsest_um_per_px=2.05,
-    grader="urolens.pipeline.prostate.grader:ProstateGrader",
-    slide_summary="urolens.pipeline.prostate.scoring:summarise_slide",
-    specimen_summary="urolens.pipeline.prostate.scoring:summarise_specimen",
     scope="Benign means that no carcinoma was detected in the assessed area. The model does not "
     "know PIN, atypical foci, variants or benign mimics.",
     specimens=(NEEDLE_BIOPSY, "Resection or TURP", "Treated"),

@@ -23,6 +23,8 @@ OVERLAY_NAMES: dict[Overlay, str] = {
 UNCERTAINTY_KEY = {
     State.UNCERTAIN: ("More than one pattern possible", "#009E73"),
     State.UNFAMILIAR: ("Unlike the training data", "#000000"),
+    State.FAINT_STAIN: ("Faint stain", "#0072B2"),
+    State.DIFFUSE_STAIN: ("Diffuse stain", "#CC79A7"),
 }
 UNASSESSED_KEY = {
     State.BLURRED: ("Out of focus", "#009E73"),
@@ -67,7 +69,11 @@ def legend(organ: Organ, overlay: Overlay, *, cam_class: str = "") -> list[tuple
     return {
         "none": [],
         "classes": [(pattern.name, pattern.colour) for pattern in organ.patterns],
-        "uncertainty": list(UNCERTAINTY_KEY.values()),
+        "uncertainty": [
+            entry
+            for state, entry in UNCERTAINTY_KEY.items()
+            if organ.stain == "IHC" or state not in (State.FAINT_STAIN, State.DIFFUSE_STAIN)
+        ],
         "unassessed": [*UNASSESSED_KEY.values(), LEFT_OUT_KEY],
     }[overlay]
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from skimage.measure import points_in_poly
 
 from urolens.pipeline.arrays import Floats, Ints, Mask
-from urolens.pipeline.fields import FieldMap, State
+from urolens.pipeline.fields import UNASSESSED, FieldMap, State
 from urolens.pipeline.organs import Organ
 
 UNCOUNTED = -1
@@ -106,7 +106,7 @@ def apply_review(organ: Organ, fields: FieldMap, review: Review) -> Reviewed:
         states[index], corrected[index] = State.GRADED, True
     left_out = ~in_regions(fields.layout.centres_um, review.regions)
     left_out[list(review.rejected)] = True
-    counted = (states <= State.UNFAMILIAR) & ~left_out
+    counted = ~np.isin(states, list(UNASSESSED)) & ~left_out
     labels = np.where(counted, probabilities.argmax(axis=1), UNCOUNTED)
     return Reviewed(
         organ, fields, review, labels, probabilities, states, corrected & counted, left_out

@@ -6,9 +6,12 @@ import numpy as np
 from pydantic import BaseModel
 
 from urolens.pipeline.arrays import Floats
-from urolens.pipeline.errors import RefusedError, UroLensError, WrongStainError
+from urolens.pipeline.errors import ModelError, RefusedError, UroLensError, WrongStainError
 
 RESEARCH_NOTICE = "For research use only. Not a medical device, and not for diagnosis."
+
+RULES_VERSION = 2
+"""Raised whenever the same fields would get another summary."""
 
 Status = Literal["graded", "uncertain", "refused", "error"]
 
@@ -45,6 +48,8 @@ class Summary(BaseModel):
     """What pages, reports and `results.csv` say of one input."""
 
     status: Status
+    rules: int = RULES_VERSION
+    """The version of the rules that scored it."""
     label: str = ""
     """A pattern key, or a Gleason score such as `4+3`."""
     headline: str
@@ -72,9 +77,10 @@ class Summary(BaseModel):
     @classmethod
     def of_failure(cls, error: UroLensError) -> Self:
         refused = isinstance(error, RefusedError)
+        failure = "Not analysed" if isinstance(error, ModelError) else "Could not be read"
         return cls(
             status="refused" if refused else "error",
-            headline="Not assessed" if refused else "Could not be read",
+            headline="Not assessed" if refused else failure,
             reasons=[str(error)],
             suggested_organ=error.suggested_organ if isinstance(error, WrongStainError) else "",
         )

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from urolens.pipeline.arrays import Mask
 from urolens.pipeline.errors import RefusedError
-from urolens.pipeline.fields import UNASSESSED, State
+from urolens.pipeline.fields import DOUBTS, UNASSESSED, State
 from urolens.pipeline.review import Reviewed
 from urolens.pipeline.summary import DecidingField
 
@@ -62,12 +62,16 @@ def coverage_doubts(reviewed: Reviewed) -> list[str]:
     """Doubts that come from how much was read, and how familiar it was, whatever the result."""
     wanted = ~reviewed.left_out
     unassessed = reviewed.area_mm2(wanted & ~reviewed.counted) / reviewed.area_mm2(wanted)
-    unfamiliar = _share(reviewed, reviewed.states == State.UNFAMILIAR, of=reviewed.counted)
     doubts = []
     if unassessed > DOUBTFUL_SHARE or (wanted & (reviewed.states == State.UNREADABLE)).any():
         doubts.append(f"{max(unassessed, 0.01):.0%} of the tissue could not be assessed.")
-    if unfamiliar > DOUBTFUL_SHARE:
-        doubts.append(f"{unfamiliar:.0%} of the tissue is unlike what the model learned from.")
+    shares = {s: _share(reviewed, reviewed.states == s, of=reviewed.counted) for s in DOUBTS}
+    if sum(shares.values()) > DOUBTFUL_SHARE:
+        doubts += [
+            f"{share:.0%} of the tissue is {DOUBTS[state].of_tissue}."
+            for state, share in shares.items()
+            if share >= 0.01
+        ]
     return doubts
 
 
@@ -95,7 +99,7 @@ def deciding_fields(reviewed: Reviewed, supported: Mask, telling: Mask) -> list[
 
     def surest(chosen: Mask, index: int, why: str, count: int) -> list[DecidingField]:
         weight = reviewed.probabilities[:, index] * np.sqrt(reviewed.fields.layout.tissue_mm2)
-        weight[reviewed.states == State.UNFAMILIAR] -= 1  # Sure as it may seem, it comes last.
+        weight[np.isin(reviewed.states, list(DOUBTS))] -= 1  # Sure as it may seem, it comes last.
         ranked = np.flatnonzero(chosen)[np.argsort(-weight[chosen], kind="stable")]
         key = reviewed.organ.classes[index]
         return [DecidingField(index=i, why=why, pattern=key) for i in ranked[:count].tolist()]

@@ -10,6 +10,7 @@ import tensorflow as tf
 import tf2onnx
 from onnx import helper, numpy_helper
 
+from urolens.pipeline.encoders import Encoder, EncoderManifest
 from urolens.pipeline.files import writing_whole
 
 OPSET = 17
@@ -52,3 +53,10 @@ def _store_as_float16(graph: onnx.GraphProto) -> None:
             tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}/float16"))
             widen = helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
             graph.node.insert(0, widen)
+
+
+def as_encoder(path: Path, manifest: EncoderManifest) -> Encoder:
+    """Take an exported graph in as an encoder, and remove its file."""
+    encoder = Encoder.of(path.read_bytes(), manifest)
+    path.unlink()
+    return encoder

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from urolens.pipeline.encoders import DataCredit
 from urolens.pipeline.errors import UnreadableError
-from urolens.pipeline.models import DataCredit
 
 
 @dataclass(frozen=True)

@@ -84,7 +84,7 @@ class Workspace:
     @contextmanager
     def correcting(self, item_id: str) -> Iterator[Review]:
         """A slide's corrections, to be changed. Its summary follows in the same transaction."""
-        from urolens.pipeline.analysis import summarise_slide
+        from urolens.pipeline.scoring import summarise_slide
 
         with self.store.editing(Item, item_id) as item:
             specimen = item.review.specimen

@@ -9,13 +9,14 @@ from tiatoolbox.tools.patchextraction import SlidingWindowPatchExtractor
 from tiatoolbox.wsicore.wsireader import OpenSlideWSIReader
 
 from benchmarks.timing import median_seconds
+from urolens.catalogue import load_grader
 from urolens.pipeline.organs import BLADDER
 
 BATCH_TILES = 16
 
 
 def analyse(path: str, threads: int) -> int:
-    grader = BLADDER.load_grader()
+    grader = load_grader(BLADDER)
     tiles = SlidingWindowPatchExtractor(
         OpenSlideWSIReader(path),
         patch_size=grader.field_px,

@@ -13,6 +13,7 @@ from urolens.pages.exports.controls import export_controls
 from urolens.pages.widgets.errors import errors_as_messages
 from urolens.pages.widgets.text import heading, small
 from urolens.pipeline.organs import ORGANS
+from urolens.pipeline.scoring import summarise_specimen
 
 SECTIONS = ("Results", "Saved views")
 ACTIONS = ("Present", "Add images", "Rename", "Delete")
@@ -59,7 +60,7 @@ def show_specimen_summary(items: Sequence[Item]) -> None:
             label += ", with your corrections" if any(item.corrected for item in slides) else ""
             st.html(
                 f'<section class="ul-opinion"><p class="ul-label">{label}</p>'
-                f"{escape(organ.summarise_specimen(summaries))}</section>"
+                f"{escape(summarise_specimen(organ, summaries))}</section>"
             )
 
 

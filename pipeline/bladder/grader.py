@@ -8,7 +8,6 @@ import numpy as np
 
 from urolens.pipeline.arrays import Floats, Rgb
 from urolens.pipeline.bladder.chromogen import (
-    UM_PER_PX,
     ChromogenMap,
     StainProfile,
     chromogen_map,
@@ -17,19 +16,13 @@ from urolens.pipeline.bladder.chromogen import (
 from urolens.pipeline.bladder.findings import describe_tumour
 from urolens.pipeline.bladder.morphology import bud_centres_um
 from urolens.pipeline.bladder.objects import PIXEL_UM2, Objects, find_tumour, network_input
-from urolens.pipeline.bladder.settings import (
-    FIELD_PX,
-    NETWORK_FILE,
-    OUTPUTS,
-    SETTINGS_FILE,
-    Settings,
-    calibrate,
-)
+from urolens.pipeline.bladder.settings import Settings, calibrate
 from urolens.pipeline.conformal import prediction_set
 from urolens.pipeline.evidence import Evidence, Placement
-from urolens.pipeline.grader import Reading
-from urolens.pipeline.models import Model, read_settings
-from urolens.pipeline.runtime import Network
+from urolens.pipeline.fields import State
+from urolens.pipeline.grader import Features, Grader, Reading, stacked
+from urolens.pipeline.models import Model
+from urolens.pipeline.organs import BLADDER
 
 CAM_KNEE = 10.0
 """A lone bud carries a whole field's evidence. Above this a CAM is shown by its logarithm."""
@@ -38,44 +31,38 @@ MAX_PATCHINESS = 0.5
 HAZE_LEVEL, MAX_HAZE_SHARE = 10, 0.02
 HALO = np.ones((5, 5), np.uint8)
 
-FAINT_STAIN = "The staining is faint, so the outline of the tumour is unreliable."
-HAZY_STAIN = "The staining is diffuse and hardly stands out, so no buds are counted here."
-UNFAMILIAR = "The staining pattern is unlike any that the model learned from."
 
-
-class BladderGrader:
-    """Implements `urolens.pipeline.grader.Grader`."""
-
-    um_per_px = UM_PER_PX
-    field_px = FIELD_PX
+class BladderGrader(Grader[StainProfile]):
+    organ = BLADDER
 
     def __init__(self, model: Model) -> None:
-        self.model = model
-        self.settings = read_settings(Settings, model.folder / SETTINGS_FILE)
-        self._network = Network(model.folder / NETWORK_FILE)
+        super().__init__(model)
+        self.settings = model.settings(Settings)
+        self._dceac = model.encoders["dceac"]
         self._prototypes = np.array(self.settings.prototypes, np.float32)
 
     def profile(self, samples: Sequence[Rgb]) -> StainProfile:
         return measure_stain(samples)
 
-    def read(self, fields: Rgb, profile: StainProfile) -> list[Reading]:
+    def encode(self, fields: Rgb, profile: StainProfile) -> list[Features]:
         stains = list(chromogen_map(fields, profile))
         tumours = [find_tumour(stain) for stain in stains]
-        assignments, embeddings, cams = self._run(fields, stains, tumours)
-        probabilities = calibrate(assignments, self.settings.temperature)
-        cams = np.arcsinh(cams / CAM_KNEE)
-        novelty = np.linalg.norm(embeddings[:, None] - self._prototypes, axis=-1).min(axis=1)
-        readings = []
-        for index, (stain, tumour) in enumerate(zip(stains, tumours, strict=True)):
-            if _is_hazy(stain, tumour):  # Its specks would draw the hot spot away from the tumour.
-                readings.append(Reading(probabilities[index], cams[index], HAZY_STAIN))
-                continue
-            doubt = UNFAMILIAR if novelty[index] > self.settings.novelty_distance else ""
-            if profile.patchiness > MAX_PATCHINESS and tumour.areas_um2.any():
-                doubt = FAINT_STAIN
-            buds_um = bud_centres_um(tumour)
-            readings.append(Reading(probabilities[index], cams[index], doubt, landmarks_um=buds_um))
-        return readings
+        features = self._run(fields, stains, tumours)
+        for found, stain, tumour in zip(features, stains, tumours, strict=True):
+            is_hazy = _is_hazy(stain, tumour)
+            is_faint = profile.patchiness > MAX_PATCHINESS and tumour.areas_um2.any()
+            found["is_hazy"], found["is_faint"] = np.array(is_hazy), np.array(is_faint)
+            # The specks of a haze would draw the hot spot away from the tumour.
+            found["buds_um"] = np.empty((0, 2)) if is_hazy else bud_centres_um(tumour)
+        return features
+
+    def classify(self, features: Sequence[Features]) -> list[Reading]:
+        probabilities = calibrate(stacked(features, "probabilities"), self.settings.temperature)
+        cams = np.arcsinh(stacked(features, "cams") / CAM_KNEE)
+        return [
+            Reading(probabilities[row], cams[row], self._doubt(one), landmarks_um=one["buds_um"])
+            for row, one in enumerate(features)
+        ]
 
     def candidates(self, probabilities: Floats) -> list[int]:
         return prediction_set(probabilities, self.settings.set_threshold)
@@ -86,16 +73,25 @@ class BladderGrader:
         evidence = describe_tumour(rgb, stain, tumour, profile, self.settings.quantiles)
         if not self.settings.map_xy:
             return evidence
-        _, (embedding,), _ = self._run(rgb[None], [stain], [tumour])
-        return replace(evidence, placement=self._place(embedding))
+        (found,) = self._run(rgb[None], [stain], [tumour])
+        return replace(evidence, placement=self._place(found["embedding"]))
 
-    def _run(self, fields: Rgb, stains: list[ChromogenMap], tumours: list[Objects]) -> list[Floats]:
-        if self.settings.input == "chromogen":
+    def _doubt(self, found: Features) -> State | None:
+        if found["is_hazy"] or found["is_faint"]:
+            return State.DIFFUSE_STAIN if found["is_hazy"] else State.FAINT_STAIN
+        distance = np.linalg.norm(found["embedding"] - self._prototypes, axis=1).min()
+        return State.UNFAMILIAR if distance > self.settings.novelty_distance else None
+
+    def _run(
+        self, fields: Rgb, stains: list[ChromogenMap], tumours: list[Objects]
+    ) -> list[Features]:
+        if self._dceac.manifest.input == "chromogen":
             fields = np.stack(list(map(network_input, stains, tumours)))
         # Much of a slide has no stain at all, and one such field answers for the others.
         kinds = np.where(fields.any(axis=(1, 2, 3)), np.arange(len(fields)), -1)
         _, distinct, of_field = np.unique(kinds, return_index=True, return_inverse=True)
-        return [output[of_field] for output in self._network(fields[distinct], OUTPUTS)]
+        outputs = self._dceac(fields[distinct])
+        return [{name: rows[row] for name, rows in outputs.items()} for row in of_field]
 
     def _place(self, embedding: Floats) -> Placement:
         """t-SNE cannot place a new point, so it goes beside the patches that are most like it."""

@@ -1,7 +1,5 @@
 """What a bladder model folder holds besides its card and evaluation."""
 
-from typing import Literal
-
 import numpy as np
 from pydantic import BaseModel, Field
 
@@ -10,16 +8,12 @@ from urolens.pipeline.arrays import Floats
 CLASSES = ("non-tumour", "mild", "infiltrative")
 FIELD_PX = 128
 
-NETWORK_FILE = "dceac.onnx"
-SETTINGS_FILE = "bladder.json"
 OUTPUTS = ("probabilities", "embedding", "cams")
 
 
 class Settings(BaseModel):
     """How the network's outputs become an opinion."""
 
-    format_version: Literal[1] = 1
-    input: Literal["chromogen", "rgb"]
     temperature: float = Field(gt=0)
     set_threshold: float = Field(ge=0, le=1)
     """The probability from which a class cannot be ruled out."""

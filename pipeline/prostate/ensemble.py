@@ -1,15 +1,12 @@
 """The paper's reader: nuclei, their cluster features, and the stacked ensemble on ONNX."""
 
-from pathlib import Path
-from typing import Literal
-
 import numpy as np
 from pydantic import BaseModel, PositiveFloat
 
 from urolens.pipeline.arrays import Floats, Rgb
 from urolens.pipeline.evidence import Evidence, Measure, Nuclei
 from urolens.pipeline.inputs.resampling import SLACK, resample
-from urolens.pipeline.models import read_settings
+from urolens.pipeline.models import Model
 from urolens.pipeline.prostate.features import FEATURES, WINDOW_UM, graph_features
 from urolens.pipeline.prostate.nuclei import (
     UM_PER_PX,
@@ -19,10 +16,6 @@ from urolens.pipeline.prostate.nuclei import (
 )
 from urolens.pipeline.prostate.segmenter import Method, open_segmenter
 from urolens.pipeline.prostate.stains import StainProfile
-from urolens.pipeline.runtime import Network
-
-SETTINGS_FILE = "ensemble.json"
-NETWORK_FILE = "ensemble.onnx"
 
 DETAIL_UM_PER_PX = 1.0
 """Finer detail is dropped before grading. A sharper scanner would show more, smaller nuclei,
@@ -41,7 +34,6 @@ LEARNERS = {
 class EnsembleSettings(BaseModel):
     """What the ONNX graph does not say of itself."""
 
-    format_version: Literal[1] = 1
     segmenter: Method
     cut_um: PositiveFloat
     selected: list[str]
@@ -60,10 +52,10 @@ def for_grading(rgb: Rgb, um_per_px: float) -> Rgb:
 class Ensemble:
     """The ensemble of a model folder. Safe to call from several threads at once."""
 
-    def __init__(self, folder: Path) -> None:
-        self.settings = read_settings(EnsembleSettings, folder / SETTINGS_FILE)
-        self._segmenter = open_segmenter(self.settings.segmenter, folder)
-        self._stack = Network(folder / NETWORK_FILE, cpu_only=True)
+    def __init__(self, model: Model, settings: EnsembleSettings) -> None:
+        self.settings = settings
+        self._segmenter = open_segmenter(settings.segmenter, model)
+        self._stack = model.encoders["ensemble"]
 
     def features(self, rgb: Rgb, um_per_px: float, profile: StainProfile) -> Floats:
         """(26,) the features of one field, at the model's edge cut."""
@@ -72,12 +64,12 @@ class Ensemble:
 
     def probabilities(self, features: Floats) -> Floats:
         """(n, 26) features to the stack's (n, classes) probabilities, under equal priors."""
-        return self._stack(features.astype(np.float32), [STACK])[0]
+        return self._stack(features.astype(np.float32))[STACK]
 
     def votes(self, features: Floats) -> dict[str, Floats]:
         """(n, 26) features to each base learner's (n, classes) probabilities, by display name."""
-        votes = self._stack(features.astype(np.float32), list(LEARNERS))
-        return dict(zip(LEARNERS.values(), votes, strict=True))
+        votes = self._stack(features.astype(np.float32))
+        return {name: votes[output] for output, name in LEARNERS.items()}
 
     def explain(self, rgb: Rgb, um_per_px: float, profile: StainProfile) -> Evidence:
         """The nuclei, features and votes behind the ensemble's reading of one field."""

@@ -15,16 +15,15 @@ class Fusion(BaseModel):
 
     reader_weight: FiniteFloat
     ensemble_weight: FiniteFloat
-    cancer_bias: FiniteFloat = 0
-    """Training leaves it at 0: one fitted to some readers' errors did not carry over to others."""
     learned: list[bool]
     """By class: whether training had examples of it. The others get probability 0."""
 
-    def __call__(self, reader_logits: Floats, ensemble_probabilities: Floats) -> Floats:
+    def __call__(
+        self, reader_logits: Floats, ensemble_probabilities: Floats, bias: Floats | float = 0
+    ) -> Floats:
         """Two of (n, classes) to (n, classes) probabilities."""
-        logits = self.reader_weight * reader_logits
+        logits = self.reader_weight * reader_logits + bias
         logits = logits + self.ensemble_weight * np.log(ensemble_probabilities + SOFTENING)
-        logits[:, 1:] += self.cancer_bias
         return np.asarray(softmax(np.where(self.learned, logits, -np.inf), axis=1))
 
     def reader_alone(self, reader_logits: Floats) -> Floats:

@@ -8,7 +8,6 @@ import numpy as np
 from urolens.pipeline.arrays import Floats, Rgb
 from urolens.pipeline.prostate.reader import GLASS_GREEN
 
-NOVELTY_FILE = "novelty.npz"
 MIN_TISSUE_SHARE = 0.1
 TILE_AREA_PX = 140**2
 """Larger fields stray no less than a slide's tile: what is left is the lab's own look."""
@@ -32,9 +31,9 @@ class Novelty:
         whitened = np.einsum("nf,fg->ng", shape_of(embeddings) - self.mean, self.whitening)
         return np.asarray(np.linalg.norm(whitened, axis=1))
 
-    def __call__(self, embeddings: Floats, fields: Iterable[Rgb]) -> Floats:
-        """(n,) distances in units of the limit, for fields at the reader's scale: over 1 is odd."""
-        limit = np.exp(np.polyval(self.log_limit, log_tissue_area(fields)))
+    def __call__(self, embeddings: Floats, log_areas: Floats) -> Floats:
+        """(n,) distances in units of the limit, for fields of `log_tissue_area`: over 1 is odd."""
+        limit = np.exp(np.polyval(self.log_limit, log_areas))
         return np.asarray(self.distances(embeddings) / limit)
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from urolens.pipeline.arrays import Floats, Rgb
 from urolens.pipeline.inputs.resampling import scaled_size
 
-NETWORK_FILE = "reader.onnx"
 OUTPUTS = ("cams", "embedding")
 UM_PER_PX = 1.6
 """Gleason patterns are architecture: a wide view serves them better than fine detail."""

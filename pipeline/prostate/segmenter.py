@@ -5,7 +5,6 @@ direction that nucleus's centre lies. Cells that drift to the same place are one
 """
 
 from itertools import product
-from pathlib import Path
 from typing import Literal, TypeAlias
 
 import cv2
@@ -13,15 +12,15 @@ import numpy as np
 from scipy.special import expit
 
 from urolens.pipeline.arrays import Floats, Ints, Rgb
+from urolens.pipeline.encoders import Encoder
+from urolens.pipeline.models import Model
 from urolens.pipeline.prostate.compiled import compiled
 from urolens.pipeline.prostate.nuclei import Segmenter
 from urolens.pipeline.prostate.stains import StainProfile
 from urolens.pipeline.prostate.watershed import watershed_nuclei
-from urolens.pipeline.runtime import Network
 
 Method: TypeAlias = Literal["watershed", "learned"]
 
-NETWORK_FILE = "nuclei.onnx"
 STRIDE_PX = 16
 """The sides of the network's input are multiples of this."""
 TILE_PX, MARGIN_PX = 640, 64
@@ -33,18 +32,18 @@ DRIFT_STEPS = 16
 MIN_AREA_PX2 = 20
 
 
-def open_segmenter(method: Method, folder: Path, *, thorough: bool = False) -> Segmenter:
-    """The watershed, or the network in a model folder."""
+def open_segmenter(method: Method, model: Model, *, thorough: bool = False) -> Segmenter:
+    """The watershed, or the network that a model names."""
     if method == "watershed":
         return watershed_nuclei
-    return LearnedSegmenter(folder / NETWORK_FILE, thorough=thorough)
+    return LearnedSegmenter(model.encoders["segmenter"], thorough=thorough)
 
 
 class LearnedSegmenter:
     """A `nuclei.Segmenter`. A thorough one averages the image's four mirror images."""
 
-    def __init__(self, path: Path, *, thorough: bool = False) -> None:
-        self._network = Network(path)
+    def __init__(self, encoder: Encoder, *, thorough: bool = False) -> None:
+        self._encoder = encoder
         self._mirrors = list(product((1, -1), repeat=2)) if thorough else [(1, 1)]
 
     def __call__(self, rgb: Rgb, profile: StainProfile) -> Ints:
@@ -70,7 +69,7 @@ class LearnedSegmenter:
     def _maps(self, rgb: Rgb) -> Floats:
         views = []
         for down, across in self._mirrors:
-            (maps,) = self._network(np.ascontiguousarray(rgb[None, ::down, ::across]), ["maps"])
+            maps = self._encoder(np.ascontiguousarray(rgb[None, ::down, ::across]))["maps"]
             views.append(maps[0, ::down, ::across] * np.array([1, across, down], np.float32))
         return np.asarray(np.mean(views, axis=0))
 

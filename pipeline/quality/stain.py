@@ -9,12 +9,12 @@ from typing import Literal
 import numpy as np
 
 from urolens.pipeline.arrays import Mask, Rgb
-from urolens.pipeline.runtime import Network
+from urolens.pipeline.encoders import Encoder
+from urolens.pipeline.models import Model
 
 Stain = Literal["H&E", "IHC"]
 
 KINDS = ("H&E", "IHC", "other")
-NETWORK_FILE = "stain.onnx"
 NETWORK_UM_PER_PX = 2.0
 WINDOW_PX = 48
 MAX_WINDOWS = 48
@@ -29,15 +29,15 @@ def kind_probabilities(
     either, as the inside of a red nest could be H&E.
     """
     windows, shares = _windows(images, tissue)
-    (logits,) = _network(model_folder / NETWORK_FILE)(windows, ["logits"])
+    logits = _encoder(model_folder)(windows)["logits"]
     pooled = np.average(logits, axis=0, weights=np.add(shares, 1e-3))
     odds = np.exp(pooled - pooled.max())
     return dict(zip(KINDS, (odds / odds.sum()).tolist(), strict=True))
 
 
 @cache
-def _network(path: Path) -> Network:
-    return Network(path, cpu_only=True)
+def _encoder(model_folder: Path) -> Encoder:
+    return Model(model_folder).encoders["stain"]
 
 
 def _windows(images: Sequence[Rgb], tissue: Sequence[Mask]) -> tuple[Rgb, list[float]]:

@@ -3,10 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.fieldmaps import field_map
-from urolens.pipeline.analysis import summarise_slide
 from urolens.pipeline.bladder.budding import HOT_SPOT_RADIUS_UM, find_hot_spot
 from urolens.pipeline.organs import BLADDER
 from urolens.pipeline.review import Region, Review
+from urolens.pipeline.scoring import summarise_slide
 
 BUDS_UM = [(100, 100), (120, 140), (3000, 100), (3100, 120), (3200, 90), (3300, 100)]
 

@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.fieldmaps import FIELD_UM, field_map
-from urolens.pipeline.analysis import summarise_slide
 from urolens.pipeline.fields import Layout, State
 from urolens.pipeline.organs import PROSTATE
 from urolens.pipeline.prostate.gleason import gleason_score
 from urolens.pipeline.prostate.lengths import measure_core
 from urolens.pipeline.review import Core, Region, Review
+from urolens.pipeline.scoring import summarise_slide, summarise_specimen
 
 
 def summary_of(drawing, **corrections):
@@ -143,7 +143,7 @@ def test_only_needle_biopsies_get_a_score():
 
 
 def test_slides_add_up_to_a_specimen():
-    line = PROSTATE.summarise_specimen([summary_of("11111111"), summary_of("2220")])
+    line = summarise_specimen(PROSTATE, [summary_of("11111111"), summary_of("2220")])
     assert "3+4" in line
     assert line.endswith("4+4")
 

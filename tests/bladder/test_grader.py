@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from tests.bladder.drawn import BUDS, DAB, NEST, NOTHING, RED, discs, scattered_buds, stained
-from urolens.pipeline.bladder.grader import FAINT_STAIN, HAZY_STAIN, UNFAMILIAR, BladderGrader
-from urolens.pipeline.bladder.settings import CLASSES, SETTINGS_FILE
-from urolens.pipeline.errors import UnreadableError
-from urolens.pipeline.models import SHIPPED_MODELS, Model
+from urolens.pipeline.bladder.grader import BladderGrader
+from urolens.pipeline.bladder.settings import CLASSES
+from urolens.pipeline.errors import ModelError
+from urolens.pipeline.fields import State
+from urolens.pipeline.models import MANIFEST_FILE, SHIPPED_MODELS, Model
 
 
 @pytest.fixture(scope="module")
@@ -65,19 +66,19 @@ def test_a_field_reads_the_same_in_any_stack(grader):
 
 
 def test_faint_staining_is_doubted(grader):
-    assert read(grader, stained(NEST, strength=0.4)).doubt == FAINT_STAIN
+    assert read(grader, stained(NEST, strength=0.4)).doubt == State.FAINT_STAIN
 
 
 def test_specks_in_a_haze_are_doubted_and_not_counted(grader):
     profile = grader.profile([stained(NEST)])
     (reading,) = grader.read(stained(np.maximum(BUDS, 0.25 * NEST))[None], profile)
-    assert (reading.doubt, len(reading.landmarks_um)) == (HAZY_STAIN, 0)
+    assert (reading.doubt, len(reading.landmarks_um)) == (State.DIFFUSE_STAIN, 0)
 
 
 def test_a_field_far_from_every_prototype_is_doubted():
     grader = BladderGrader(Model.open(SHIPPED_MODELS / "bladder"))
     grader.settings.novelty_distance = 0.01
-    assert read(grader, stained(NEST)).doubt == UNFAMILIAR
+    assert read(grader, stained(NEST)).doubt == State.UNFAMILIAR
 
 
 def test_the_evidence_counts_objects_and_finds_neighbours(grader):
@@ -97,6 +98,6 @@ def test_an_empty_field_can_be_explained(grader):
 
 def test_damaged_settings_are_named(tmp_path):
     folder = shutil.copytree(SHIPPED_MODELS / "bladder", tmp_path / "model")
-    (folder / SETTINGS_FILE).write_text("{")
-    with pytest.raises(UnreadableError, match=SETTINGS_FILE):
+    (folder / MANIFEST_FILE).write_text("{")
+    with pytest.raises(ModelError, match=MANIFEST_FILE):
         BladderGrader(Model.open(folder))

@@ -2,6 +2,7 @@ from playwright.sync_api import expect
 
 from tests.browser.steps import choose_files, give_scale, start_case
 from tests.commands import read_rows
+from urolens.catalogue import load_grader
 from urolens.pipeline.analysis import analyse
 from urolens.pipeline.inputs.slides import open_slide
 from urolens.pipeline.organs import BLADDER
@@ -23,6 +24,6 @@ def test_ten_browsers_at_once_each_get_their_own_result(new_page, server, real_d
 
     for user, (page, patch) in enumerate(zip(pages, patches, strict=True)):
         with open_slide(patch, 0.5) as slide:
-            expected = analyse(slide, BLADDER, BLADDER.load_grader()).summary
+            expected = analyse(slide, BLADDER, load_grader(BLADDER)).summary
         expect(page.locator(".ul-headline")).to_have_text(expected.headline)
         expect(page.get_by_role("heading", name=f"User {user}")).to_be_visible()

@@ -7,19 +7,19 @@ from playwright.sync_api import expect
 from tests.browser.steps import choose_files, give_scale, select, settle, start_case
 from tests.server import Server, wait_for
 from urolens.cases.records import Item
+from urolens.catalogue import open_model
 from urolens.pipeline.arrays import encode_png
 from urolens.pipeline.models import CARD_FILE
-from urolens.pipeline.organs import BLADDER
 
 
 def test_a_labs_model_is_used_and_its_result_can_be_rescaled_and_removed(page, tmp_path, keratin):
-    shipped = BLADDER.open_model()
+    shipped = open_model("bladder")
     folder = shutil.copytree(shipped.folder, tmp_path / "data/models/ours")
     card = shipped.card.model_copy(update={"name": "Ours", "learned_from": "Learned in our lab."})
     (folder / CARD_FILE).write_text(card.model_dump_json(), encoding="utf-8")
     with Server(tmp_path) as server:
         start_case(page, server, "Bladder")
-        select(page, "Model", f"ours: {BLADDER.open_model(folder).title}")
+        select(page, "Model", f"ours: {open_model('bladder', folder).title}")
         page.wait_for_timeout(300)
         settle(page)
         choose_files(

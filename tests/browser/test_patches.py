@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from tests.browser.steps import case_menu, choose_files, give_scale, select, settle, start_case
 from tests.server import wait_for
 from urolens.cases.records import Case, Item
+from urolens.catalogue import open_model
 from urolens.pipeline.arrays import encode_png
 from urolens.pipeline.organs import BLADDER, PROSTATE
 from urolens.samples.installed import SAMPLES
@@ -33,7 +34,7 @@ def open_tab(page, name):
 def test_a_sample_is_one_click_from_home(page, server):
     page.goto(server.url)
     page.get_by_role("button", name="DAB stain").click()
-    expect(page.locator(".ul-provenance")).to_contain_text(BLADDER.open_model().card.learned_from)
+    expect(page.locator(".ul-provenance")).to_contain_text(open_model("bladder").card.learned_from)
     expect(page.locator(".ul-scale-bar")).to_contain_text("assumed scale")
 
 
@@ -190,7 +191,7 @@ def test_a_labs_patches_are_scored_and_its_errors_shown(page, server, tmp_path):
 def test_performance_shows_each_models_own_figures(page, server):
     page.goto(f"{server.url}/performance")
     for organ in (BLADDER, PROSTATE):
-        model = organ.open_model()
+        model = open_model(organ.key)
         select(page, "Model", organ.name)
         counts = [f"{count:,}" for row in model.evaluation.scores[0].confusion for count in row]
         expect(page.locator(".ul-confusion td")).to_have_text(counts)

@@ -11,6 +11,7 @@ from urolens.cases.library import Library
 from urolens.cases.records import Case, Item, Meeting
 from urolens.cases.store import Store
 from urolens.cases.transfer.unpacking import import_case
+from urolens.catalogue import load_grader
 from urolens.pipeline.analysis import analyse
 from urolens.pipeline.inputs.slides import open_slide
 from urolens.pipeline.organs import ORGANS
@@ -88,7 +89,7 @@ def test_a_model_folder_still_gives_its_results(store):
     patches = [item for item in store.newest(Item) if not item.is_slide]
     assert {item.organ_key for item in patches} == {"bladder", "prostate"}
     for item in patches:
-        grader = ORGANS[item.organ_key].load_grader(store.folder / "models" / item.model_folder)
+        grader = load_grader(ORGANS[item.organ_key], store.folder / "models" / item.model_folder)
         assert grader.model.evaluation.command
         with open_slide(store.source_path(item), item.geometry.scale.um_per_px) as slide:
             found = analyse(slide, item.organ, grader).summary.probabilities

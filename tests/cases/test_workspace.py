@@ -13,7 +13,7 @@ from urolens.pipeline.arrays import encode_png
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.fields import State
 from urolens.pipeline.inputs.datasets import find_examples
-from urolens.pipeline.organs import BLADDER, Organ
+from urolens.pipeline.organs import BLADDER
 from urolens.settings import Settings
 from urolens.validation import Outcome, tally
 from urolens.workspace import Workspace
@@ -74,7 +74,7 @@ def test_a_case_reopens_with_no_model(space, slide, keratin, monkeypatch):
     def no_model(*_):
         raise UroLensError
 
-    monkeypatch.setattr(Organ, "load_grader", no_model)
+    monkeypatch.setattr("urolens.pipeline.analysis.grader_of", no_model)
     library = Workspace(space.settings).library
     assert library.close_up(patch).summary == patch.original
     assert library.close_up(patch).evidence.outlines

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.changed_models import changed_model
 from tests.commands import analyse, finished_count, read_rows, urolens
 from tests.server import UROLENS, wait_for
 from tests.synthetic import draw_tissue, write_sparse_slide
@@ -76,8 +77,7 @@ def test_a_slides_results_lie_where_its_tissue_is_and_are_keyed_on_content_and_m
 
     written = (first / "summary.json").stat().st_mtime_ns
     assert (details() / "summary.json").stat().st_mtime_ns == written
-    model = shutil.copytree(SHIPPED_MODELS / "bladder", tmp_path / "model")
-    (model / "another-weight").write_bytes(b"1")
+    model = changed_model("bladder", tmp_path / "model", settings={"temperature": 2})
     assert details("--model", model) != first
     write_sparse_slide(slide, keratin, 0.5, (8192, 4096), [(0, 0, 1024, 1024)])
     assert len(read_rows(details() / "tiles.csv")) == 4

@@ -8,7 +8,7 @@ from PIL import Image
 
 from tests.commands import analyse, read_rows, urolens
 from tests.synthetic import write_slide
-from urolens.pipeline.organs import PROSTATE
+from urolens.catalogue import open_model
 
 
 def test_the_real_4_plus_3_biopsy_is_never_graded_as_another_group(tmp_path, real_data):
@@ -21,7 +21,7 @@ def test_the_real_4_plus_3_biopsy_is_never_graded_as_another_group(tmp_path, rea
 
 
 def test_a_slide_of_held_out_benign_patches_is_benign(tmp_path, real_data):
-    held_out = PROSTATE.open_model().card.recipe["held_out_groups"]
+    held_out = open_model("prostate").card.recipe["held_out_groups"]
     rows = [row for row in read_rows(real_data / "gleason/labels.csv") if row["group"] in held_out]
     patches = [np.array(Image.open(real_data / "gleason" / row["file"])) for row in rows]
     assert len(patches) >= 40

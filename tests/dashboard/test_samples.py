@@ -9,6 +9,7 @@ import pytest
 from tests.server import free_port
 from tests.synthetic import draw_tissue
 from urolens.cases.records import Case
+from urolens.catalogue import load_grader
 from urolens.pages.intake.slide_folder import list_slides
 from urolens.pipeline.analysis import analyse
 from urolens.pipeline.arrays import encode_png
@@ -46,7 +47,7 @@ def served(tmp_path):
 def test_every_installed_sample_gets_an_opinion(sample, space):
     item = sample.add_to(space)
     with open_slide(space.store.source_path(item), item.fallback_scale.um_per_px) as slide:
-        result = analyse(slide, item.organ, item.organ.load_grader())
+        result = analyse(slide, item.organ, load_grader(item.organ))
     assert result.summary.has_opinion
     assert (result.fields.layout.kind == "slide") == ("slide" in sample.origin)
     assert sample.origin in space.store.get(Case, item.case_id).alias

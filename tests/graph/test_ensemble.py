@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from tests.synthetic import draw_tissue
-from urolens.pipeline.errors import UnreadableError, UroLensError
-from urolens.pipeline.prostate.ensemble import LEARNERS, Ensemble
+from urolens.pipeline.errors import ModelError, UroLensError
+from urolens.pipeline.models import Model, write_model
+from urolens.pipeline.prostate.ensemble import LEARNERS, Ensemble, EnsembleSettings
 from urolens.pipeline.prostate.features import graph_features
 from urolens.pipeline.prostate.stains import measure_stain
 from urolens.training.prostate.ensemble import fit_ensemble, measure_patches
@@ -24,6 +25,15 @@ def noise_with_a_signal(counts, *, groups=8, seed=0):
     return Rows(features, labels, slides, np.full(len(labels), "lab"), CLASSES)
 
 
+def write_ensemble(fitted, folder):
+    settings, encoders = export_ensemble(fitted, folder)
+    write_model(folder, um_per_px=1, field_px=224, encoders=encoders, settings=settings)
+
+
+def open_ensemble(folder):
+    return Ensemble(Model(folder), Model(folder).settings(EnsembleSettings))
+
+
 @pytest.fixture(scope="module")
 def fitted():
     return fit_ensemble(noise_with_a_signal([60, 30, 30, 15]))
@@ -32,7 +42,7 @@ def fitted():
 @pytest.fixture(scope="module")
 def folder(fitted, tmp_path_factory):
     folder = tmp_path_factory.mktemp("ensemble")
-    export_ensemble(fitted, folder)
+    write_ensemble(fitted, folder)
     return folder
 
 
@@ -52,8 +62,8 @@ def test_onnx_agrees_with_joblib(folder):
 def test_a_small_lab_with_missing_classes(counts, groups, tmp_path):
     rows = noise_with_a_signal(counts, groups=groups)
     small = fit_ensemble(rows)
-    export_ensemble(small, tmp_path)
-    probabilities = Ensemble(tmp_path).probabilities(at_cut(rows.features, small.cut_um))
+    write_ensemble(small, tmp_path)
+    probabilities = open_ensemble(tmp_path).probabilities(at_cut(rows.features, small.cut_um))
     assert probabilities.sum(axis=1) == pytest.approx(1, abs=1e-5)
     assert probabilities.any(axis=0).tolist() == [count > 0 for count in counts]
     assert parity(tmp_path, noise_with_a_signal([5] * 4, seed=3).features) < 1e-5
@@ -80,7 +90,7 @@ def test_classes_and_labs_weigh_the_same():
 
 
 def test_training_grading_and_evidence_see_the_same_features(folder):
-    rgb, ensemble = draw_tissue((400, 300), 0.5), Ensemble(folder)
+    rgb, ensemble = draw_tissue((400, 300), 0.5), open_ensemble(folder)
     profile = measure_stain([rgb])
     features, evidence = ensemble.features(rgb, 0.5, profile), ensemble.explain(rgb, 0.5, profile)
     assert features.any()
@@ -93,8 +103,8 @@ def test_training_grading_and_evidence_see_the_same_features(folder):
 
 
 def test_a_folder_without_settings_is_named_as_the_cause(tmp_path):
-    with pytest.raises(UnreadableError, match=r"ensemble\.json"):
-        Ensemble(tmp_path)
+    with pytest.raises(ModelError, match=r"model\.json"):
+        open_ensemble(tmp_path)
 
 
 def test_medoids_find_clear_clusters():

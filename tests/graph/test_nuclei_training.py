@@ -5,7 +5,6 @@ from PIL import Image
 from tests.synthetic import draw_tissue
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.models import Model
-from urolens.pipeline.runtime import Network
 from urolens.training.nuclei import fitting
 from urolens.training.nuclei.dataset import read_outlined
 from urolens.training.nuclei.evaluate import evaluate
@@ -30,7 +29,7 @@ def test_training_writes_a_model_that_agrees_with_keras(table, tmp_path, monkeyp
     train(table, tmp_path / "model", TrainingOptions("Tiny", "1", recipe="smoke"))
 
     model, batch = Model.open(tmp_path / "model"), draw_tissue((112, 48), 0.5)[None]
-    (maps,) = Network(model.folder / "nuclei.onnx")(batch, ["maps"])
+    maps = model.encoders["segmenter"](batch)["maps"]
     expected = networks[-1](batch.astype(np.float32)).numpy()
     assert np.abs(maps - expected).max() < 0.1 * np.abs(expected).max()
     assert np.corrcoef(maps.ravel(), expected.ravel())[0, 1] > 0.995

@@ -5,7 +5,7 @@ from skimage.color import rgb2lab
 from skimage.segmentation import watershed
 
 from tests.synthetic import draw_tissue
-from urolens.pipeline.models import SHIPPED_MODELS
+from urolens.pipeline.models import Model
 from urolens.pipeline.prostate import segmenter as learned
 from urolens.pipeline.prostate import stains
 from urolens.pipeline.prostate.flooding import fill_holes, flood
@@ -17,7 +17,7 @@ from urolens.training.nuclei.crops import Source, batches, target_maps
 from urolens.training.nuclei.dataset import read_outlined
 from urolens.training.nuclei.overlap import aggregated_jaccard
 
-MODEL = SHIPPED_MODELS / "nuclei"
+MODEL = Model.shipped("nuclei")
 CENTRES_PX = [(20, 20), (60, 24), (73, 24), (100, 30), (30, 70), (80, 75)]
 """The second and third nuclei touch."""
 

@@ -13,7 +13,7 @@ from urolens.training.prostate.sampling import CLASS_SHARES
 from urolens.training.prostate.splits import Split
 from urolens.training.prostate.study import Trial
 
-FUSION = Fusion(reader_weight=1, ensemble_weight=0.5, cancer_bias=0.5, learned=[1, 1, 1, 0])
+FUSION = Fusion(reader_weight=1, ensemble_weight=0.5, learned=[1, 1, 1, 0])
 
 
 @given(arrays(float, (3, 4), elements=st.floats(-500, 500)), st.integers(0, 3))

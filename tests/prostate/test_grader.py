@@ -6,18 +6,20 @@ import numpy as np
 import pytest
 
 from tests.synthetic import draw_tissue
-from urolens.pipeline.errors import UnreadableError
+from urolens.catalogue import load_grader
+from urolens.pipeline.errors import ModelError
+from urolens.pipeline.fields import State
 from urolens.pipeline.inputs.datasets import find_examples
 from urolens.pipeline.inputs.slides import open_slide
 from urolens.pipeline.organs import PROSTATE
-from urolens.pipeline.prostate.grader import GRAPH_ENSEMBLE, IMAGE_READER, UNFAMILIAR
+from urolens.pipeline.prostate.grader import GRAPH_ENSEMBLE, IMAGE_READER
 from urolens.pipeline.prostate.novelty import log_tissue_area
 from urolens.training.stability import read_patch
 
 
 @pytest.fixture(scope="module")
 def grader():
-    return PROSTATE.load_grader()
+    return load_grader(PROSTATE)
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +52,9 @@ def test_a_field_reads_the_same_alone_and_in_a_batch(grader):
 
 def test_stripes_in_the_colours_of_tissue_are_unfamiliar(grader):
     stripes = np.where(np.arange(224)[:, None] // 8 % 2, (220, 140, 190), (90, 50, 140))
-    assert read_patch(grader, np.tile(stripes.astype(np.uint8), (224, 1, 1))).doubt == UNFAMILIAR
+    assert (
+        read_patch(grader, np.tile(stripes.astype(np.uint8), (224, 1, 1))).doubt == State.UNFAMILIAR
+    )
 
 
 def test_a_large_field_is_held_to_the_same_limit_as_a_slides_tile():
@@ -65,12 +69,12 @@ def test_explain_gives_the_graph_readers_evidence(grader):
     assert len(evidence.nuclei.centres_um) > 30
 
 
-@pytest.mark.parametrize("name", ["grader.json", "novelty.npz"])
+@pytest.mark.parametrize("name", ["model.json", "head.npz"])
 def test_a_damaged_file_is_named(grader, tmp_path, name):
     folder = shutil.copytree(grader.model.folder, tmp_path / "model")
     (folder / name).write_bytes((folder / name).read_bytes()[:40])
-    with pytest.raises(UnreadableError, match=name):
-        PROSTATE.load_grader(folder)
+    with pytest.raises(ModelError, match=name):
+        load_grader(PROSTATE, folder)
 
 
 @pytest.mark.parametrize("glass_share", [0, 0.5, 0.8])

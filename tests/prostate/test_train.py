@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from tests.synthetic import draw_tissue
+from urolens.catalogue import load_grader, open_model
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.inputs.examples import Example
 from urolens.pipeline.organs import PROSTATE
@@ -40,7 +41,7 @@ def folder(examples, tmp_path_factory):
 
 
 def test_a_class_without_examples_is_never_named_and_the_card_says_so(folder):
-    grader = PROSTATE.load_grader(folder)
+    grader = load_grader(PROSTATE, folder)
     reading = read_patch(grader, draw_tissue((200, 130)))
     assert reading.probabilities.sum() == pytest.approx(1)
     assert reading.probabilities[3] == 0
@@ -49,7 +50,7 @@ def test_a_class_without_examples_is_never_named_and_the_card_says_so(folder):
 
 
 def test_each_reader_is_scored_on_all_patches_held_out(folder):
-    scores = PROSTATE.open_model(folder).evaluation.scores
+    scores = open_model("prostate", folder).evaluation.scores
     titles = [one.title.partition(":")[0] for one in scores]
     assert titles == ["Fused opinion", "Image reader", "Nuclei graph ensemble"]
     assert all(np.sum(one.confusion) == 24 for one in scores)
@@ -67,7 +68,7 @@ def test_no_crop_is_left_behind(folder):
 
 
 def test_the_finished_model_passes_its_own_checks(folder, examples):
-    faithfulness, stability, parity = evaluate(PROSTATE.open_model(folder), examples[:4])
+    faithfulness, stability, parity = evaluate(open_model("prostate", folder), examples[:4])
     assert sum(row[1] for row in faithfulness.rows) == 4
     assert len(stability.rows) == 4
     assert parity.rows[0][1] < 1e-4
@@ -91,7 +92,7 @@ def test_files_of_unknown_patients_are_never_called_a_split_by_slide(examples, f
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(report, "PAPER_FOLDS", 2)
         train(loose, tmp_path / "loose", OPTIONS)
-    grouped, ungrouped = (PROSTATE.open_model(one).card for one in (folder, tmp_path / "loose"))
+    grouped, ungrouped = (open_model("prostate", one).card for one in (folder, tmp_path / "loose"))
     assert "split by slide" in grouped.performance
     assert UNGROUPED not in grouped.performance
     assert "split by file" in ungrouped.performance

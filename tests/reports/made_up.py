@@ -9,11 +9,11 @@ from tests.synthetic import draw_tissue, write_slide
 from urolens import blobs
 from urolens.cases import results
 from urolens.cases.records import Geometry, Item, ModelUsed, Progress, Scale
-from urolens.pipeline.analysis import summarise_slide
 from urolens.pipeline.evidence import Evidence, Measure, Nuclei, Stage
 from urolens.pipeline.fields import CAM_PX, FieldMap, Layout, Readings, State
 from urolens.pipeline.organs import ORGANS
 from urolens.pipeline.review import Review
+from urolens.pipeline.scoring import summarise_slide
 from urolens.pipeline.summary import Summary
 
 MODEL = ModelUsed(

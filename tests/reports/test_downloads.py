@@ -9,6 +9,7 @@ from PIL import Image
 from tests.reports.made_up import add_patch
 from tests.reports.reading import squeezed, text_of
 from urolens.cases.records import View
+from urolens.catalogue import open_model
 from urolens.figures.scores import ROLE_NAMES, all_tables, score_tables
 from urolens.pipeline.evaluation import Evaluation, MapPoint, Table
 from urolens.pipeline.metrics import Predictions, score
@@ -71,6 +72,6 @@ def test_the_performance_deck_says_whose_figures_they_are(evaluation):
 
 @pytest.mark.parametrize("organ", ORGANS.values(), ids=ORGANS)
 def test_no_column_of_a_shipped_table_is_lost_in_csv(organ):
-    for table in all_tables(organ.open_model().evaluation):
+    for table in all_tables(open_model(organ.key).evaluation):
         assert len(set(table.columns)) == len(table.columns), table.title
         assert {len(row) for row in table.rows} <= {len(table.columns)}, table.title

@@ -12,6 +12,7 @@ from tests.server import Server, wait_for
 from tests.synthetic import write_sparse_slide
 from urolens.cases.records import Item
 from urolens.cases.results import load_fields
+from urolens.catalogue import load_grader
 from urolens.pipeline.analysis import analyse
 from urolens.pipeline.fields import State
 from urolens.pipeline.inputs.slides import open_slide
@@ -48,7 +49,7 @@ def workers(server):
 
 def analysed_alone(path, um_per_px=None):
     with open_slide(path, um_per_px) as slide:
-        return analyse(slide, BLADDER, BLADDER.load_grader())
+        return analyse(slide, BLADDER, load_grader(BLADDER))
 
 
 def test_a_job_that_is_cancelled_resumed_and_killed_ends_as_an_unbroken_one(server, slide):

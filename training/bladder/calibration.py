@@ -12,23 +12,27 @@ from sklearn.manifold import TSNE
 from sklearn.metrics import pairwise_distances_argmin_min
 
 from urolens.pipeline.arrays import Floats, Ints
+from urolens.pipeline.bladder.chromogen import UM_PER_PX
 from urolens.pipeline.bladder.findings import measure_tumour
 from urolens.pipeline.bladder.morphology import find_islands
 from urolens.pipeline.bladder.objects import network_input
 from urolens.pipeline.bladder.settings import (
     CLASSES,
-    NETWORK_FILE,
-    SETTINGS_FILE,
+    FIELD_PX,
+    OUTPUTS,
     Settings,
     calibrate,
 )
 from urolens.pipeline.conformal import conformal_threshold
+from urolens.pipeline.encoders import EncoderManifest
 from urolens.pipeline.evaluation import MapPoint
+from urolens.pipeline.models import Model, write_model
 from urolens.training.bladder.data import Tile, labels_of
 from urolens.training.bladder.fields import Fields
 from urolens.training.bladder.fitting import embed_fields
 from urolens.training.bladder.network import Dceac
 from urolens.training.bladder.stress import stressed
+from urolens.training.export import as_encoder
 from urolens.training.patches import Patch
 
 COVERAGE = 0.95
@@ -60,7 +64,6 @@ def fit_settings(
     prototypes = _rounded(kmeans_plusplus(embeddings, count, random_state=seed)[0])
     _, distances = pairwise_distances_argmin_min(embeddings, prototypes)
     return Settings(
-        input="chromogen" if network.reads_chromogen else "rgb",
         temperature=temperature,
         set_threshold=threshold,
         prototypes=prototypes,
@@ -122,10 +125,22 @@ def with_quantiles(network: Dceac, settings: Settings, tiles: Sequence[Tile]) ->
     return settings.model_copy(update={"quantiles": quantiles})
 
 
-def write_model(folder: Path, network: Dceac, settings: Settings) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    network.write_onnx(folder / NETWORK_FILE)
-    (folder / SETTINGS_FILE).write_text(settings.model_dump_json() + "\n", encoding="utf-8")
+def write_dceac(folder: Path, network: Dceac, settings: Settings) -> Model:
+    network.write_onnx(graph := folder / "dceac.onnx")
+    manifest = EncoderManifest(
+        name="DCEAC",
+        um_per_px=UM_PER_PX,
+        input="chromogen" if network.reads_chromogen else "rgb",
+        outputs=list(OUTPUTS),
+    )
+    return write_model(
+        folder,
+        classes=CLASSES,
+        um_per_px=UM_PER_PX,
+        field_px=FIELD_PX,
+        encoders={"dceac": as_encoder(graph, manifest)},
+        settings=settings,
+    )
 
 
 def _embed_tiles(network: Dceac, tiles: Sequence[Tile]) -> Floats:

@@ -10,9 +10,8 @@ from urolens.pipeline.bladder.grader import BladderGrader
 from urolens.pipeline.bladder.settings import CLASSES
 from urolens.pipeline.evaluation import Rates, Scores, Table
 from urolens.pipeline.metrics import ACCURACY, Predictions, score
-from urolens.pipeline.models import Card, Model
 from urolens.pipeline.organs import BLADDER
-from urolens.training.bladder.calibration import embed_patches, fit_settings, write_model
+from urolens.training.bladder.calibration import embed_patches, fit_settings, write_dceac
 from urolens.training.bladder.data import Tile, labels_of
 from urolens.training.bladder.evaluate import (
     ABSTENTION_COLUMNS,
@@ -76,7 +75,7 @@ class Study:
             )
         ]
 
-    def leave_slides_out(self, card: Card) -> list[Table]:
+    def leave_slides_out(self) -> list[Table]:
         """Train and calibrate again without each slide that held-out patches were cut from."""
         trained_on = frozenset().union(*(tile.groups for tile in self.tiles))
         shared = sorted(trained_on & {patch.example.group for patch in self.report})
@@ -89,11 +88,11 @@ class Study:
             network = fit(fields, self.recipe, DCEAC, self.seed, self.checkpoints)
             develop = [patch for patch in self.develop if patch.example.group != group]
             folder = self.checkpoints.folder / f"without slide {number}"
-            write_model(folder, network, fit_settings(network, fields, develop, self.seed))
+            model = write_dceac(folder, network, fit_settings(network, fields, develop, self.seed))
             patches = [patch for patch in self.report if patch.example.group == group]
             # A group's name may identify a patient, so a slide goes by its number and its stain.
             stain = next(tile.profile.chromogen for tile in self.tiles if group in tile.groups)
-            figures = abstention_figures(BladderGrader(Model(folder, card)), patches)
+            figures = abstention_figures(BladderGrader(model), patches)
             rows.append([f"Slide {number} ({stain})", *figures])
         table = Table(
             title="One slide left out",

@@ -11,8 +11,8 @@ from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.evaluation import Evaluation, Role
 from urolens.pipeline.inputs.examples import Example
 from urolens.pipeline.metrics import score
-from urolens.pipeline.models import CARD_FILE, Model, describe_model
-from urolens.training.bladder.calibration import draw_map, fit_settings, with_quantiles, write_model
+from urolens.pipeline.models import describe_model
+from urolens.training.bladder.calibration import draw_map, fit_settings, with_quantiles, write_dceac
 from urolens.training.bladder.card import headline, make_card
 from urolens.training.bladder.data import labelled_patches, training_tiles, with_splits
 from urolens.training.bladder.evaluate import evaluate, predict
@@ -53,15 +53,12 @@ def train(examples: list[Example], out: Path, options: TrainingOptions) -> None:
         labelled_by = options.labelled_by or "the labels given"
         if recipe.compared_seeds:
             study = Study(tiles, develop, report, recipe, seed, checkpoints)
-            evaluation.tables = study.compare_methods(labelled_by) + study.leave_slides_out(card)
+            evaluation.tables = study.compare_methods(labelled_by) + study.leave_slides_out()
 
     settings = with_quantiles(network, fit_settings(network, fields, develop, seed), tiles)
     settings, evaluation.map_points = draw_map(network, settings, develop + report, seed)
-    # An earlier model's card must not vouch for these weights.
-    (out / CARD_FILE).unlink(missing_ok=True)
-    write_model(out, network, settings)
+    model = write_dceac(out, network, settings)
 
-    model = Model(out, card)
     splits: list[tuple[str, Role, Sequence[Patch], str]] = [
         ("Held-out patches", "report", report, "None of their pixels was trained on."),
         ("Development patches", "development", develop, "Their labels served for calibration."),

@@ -38,8 +38,8 @@ def outline_tables(folder: Path, images: Sequence[Outlined]) -> list[Table]:
 
 def _segmenters(folder: Path, images: Sequence[Outlined], role: Role) -> Table:
     segmenters = {
-        "Learned": open_segmenter("learned", folder, thorough=True),
-        "Learned, one pass": open_segmenter("learned", folder),
+        "Learned": open_segmenter("learned", Model(folder), thorough=True),
+        "Learned, one pass": open_segmenter("learned", Model(folder)),
         "Watershed": watershed_nuclei,
     }
     scores = {name: aji_of_each(one, images) for name, one in segmenters.items()}

@@ -3,12 +3,14 @@
 from itertools import islice
 from pathlib import Path
 
+from urolens.pipeline.encoders import EncoderManifest
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.evaluation import Evaluation
 from urolens.pipeline.inputs.resampling import resample
-from urolens.pipeline.models import Card, describe_model
+from urolens.pipeline.models import Card, describe_model, write_model
 from urolens.pipeline.prostate.nuclei import UM_PER_PX, resize_labels
-from urolens.pipeline.prostate.segmenter import NETWORK_FILE
+from urolens.pipeline.prostate.segmenter import TILE_PX
+from urolens.training.export import as_encoder
 from urolens.training.nuclei import fitting
 from urolens.training.nuclei.crops import CROP_PX, Source, batches, target_maps
 from urolens.training.nuclei.dataset import Outlined, read_outlined
@@ -37,7 +39,12 @@ def train(table: Path, out: Path, options: TrainingOptions) -> None:
     network = fitting.fit_network(sources, steps=RECIPE_STEPS[options.recipe], seed=options.seed)
     out.mkdir(parents=True, exist_ok=True)
     crops = (rgbs for rgbs, _ in batches(sources, size=fitting.BATCH_SIZE, seed=options.seed))
-    export_network(network, out / NETWORK_FILE, islice(crops, CALIBRATION_BATCHES))
+    export_network(network, graph := out / "nuclei.onnx", islice(crops, CALIBRATION_BATCHES))
+    manifest = EncoderManifest(
+        name="Nuclei segmenter", um_per_px=UM_PER_PX, outputs=["maps"], credit=options.data
+    )
+    encoders = {"segmenter": as_encoder(graph, manifest)}
+    write_model(out, um_per_px=UM_PER_PX, field_px=TILE_PX, encoders=encoders)
     evaluation = Evaluation(command=options.command or COMMAND, tables=outline_tables(out, images))
     headline = evaluation.tables[0]
     figures = "; ".join(f"{name}: {aji:.2f}" for name, aji, *_ in headline.rows)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from urolens.pipeline.analysis import summarise_slide
 from urolens.pipeline.arrays import Ints
 from urolens.pipeline.evaluation import Table
 from urolens.pipeline.fields import FieldMap, Layout, Readings, State
@@ -10,6 +9,7 @@ from urolens.pipeline.organs import PROSTATE
 from urolens.pipeline.prostate.gleason import gleason_score, severity
 from urolens.pipeline.prostate.grader import FIELD_PX, UM_PER_PX
 from urolens.pipeline.review import Review
+from urolens.pipeline.scoring import summarise_slide
 from urolens.pipeline.summary import Summary
 from urolens.training.prostate.rows import Rows
 from urolens.training.prostate.settings import FUSED, Setting

@@ -5,8 +5,9 @@ from dataclasses import asdict
 
 import numpy as np
 
+from urolens.pipeline.encoders import DataCredit
 from urolens.pipeline.metrics import QUADRATIC_KAPPA, TUMOUR_AUC
-from urolens.pipeline.models import Card, DataCredit, Model
+from urolens.pipeline.models import Card, Model
 from urolens.pipeline.organs import PROSTATE
 from urolens.pipeline.prostate import reader
 from urolens.training.options import TrainingOptions

@@ -10,8 +10,8 @@ from rich.progress import Progress
 from urolens.pipeline.arrays import Floats, Ints, Mask, Rgb
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.inputs.examples import Example
+from urolens.pipeline.models import Model
 from urolens.pipeline.organs import PROSTATE
-from urolens.pipeline.prostate import segmenter
 from urolens.pipeline.prostate.grader import FIELD_PX, UM_PER_PX
 from urolens.training.cache import digest, kept_arrays
 from urolens.training.patches import Patch, cut_patches
@@ -70,7 +70,7 @@ def _nuclei_features(rgbs: Sequence[Rgb], work: Path, progress: Progress) -> Flo
     def measure() -> list[Floats]:
         return [measure_patches(progress.track(rgbs, description="Measuring nuclei"), UM_PER_PX)]
 
-    weights = (NUCLEI_MODEL / segmenter.NETWORK_FILE).read_bytes()
+    weights = Model(NUCLEI_MODEL).fingerprint
     return kept_arrays(work / f"nuclei-{digest(GRADING_SEGMENTER, weights, *rgbs)}.npz", measure)[0]
 
 

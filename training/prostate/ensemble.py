@@ -19,7 +19,7 @@ from xgboost import XGBClassifier
 
 from urolens.pipeline.arrays import Floats, Ints, Mask, Rgb
 from urolens.pipeline.errors import UroLensError
-from urolens.pipeline.models import SHIPPED_MODELS
+from urolens.pipeline.models import SHIPPED_MODELS, Model
 from urolens.pipeline.prostate.ensemble import STACK, for_grading
 from urolens.pipeline.prostate.features import FEATURES, graph_features
 from urolens.pipeline.prostate.nuclei import locate_nuclei
@@ -83,7 +83,7 @@ def measure_patches(
     nuclei_model: Path = NUCLEI_MODEL,
 ) -> Floats:
     """(n, len(CUTS_UM), 26) each patch's features at every candidate cut."""
-    segmenter = open_segmenter(method, nuclei_model)
+    segmenter = open_segmenter(method, Model(nuclei_model))
     measured = []
     for rgb in rgbs:
         centres_um, _ = locate_nuclei(segmenter(for_grading(rgb, um_per_px), measure_stain([rgb])))

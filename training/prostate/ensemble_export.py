@@ -1,6 +1,5 @@
 """Write a fitted ensemble into a model folder, as joblib and as one ONNX graph."""
 
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +13,16 @@ from onnxmltools.convert.common.data_types import FloatTensorType
 from xgboost import XGBClassifier
 
 from urolens.pipeline.arrays import Floats
+from urolens.pipeline.encoders import Encoder, EncoderManifest
+from urolens.pipeline.models import Model
 from urolens.pipeline.prostate import segmenter
 from urolens.pipeline.prostate.ensemble import (
     LEARNERS,
-    NETWORK_FILE,
-    SETTINGS_FILE,
     STACK,
     EnsembleSettings,
 )
 from urolens.pipeline.prostate.features import FEATURES
-from urolens.pipeline.runtime import Network
+from urolens.pipeline.prostate.nuclei import UM_PER_PX
 from urolens.training.prostate.ensemble import GRADING_SEGMENTER, NUCLEI_MODEL, FittedEnsemble
 from urolens.training.prostate.rows import at_cut
 from urolens.training.prostate.selection import elected
@@ -35,8 +34,8 @@ OPSETS = {"": 15, "ai.onnx.ml": 1}
 
 def export_ensemble(
     fitted: FittedEnsemble, folder: Path, *, method: segmenter.Method = GRADING_SEGMENTER
-) -> None:
-    """Write all that an `Ensemble` needs, and the joblib beside it."""
+) -> tuple[EnsembleSettings, dict[str, Encoder]]:
+    """All that an `Ensemble` needs of its model. The joblib is written to the folder."""
     selected = np.flatnonzero(elected(fitted.selector_votes))
     settings = EnsembleSettings(
         segmenter=method,
@@ -44,12 +43,19 @@ def export_ensemble(
         selected=[FEATURES[index].key for index in selected],
         quantiles=fitted.quantiles,
     )
-    (folder / SETTINGS_FILE).write_text(settings.model_dump_json(), encoding="utf-8")
+    folder.mkdir(parents=True, exist_ok=True)
     joblib.dump(vars(fitted), folder / JOBLIB_FILE, compress=3)
-    onnx.save(_whole_graph(fitted), folder / NETWORK_FILE)
-    if method == "learned":
-        # The stack holds for this segmenter only, so the folder keeps its own copy.
-        shutil.copyfile(NUCLEI_MODEL / segmenter.NETWORK_FILE, folder / segmenter.NETWORK_FILE)
+    manifest = EncoderManifest(
+        name="Nuclei graph ensemble",
+        um_per_px=UM_PER_PX,
+        input="tree features",
+        outputs=[STACK, *LEARNERS],
+        cpu_only=True,
+    )
+    encoders = {"ensemble": Encoder.of(_whole_graph(fitted).SerializeToString(), manifest)}
+    if method == "learned":  # The stack holds for this segmenter only.
+        encoders |= Model(NUCLEI_MODEL).encoders
+    return settings, encoders
 
 
 def parity(folder: Path, features: Floats) -> float:
@@ -60,7 +66,7 @@ def parity(folder: Path, features: Floats) -> float:
     fitted = FittedEnsemble(**joblib.load(folder / JOBLIB_FILE))
     inputs = at_cut(features, fitted.cut_um)
     expected = fitted.outputs(inputs)
-    found = Network(folder / NETWORK_FILE, cpu_only=True)(inputs, list(expected))
+    found = Model(folder).encoders["ensemble"].network(inputs, list(expected))
     return float(np.abs(np.array(found) - np.array(list(expected.values()))).max())
 
 

@@ -10,7 +10,6 @@ from urolens.pipeline.evaluation import Table
 from urolens.pipeline.inputs.examples import Example
 from urolens.pipeline.models import Model
 from urolens.pipeline.organs import PROSTATE
-from urolens.pipeline.prostate.ensemble import Ensemble
 from urolens.pipeline.prostate.grader import FIELD_PX, UM_PER_PX, ProstateGrader
 from urolens.training.faithfulness import MAX_PATCHES, faithfulness_table, moves_on_hiding
 from urolens.training.patches import cut_patches
@@ -47,7 +46,7 @@ def _parity_table(model: Model, rgbs: Sequence[Rgb]) -> Table:
     features = measure_patches(
         rgbs[:PARITY_PATCHES],
         UM_PER_PX,
-        method=Ensemble(model.folder).settings.segmenter,
+        method=ProstateGrader(model).ensemble.settings.segmenter,
         nuclei_model=model.folder,
     )
     return Table(

@@ -8,7 +8,7 @@ from keras import layers
 from safetensors.numpy import load_file
 
 from urolens.pipeline.arrays import Floats
-from urolens.pipeline.models import DataCredit
+from urolens.pipeline.encoders import DataCredit
 
 REPOSITORY = "timm/convnext_tiny.fb_in22k"
 CREDIT = DataCredit(

@@ -7,7 +7,7 @@ import numpy as np
 
 from urolens.pipeline.arrays import Floats, Mask
 from urolens.pipeline.prostate.grader import UM_PER_PX
-from urolens.pipeline.prostate.novelty import Novelty
+from urolens.pipeline.prostate.novelty import Novelty, log_tissue_area
 from urolens.pipeline.prostate.reader import at_reader_scale
 from urolens.training.prostate.ensemble import FittedEnsemble, fit_ensemble
 from urolens.training.prostate.novelty import fit_novelty
@@ -73,5 +73,11 @@ def _run_trial(readers: Readers, split: Split) -> Trial:
     logits, embeddings = readers.read(reader, images)
     by_graph = ensemble.predict(rows.features[split.test])
     return Trial(
-        split, reader, ensemble, novelty, logits, by_graph, novelty(embeddings, images) > 1
+        split,
+        reader,
+        ensemble,
+        novelty,
+        logits,
+        by_graph,
+        novelty(embeddings, log_tissue_area(images)) > 1,
     )

@@ -1,16 +1,15 @@
 """From labelled examples to a prostate model folder, in one command that can be resumed."""
 
-import shutil
 from pathlib import Path
 
 import numpy as np
 from rich.progress import Progress
 
+from urolens.pipeline.encoders import Encoder, EncoderManifest
 from urolens.pipeline.inputs.examples import Example
-from urolens.pipeline.models import CARD_FILE, describe_model
-from urolens.pipeline.prostate.grader import SETTINGS_FILE, GraderSettings
-from urolens.pipeline.prostate.novelty import NOVELTY_FILE
-from urolens.pipeline.prostate.reader import NETWORK_FILE
+from urolens.pipeline.models import describe_model, write_model
+from urolens.pipeline.prostate import reader
+from urolens.pipeline.prostate.grader import FIELD_PX, UM_PER_PX, GraderSettings
 from urolens.training.options import TrainingOptions
 from urolens.training.prostate.calibration import calibrate
 from urolens.training.prostate.card import write_card
@@ -37,11 +36,17 @@ def train(examples: list[Example], out: Path, options: TrainingOptions) -> None:
     evaluation = evaluation_of(study, dataset, settings, seed=options.seed, command=options.command)
     card = write_card(dataset, settings, recipe, options)
 
-    out.mkdir(parents=True, exist_ok=True)
-    (out / CARD_FILE).unlink(missing_ok=True)  # A half-replaced folder must not open as a model.
-    shutil.copyfile(study.final.reader, out / NETWORK_FILE)
-    export_ensemble(study.final.ensemble, out)
-    np.savez(out / NOVELTY_FILE, **vars(study.final.novelty))
-    fitted = GraderSettings(fusion=fusion, conformal_threshold=threshold)
-    (out / SETTINGS_FILE).write_text(fitted.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    ensemble, encoders = export_ensemble(study.final.ensemble, out)
+    manifest = EncoderManifest(
+        name="Image reader", um_per_px=reader.UM_PER_PX, outputs=list(reader.OUTPUTS)
+    )
+    write_model(
+        out,
+        classes=dataset.rows.classes,
+        um_per_px=UM_PER_PX,
+        field_px=FIELD_PX,
+        encoders={"reader": Encoder.of(study.final.reader.read_bytes(), manifest), **encoders},
+        head={**vars(study.final.novelty), "bias": np.zeros(len(dataset.rows.classes))},
+        settings=GraderSettings(fusion=fusion, conformal_threshold=threshold, ensemble=ensemble),
+    )
     describe_model(out, card, evaluation)

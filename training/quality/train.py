@@ -6,10 +6,11 @@ import keras
 import tensorflow as tf
 from keras import layers, ops
 
+from urolens.pipeline.encoders import EncoderManifest
 from urolens.pipeline.evaluation import Evaluation
-from urolens.pipeline.models import Card, describe_model
-from urolens.pipeline.quality.stain import KINDS, NETWORK_FILE, WINDOW_PX
-from urolens.training.export import export_onnx
+from urolens.pipeline.models import Card, describe_model, write_model
+from urolens.pipeline.quality.stain import KINDS, NETWORK_UM_PER_PX, WINDOW_PX
+from urolens.training.export import as_encoder, export_onnx
 from urolens.training.options import TrainingOptions
 from urolens.training.quality.evaluate import COMMAND
 from urolens.training.quality.sources import learned_photographs, learned_sources
@@ -55,7 +56,16 @@ def train(data: Path, out: Path, options: TrainingOptions, *, steps: int = STEPS
     network.fit(batches, steps_per_epoch=steps // 10, epochs=10, shuffle=False, verbose=2)
     out.mkdir(parents=True, exist_ok=True)
     signature = [tf.TensorSpec((None, WINDOW_PX, WINDOW_PX, 3), tf.uint8, "rgb")]
-    export_onnx(network, out / NETWORK_FILE, signature, ["logits"], half_weights=True)
+    export_onnx(network, graph := out / "stain.onnx", signature, ["logits"], half_weights=True)
+    manifest = EncoderManifest(
+        name="Stain check",
+        um_per_px=NETWORK_UM_PER_PX,
+        outputs=["logits"],
+        credit=options.data,
+        cpu_only=True,
+    )
+    encoders = {"stain": as_encoder(graph, manifest)}
+    write_model(out, um_per_px=NETWORK_UM_PER_PX, field_px=WINDOW_PX, encoders=encoders)
 
     refusals = evaluate_refusals(data, out)
     good, bad = (row for row in refusals.rows if row[0] == ALL)

@@ -8,6 +8,7 @@ from urolens.batch.qupath import to_geojson
 from urolens.batch.rows import tile_rows
 from urolens.batch.task import Answer, Request
 from urolens.cases.records import Scale
+from urolens.catalogue import load_grader
 from urolens.isolation import Report
 from urolens.pipeline.analysis import Result, analyse
 from urolens.pipeline.arrays import encode_png
@@ -27,7 +28,7 @@ def analyse_file(path: Path, request: Request, report: Report) -> Answer:
     """`report(done, total)` follows a slide's fields."""
     organ = ORGANS[request.organ_key]
     try:
-        grader = organ.load_grader(request.model_folder)
+        grader = load_grader(organ, request.model_folder)
         if grader.model.fingerprint != request.model_fingerprint:
             raise UroLensError("This worker has another version of the model.")
         with open_slide(path, request.um_per_px) as slide:

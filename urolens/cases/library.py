@@ -9,7 +9,7 @@ from urolens.cases import results
 from urolens.cases.images import open_for_viewing
 from urolens.cases.records import Item
 from urolens.cases.store import Store
-from urolens.catalogue import model_folder
+from urolens.catalogue import load_grader, model_folder
 from urolens.pipeline.analysis import grade_field
 from urolens.pipeline.arrays import Floats, Rgb
 from urolens.pipeline.errors import UroLensError
@@ -87,7 +87,7 @@ class Library:
         item = self.store.get(Item, item_id)
         for name in (item.model_folder, ""):
             try:
-                grader = item.organ.load_grader(model_folder(name, self._models_dir))
+                grader = load_grader(item.organ, model_folder(name, self._models_dir))
             except UroLensError:
                 continue
             layout = results.load_layout(self.store, item)

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from urolens.catalogue import open_model
 from urolens.cli.options import ModelFolder, Mpp, OrganKey
 from urolens.cli.progress import progress_bars
 from urolens.pipeline.errors import UroLensError
@@ -36,7 +37,8 @@ def analyse(
     from urolens.tables import write_csv
 
     chosen = ORGANS[organ]
-    opened = chosen.open_model(model)
+    opened = open_model(chosen.key, model)
+    opened.verify()
     folder = model.resolve() if model else None
     request = Request(chosen.key, folder, opened.fingerprint, mpp, _specimen(chosen, specimen))
     # Earlier overviews under an input folder are results, not inputs.

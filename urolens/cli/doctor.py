@@ -9,8 +9,9 @@ from typing import Annotated
 
 import typer
 
-from urolens.pipeline.errors import UroLensError
-from urolens.pipeline.models import SHIPPED_MODELS, Model
+from urolens.catalogue import load_grader, open_model
+from urolens.pipeline.errors import ModelError, UroLensError
+from urolens.pipeline.models import CARD_FILE, SHIPPED_MODELS
 from urolens.pipeline.organs import ORGANS
 from urolens.settings import Settings
 
@@ -59,20 +60,22 @@ def _formats() -> Iterator[str]:
 
 
 def _models(settings: Settings) -> Iterator[str]:
-    for folder in sorted(SHIPPED_MODELS.glob("*/")):
-        yield _describe(folder)
-    for folder in sorted(settings.models_dir.glob("*/")):
+    shipped = [SHIPPED_MODELS / task for task in (*ORGANS, "nuclei", "quality")]
+    faults = []
+    for folder in shipped + sorted(settings.models_dir.glob("*/")):
         try:
-            yield f"{_describe(folder)}, your own"
-        except UroLensError as error:
-            yield f"{folder.name} is not offered: {error}"
-
-
-def _describe(folder: Path) -> str:
-    model = Model.open(folder)
-    if model.card.task in ORGANS:
-        ORGANS[model.card.task].load_grader(folder)
-    return f"{model.card.task}: {model.title}"
+            model = open_model("", folder)
+            model.verify()
+            if model.card.task in ORGANS:
+                load_grader(ORGANS[model.card.task], folder)
+            yield f"{model.card.task}: {model.title}{'' if folder in shipped else ', your own'}"
+        except ModelError as error:
+            if folder in shipped or (folder / CARD_FILE).exists():
+                faults.append(f"{folder.name}: {error}")
+            else:
+                yield f"{folder.name} is not offered: it has no {CARD_FILE}, as while it trains."
+    if faults:
+        raise ModelError("\n  ".join(faults))
 
 
 def _data_folder(settings: Settings) -> Iterator[str]:

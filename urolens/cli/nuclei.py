@@ -41,7 +41,7 @@ def nuclei(
 ) -> None:
     """Outline nuclei: a 16-bit PNG of ids for each image, and MST features in features.csv."""
     from urolens.pipeline.inputs.discovery import find_inputs
-    from urolens.pipeline.models import SHIPPED_MODELS
+    from urolens.pipeline.models import Model
     from urolens.pipeline.prostate.features import FEATURES
     from urolens.pipeline.prostate.segmenter import open_segmenter
     from urolens.tables import write_csv
@@ -53,7 +53,7 @@ def nuclei(
     beside_inputs = any(path.resolve().parent == out.resolve() for path in paths)
     if beside_inputs and any(target.exists() for target in targets):
         raise UroLensError("Choose an output folder of its own, so that no image is overwritten.")
-    segmenter = open_segmenter(method.value, SHIPPED_MODELS / "nuclei", thorough=True)
+    segmenter = open_segmenter(method.value, Model.shipped("nuclei"), thorough=True)
     out.mkdir(parents=True, exist_ok=True)
     columns = ["file", "status", "reason", "labels", "method", "um_per_px", "nuclei", "cut_um"]
     blank: dict[str, object] = dict.fromkeys([*columns, *(one.key for one in FEATURES)], "")

@@ -11,11 +11,12 @@ from typing import Annotated, Any
 
 import typer
 
+from urolens.catalogue import load_grader, open_model
 from urolens.cli.options import ModelFolder, Mpp
 from urolens.cli.progress import progress_bars
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.evaluation import Evaluation
-from urolens.pipeline.models import CARD_FILE, SHIPPED_MODELS, Model
+from urolens.pipeline.models import CARD_FILE, Model
 from urolens.pipeline.organs import ORGANS, Organ
 from urolens.settings import Settings
 
@@ -73,7 +74,7 @@ def evaluate(
     if task in ORGANS:
         evaluation = _evaluate_organ(ORGANS[task], paths, model, split=split, mpp=mpp)
     else:
-        opened = Model.open(model or SHIPPED_MODELS / task)
+        opened = open_model(task, model)
         evaluation = _training(f"{task}.evaluate:evaluate")(opened, _only(paths))
     print_evaluation(evaluation)
     if out:
@@ -93,7 +94,7 @@ def _evaluate_organ(
     if not examples:
         names = ", ".join(organ.classes)
         raise UroLensError(f"No patch here has a label. Use a table, or folders named {names}.")
-    grader = organ.load_grader(folder)
+    grader = load_grader(organ, folder)
     with progress_bars() as bars:
         graded = map_in_order(lambda example: grade_example(organ, grader, example), examples)
         outcomes = list(bars.track(graded, total=len(examples), description="Patches"))

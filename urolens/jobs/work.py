@@ -12,9 +12,9 @@ from urolens.cases.database import StorageError
 from urolens.cases.images import open_for_viewing, open_item
 from urolens.cases.records import Geometry, Item, ModelUsed, Progress, Scale, Stage
 from urolens.cases.store import NotFoundError, Store
-from urolens.catalogue import model_folder
+from urolens.catalogue import load_grader, model_folder
 from urolens.isolation import Report
-from urolens.pipeline.analysis import grade_patch, summarise_slide
+from urolens.pipeline.analysis import grade_patch
 from urolens.pipeline.device import find_device
 from urolens.pipeline.errors import NoScaleError, UroLensError
 from urolens.pipeline.examination import Examination
@@ -22,6 +22,7 @@ from urolens.pipeline.fields import Layout, Readings
 from urolens.pipeline.inputs.slides import Slide
 from urolens.pipeline.organs import ORGANS
 from urolens.pipeline.review import Review
+from urolens.pipeline.scoring import summarise_slide
 from urolens.pipeline.summary import Summary
 from urolens.pipeline.tiling import kind_of, size_um
 from urolens.settings import Settings
@@ -37,7 +38,7 @@ class _SupersededError(Exception):
 def warm_up(report: Report) -> None:
     """Load the shipped models and compile their kernels before the first patch comes."""
     for organ in ORGANS.values():
-        grader = organ.load_grader()
+        grader = load_grader(organ)
         noise = np.random.default_rng(0).integers(256, size=(1, 256, 256, 3), dtype=np.uint8)
         profile = grader.profile(list(noise))
         grader.read(noise, profile)
@@ -147,7 +148,7 @@ class _Job:
 
     def _examine(self, slide: Slide, layout: Layout | None = None) -> Examination:
         organ = self._item.organ
-        grader = organ.load_grader(model_folder(self._item.model_folder, self._models_dir))
+        grader = load_grader(organ, model_folder(self._item.model_folder, self._models_dir))
         return Examination(slide, organ, grader, layout)
 
     @staticmethod

@@ -10,6 +10,7 @@ from urolens.figures.views import draw_view
 from urolens.pipeline.arrays import encode_jpeg
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.parallel import map_in_order
+from urolens.pipeline.scoring import summarise_specimen
 from urolens.reports import opinions
 from urolens.reports.outline import Block, Chapter, Grid, Line, Passage, Picture, Report, Section
 
@@ -117,7 +118,7 @@ def _specimens(items: Sequence[Item]) -> Iterator[Block]:
             basis = f"From {len(graded)} of {len(slides)} slides, with any corrections"
             yield Passage(
                 title=f"Model’s opinion on the specimen: {organ.name.lower()}",
-                headline=organ.summarise_specimen(graded),
+                headline=summarise_specimen(organ, graded),
                 lines=[Line(text=basis + (f"; uncertain: {unsure}." if unsure else "."))],
             )
 

@@ -1,0 +1,29 @@
+"""From a slide's fields and the clinician's corrections to its summary, by the organ's rules."""
+
+from collections.abc import Sequence
+
+from urolens.pipeline.bladder import budding
+from urolens.pipeline.errors import RefusedError
+from urolens.pipeline.fields import FieldMap
+from urolens.pipeline.organs import BLADDER, PROSTATE, Organ
+from urolens.pipeline.prostate import scoring
+from urolens.pipeline.review import Review, apply_review
+from urolens.pipeline.summary import Summary
+from urolens.pipeline.support import require_assessed
+
+_SLIDE_RULES = {BLADDER: budding.summarise_slide, PROSTATE: scoring.summarise_slide}
+_SPECIMEN_RULES = {BLADDER: budding.summarise_specimen, PROSTATE: scoring.summarise_specimen}
+
+
+def summarise_slide(organ: Organ, fields: FieldMap, review: Review) -> Summary:
+    reviewed = apply_review(organ, fields, review)
+    try:
+        require_assessed(reviewed)
+    except RefusedError as error:
+        return Summary.of_failure(error)
+    return _SLIDE_RULES[organ](reviewed)
+
+
+def summarise_specimen(organ: Organ, slides: Sequence[Summary]) -> str:
+    """One line for several slides of one specimen."""
+    return _SPECIMEN_RULES[organ](slides)

@@ -1,0 +1,153 @@
+"""Model folders of format 1: each graph becomes an encoder, and the settings a manifest.
+
+The old files stay, and the card is rewritten last, so an upgrade that is cut short starts again.
+"""
+
+import atexit
+import hashlib
+import io
+import json
+import shutil
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+from zipfile import BadZipFile
+
+import numpy as np
+import onnx
+from pydantic import RootModel
+
+from urolens.pipeline.encoders import Encoder, EncoderManifest
+from urolens.pipeline.errors import ModelError
+from urolens.pipeline.files import writing_whole
+from urolens.pipeline.models import CARD_FILE, write_model
+
+Parsed = TypeVar("Parsed")
+_Settings = RootModel[dict[str, Any]]
+_NOT_FINGERPRINTED = ("card.json", "evaluation.json", "head.npz", "model.json")
+
+
+def upgraded_model(folder: Path) -> Path:
+    """The folder itself or, where it cannot be written, a copy that lasts as long as we run."""
+    try:
+        _upgrade(folder)
+    except OSError:
+        return _upgraded_copy(folder, _fingerprint(folder))
+    return folder
+
+
+@cache
+def _upgraded_copy(folder: Path, _version: str) -> Path:
+    scratch = Path(tempfile.mkdtemp(prefix="urolens-"))
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    for path in filter(Path.is_file, folder.iterdir()):
+        shutil.copyfile(path, scratch / path.name)
+    _upgrade(scratch)
+    return scratch
+
+
+def _upgrade(folder: Path) -> None:
+    card = _read(folder, CARD_FILE, _settings)
+    if card.get("task") not in _PARTS:
+        raise ModelError.of_file(CARD_FILE, "damaged")
+    try:
+        parts = _PARTS[card["task"]](folder)
+    except KeyError as error:
+        raise ModelError.of_file(f"setting {error}", "missing") from error
+    write_model(folder, fingerprint=_fingerprint(folder), **parts)
+    with writing_whole(folder / CARD_FILE) as file:
+        file.write(
+            json.dumps(card | {"format_version": 2}, indent=2, ensure_ascii=False).encode() + b"\n"
+        )
+
+
+def _bladder(folder: Path) -> dict[str, Any]:
+    settings = _read(folder, "bladder.json", _settings)
+    outputs, form = ["probabilities", "embedding", "cams"], settings.pop("input")
+    dceac = EncoderManifest(name="DCEAC", um_per_px=2, input=form, outputs=outputs)
+    return {
+        "classes": ["non-tumour", "mild", "infiltrative"],
+        "um_per_px": 2,
+        "field_px": 128,
+        "encoders": {"dceac": _encoder(folder, "dceac.onnx", dceac)},
+        "settings": _Settings(settings),
+    }
+
+
+def _prostate(folder: Path) -> dict[str, Any]:
+    settings = _read(folder, "grader.json", _settings)
+    settings["ensemble"] = _read(folder, "ensemble.json", _settings)
+    head = _read(folder, "novelty.npz", lambda content: dict(np.load(io.BytesIO(content))))
+    head["bias"] = settings["fusion"].pop("cancer_bias", 0) * np.array([0.0, 1, 1, 1])
+    reader = EncoderManifest(name="Image reader", um_per_px=1.6, outputs=["cams", "embedding"])
+    stack = EncoderManifest(
+        name="Nuclei graph ensemble",
+        um_per_px=0.5,
+        input="tree features",
+        outputs=["stack", "neighbours", "forest", "boosting", "xgboost"],
+        cpu_only=True,
+    )
+    encoders = {
+        "reader": _encoder(folder, "reader.onnx", reader),
+        "ensemble": _encoder(folder, "ensemble.onnx", stack),
+    }
+    if settings["ensemble"]["segmenter"] == "learned":
+        encoders |= _nuclei(folder)["encoders"]
+    return {
+        "classes": ["benign", "G3", "G4", "G5"],
+        "um_per_px": 1,
+        "field_px": 224,
+        "encoders": encoders,
+        "head": head,
+        "settings": _Settings(settings),
+    }
+
+
+def _nuclei(folder: Path) -> dict[str, Any]:
+    manifest = EncoderManifest(name="Nuclei segmenter", um_per_px=0.5, outputs=["maps"])
+    segmenter = _encoder(folder, "nuclei.onnx", manifest)
+    return {"um_per_px": 0.5, "field_px": 640, "encoders": {"segmenter": segmenter}}
+
+
+def _quality(folder: Path) -> dict[str, Any]:
+    manifest = EncoderManifest(name="Stain check", um_per_px=2, outputs=["logits"], cpu_only=True)
+    stain = _encoder(folder, "stain.onnx", manifest)
+    return {"um_per_px": 2, "field_px": 48, "encoders": {"stain": stain}}
+
+
+_PARTS = {"bladder": _bladder, "prostate": _prostate, "nuclei": _nuclei, "quality": _quality}
+
+
+def _fingerprint(folder: Path) -> str:
+    """As stored results name the model."""
+    hashed = hashlib.sha256()
+    for path in sorted(folder.iterdir()):
+        if path.is_file() and path.name not in _NOT_FINGERPRINTED and path.suffix != ".partial":
+            hashed.update(path.read_bytes())
+    return hashed.hexdigest()[:12]
+
+
+def _encoder(folder: Path, name: str, manifest: EncoderManifest) -> Encoder:
+    return Encoder.of(_read(folder, name, _checked_graph), manifest)
+
+
+def _checked_graph(content: bytes) -> bytes:
+    onnx.checker.check_model(content)
+    return content
+
+
+def _settings(content: bytes) -> dict[str, Any]:
+    settings = _Settings.model_validate_json(content).root
+    settings.pop("format_version", None)
+    return settings
+
+
+def _read(folder: Path, name: str, parse: Callable[[bytes], Parsed]) -> Parsed:
+    try:
+        return parse((folder / name).read_bytes())
+    except OSError as error:
+        raise ModelError.of_file(name, "missing") from error
+    except (ValueError, EOFError, BadZipFile, onnx.checker.ValidationError) as error:
+        raise ModelError.of_file(name, "damaged or cut short") from error
