@@ -3,7 +3,7 @@
 import streamlit as st
 
 from urolens import workspace
-from urolens.cases.records import Case
+from urolens.cases.records import Case, Item
 from urolens.pages.intake.drop_zone import drop_zone
 from urolens.pages.intake.order import choose_order
 from urolens.pages.intake.slide_folder import browse_slides
@@ -19,6 +19,9 @@ HINT = (
 
 
 def open_added(case_id: str, item_ids: list[str]) -> None:
+    store = workspace.current().store
+    if any(store.get(Item, item_id).case_id != case_id for item_id in item_ids):
+        st.switch_page("cases.py")
     open_case(case_id, item_ids[0] if len(item_ids) == 1 else None)
 
 

@@ -3,13 +3,19 @@
 import streamlit as st
 
 from urolens import workspace
-from urolens.cases.intake import Order
+from urolens.cases.intake import Grouping, Order
 from urolens.cases.records import Case, Item, Scale
 from urolens.catalogue import available_models
 from urolens.pages.casework.dialogs import ALIAS_HELP, LONGEST_ALIAS
 from urolens.pages.intake.scale import KEPT_SCALE
 from urolens.pages.widgets.text import small
 from urolens.pipeline.organs import ORGANS, Organ
+
+GROUPINGS: dict[Grouping, str] = {
+    "": "One case for all files",
+    "numbered": "A case for each sub-folder, numbered",
+    "named": "A case for each sub-folder, named after it",
+}
 
 
 def choose_order(case: Case | None) -> Order:
@@ -26,7 +32,15 @@ def choose_order(case: Case | None) -> Order:
             persist_state="session",
         )
     alias = ""
+    case_per_folder: Grouping = ""
     if case is None:
+        case_per_folder = st.selectbox(
+            "Cases",
+            list(GROUPINGS),
+            format_func=GROUPINGS.__getitem__,
+            help="For a folder with a sub-folder for each patient. A case’s name is shown at "
+            "meetings and in exports, so choose numbers if the folders’ names identify anyone.",
+        )
         alias = st.text_input(
             "Alias", max_chars=LONGEST_ALIAS, placeholder="Optional", help=ALIAS_HELP, live=True
         )
@@ -41,6 +55,7 @@ def choose_order(case: Case | None) -> Order:
         organ=organ.key,
         case_id=case.id if case else None,
         alias=alias,
+        case_per_folder=case_per_folder,
         model=model,
         specimen=specimen,
         fallback_scale=kept_scale(),

@@ -19,6 +19,8 @@ def browse_slides(top: Path, order: Order) -> list[Item]:
     if not by_folder:
         st.info("The slide folder holds no slide or picture.")
         return []
+    if order.case_per_folder:
+        return _add_cohort(top, by_folder, order)
     folder = next(iter(by_folder))
     if len(by_folder) > 1:
         folder = st.selectbox("Folder", list(by_folder), format_func=lambda name: f"/{name}")
@@ -29,6 +31,21 @@ def browse_slides(top: Path, order: Order) -> list[Item]:
         return []
     # Only what was listed is linked, whatever the browser sends.
     paths = [top / folder / name for name in by_folder[folder] if name in names]
+    return workspace.current().link_in(paths, order)
+
+
+def _add_cohort(top: Path, by_folder: dict[str, list[str]], order: Order) -> list[Item]:
+    parents = sorted({parent for folder in by_folder for parent in (top / folder).parents})
+    choices = [parent for parent in parents if parent.is_relative_to(top)] or [top]
+    cohort = st.selectbox(
+        "The folder that holds the sub-folders",
+        choices,
+        format_func=lambda path: "/" + "/".join(path.relative_to(top).parts),
+    )
+    listed = (top / folder / name for folder, names in by_folder.items() for name in names)
+    paths = [path for path in listed if path.is_relative_to(cohort)]
+    if not st.button(f"Analyse {counted(len(paths), 'slide')}", type="primary"):
+        return []
     return workspace.current().link_in(paths, order)
 
 

@@ -1,10 +1,13 @@
 """Bring files into a case: moved from an upload, or left where they are in the slide folder."""
 
+import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Literal
 
 from pydantic import BaseModel, field_validator
 
@@ -21,6 +24,10 @@ from urolens.pipeline.inputs.multifile import slide_files
 from urolens.pipeline.organs import ORGANS
 from urolens.pipeline.review import Review
 
+UNPACKED = ".unpacked"
+
+Grouping = Literal["", "named", "numbered"]
+
 
 class Order(BaseModel):
     """What the clinician chose for a batch of files."""
@@ -29,6 +36,8 @@ class Order(BaseModel):
     case_id: Identifier | None = None
     """None starts a new case."""
     alias: str = ""
+    case_per_folder: Grouping = ""
+    """Start a case for each sub-folder, with its name as the alias or with a number."""
     model: str = ""
     """The name of one of the lab's own model folders."""
     specimen: str = ""
@@ -56,20 +65,23 @@ def staging(store: Store) -> Iterator[Path]:
 
 
 def take_in(store: Store, folder: Path, order: Order) -> list[Item]:
-    """Move all inputs of a staging folder into a case: all of them, or none."""
+    """Move all inputs of a staging folder into cases: all of them, or none."""
     for archive in [path for path in find_inputs([folder]) if _is_archive(path)]:
         _unpack_in_place(archive)
     labelled = find_labelled(folder, ORGANS[order.organ]) if order.labelled else {}
     parts_of = {path: [path] for path in labelled} or _group_files(folder)
-    case = _case_for(store, order)
-    items = [_item(case, order, main, source=main.name) for main in parts_of]
+    names = [_dropped_name(main, folder) for main in parts_of]
+    cases = _cases_for(store, order, names)
+    items = [
+        _item(case, order, name, source=name.name) for case, name in zip(cases, names, strict=True)
+    ]
     for item, example in zip(items, labelled.values(), strict=False):
         apply_label(item, example)
     try:
         for item, (main, parts) in zip(items, parts_of.items(), strict=True):
             for part in parts:
                 move_durably(part, store.item_folder(item.id) / part.relative_to(main.parent))
-        return _record(store, case, items, is_new=order.case_id is None)
+        return _record(store, [] if order.case_id else cases, items)
     except BaseException:
         for item in items:
             shutil.rmtree(store.item_folder(item.id), ignore_errors=True)
@@ -78,9 +90,15 @@ def take_in(store: Store, folder: Path, order: Order) -> list[Item]:
 
 def link_in(store: Store, paths: Sequence[Path], order: Order) -> list[Item]:
     """Add files where they lie. Deleting the case leaves them alone."""
-    case = _case_for(store, order)
-    items = [_item(case, order, path, source=str(path.resolve())) for path in paths]
-    return _record(store, case, items, is_new=order.case_id is None)
+    shared = Path(os.path.commonpath([path.parent for path in paths]))
+    top = shared.parent if order.case_per_folder else shared
+    names = [path.relative_to(top) for path in paths]
+    cases = _cases_for(store, order, names)
+    items = [
+        _item(case, order, name, source=str(path.resolve()))
+        for case, name, path in zip(cases, names, paths, strict=True)
+    ]
+    return _record(store, [] if order.case_id else cases, items)
 
 
 def _group_files(folder: Path) -> dict[Path, list[Path]]:
@@ -94,19 +112,47 @@ def _group_files(folder: Path) -> dict[Path, list[Path]]:
     return parts_of | {path: [path] for path in loose}
 
 
-def _case_for(store: Store, order: Order) -> Case:
-    return (
-        store.get(Case, order.case_id)
-        if order.case_id
-        else Case(alias=order.alias.strip(), is_lab_check=order.labelled)
-    )
+def _dropped_name(path: Path, folder: Path) -> Path:
+    """With the folders that tell it from its namesakes. An archive counts as a folder."""
+    return Path(*(part.removesuffix(f".zip{UNPACKED}") for part in path.relative_to(folder).parts))
 
 
-def _item(case: Case, order: Order, path: Path, *, source: str) -> Item:
+def _cases_for(store: Store, order: Order, names: Sequence[Path]) -> list[Case]:
+    """The case of each input."""
+    if order.case_id:
+        return [store.get(Case, order.case_id)] * len(names)
+    alias = order.alias.strip()
+    if not order.case_per_folder:
+        return [_new_case(alias, order)] * len(names)
+    folders = _case_folders(names)
+    cases = {}
+    for number, folder in enumerate(dict.fromkeys(folders), start=1):
+        if order.case_per_folder == "named":
+            cases[folder] = _new_case(f"{alias} {folder}".strip(), order)
+        else:
+            cases[folder] = _new_case(f"{alias} {number}" if alias else "", order)
+    return [cases[folder] for folder in folders]
+
+
+def _case_folders(names: Sequence[Path]) -> list[str]:
+    """Each input's folder, just below those that all share. A loose file stands for itself."""
+    shared = len(Path(os.path.commonpath([name.parent for name in names])).parts)
+    if all(len(name.parts) == shared + 1 for name in names) and shared:
+        shared -= 1  # There is no sub-folder, so this is one patient's.
+    return [name.parts[shared] for name in names]
+
+
+def _new_case(alias: str, order: Order) -> Case:
+    case = Case(alias=alias, is_lab_check=order.labelled)
+    case.alias = alias or f"Case {case.id[:4].upper()}"
+    return case
+
+
+def _item(case: Case, order: Order, name: Path, *, source: str) -> Item:
     return Item(
         case_id=case.id,
         title="",
-        original_name=path.name,
+        original_name=name.as_posix(),
         source=source,
         organ_key=order.organ,
         model_folder=order.model,
@@ -116,16 +162,16 @@ def _item(case: Case, order: Order, path: Path, *, source: str) -> Item:
     )
 
 
-def _record(store: Store, case: Case, items: list[Item], *, is_new: bool) -> list[Item]:
+def _record(store: Store, new_cases: Sequence[Case], items: list[Item]) -> list[Item]:
     with store.transaction():
-        if is_new:
-            case.alias = case.alias or f"Case {case.id[:4].upper()}"
+        for case in {case.id: case for case in new_cases}.values():
             store.add(case)
-        with store.editing(Case, case.id) as stored:
-            for item in items:
-                stored.images_added += 1
-                item.title = f"Image {stored.images_added}"
-                store.add(item)
+        for case_id, of_case in groupby(items, key=lambda item: item.case_id):
+            with store.editing(Case, case_id) as stored:
+                for item in of_case:
+                    stored.images_added += 1
+                    item.title = f"Image {stored.images_added}"
+                    store.add(item)
     return items
 
 
@@ -135,7 +181,7 @@ def _is_archive(path: Path) -> bool:
 
 def _unpack_in_place(archive: Path) -> None:
     """An archive that is refused, or holds no image, stays an input and gets its message later."""
-    folder = archive.with_name(archive.name + ".unpacked")
+    folder = archive.with_name(archive.name + UNPACKED)
     with suppress(UnreadableError):
         unpack(archive, folder)
         if find_inputs([folder]):
