@@ -56,6 +56,9 @@ class Organ:
         patterns = self.patterns[:1] if scores else self.patterns
         return {p.key: p.name for p in patterns} | {o: o for o in scores + self.other_opinions}
 
+    def opinion_name(self, opinion: str) -> str:
+        return self.pattern(opinion).name if opinion in self.classes else opinion
+
 
 BLADDER = Organ(
     key="bladder",

@@ -29,6 +29,10 @@ class Core(BaseModel):
     repeat: bool = False
     """Another level of a core that is already counted: scored, but not added to the totals."""
 
+    @property
+    def is_regrouping(self) -> bool:
+        return self.repeat or len(self.fragments) > 1
+
 
 class Review(BaseModel):
     """All that the clinician has said that changes a summary. Fields are named by index."""
@@ -41,6 +45,17 @@ class Review(BaseModel):
     cores: list[Core] = []
     hot_spot_um: tuple[float, float] | None = None
 
+    @property
+    def has_edits(self) -> bool:
+        """There is something that a new analysis would lose, if only the name of a site."""
+        return self != Review(specimen=self.specimen)
+
+    @property
+    def has_corrections(self) -> bool:
+        """The result is no longer the model's alone. To name a fragment's site corrects nothing."""
+        regrouped = [core for core in self.cores if core.is_regrouping]
+        return self.model_copy(update={"cores": regrouped}).has_edits
+
     def describe(self) -> list[str]:
         """The corrections, a line for each kind."""
         kinds = [region.kind for region in self.regions]
@@ -49,7 +64,7 @@ class Review(BaseModel):
             "Fields rejected": len(self.rejected),
             "Regions included": kinds.count("include"),
             "Regions excluded": kinds.count("exclude"),
-            "Cores grouped or named": len(self.cores),
+            "Cores regrouped": sum(core.is_regrouping for core in self.cores),
         }
         lines = [f"{name}: {count}" for name, count in counts.items() if count]
         return lines + (["Hot spot moved"] if self.hot_spot_um else [])

@@ -47,27 +47,24 @@ class Workspace:
         self, item_id: str, *, scale: Scale | None = None, organ: str | None = None
     ) -> None:
         """Start afresh. Corrections name fields of the old grid, so they must be undone first."""
+        from urolens.cases.views import carry_over_views
+
         with self.store.editing(Item, item_id) as item:
-            if item.review.describe():
+            if item.review.has_edits:
                 raise UroLensError(
                     "This slide has corrections, which a new analysis would lose. "
                     "Undo them, or add the slide to the case again."
                 )
             if organ and organ != item.organ_key:
                 item.organ_key, item.model_folder, item.review = organ, "", Review()
+            before = item.geometry.scale if item.geometry else item.stated_scale
+            stretch = scale.um_per_px / before.um_per_px if scale and before else 1
+            carry_over_views(self.store, item, stretch=stretch)
             item.stated_scale = scale or item.stated_scale
             item.stage, item.run, item.progress = "queued", item.run + 1, Progress()
             item.geometry = item.model = item.original = item.corrected = None
             item.needs_scale = False
             self.store.clear_blobs(item_id)
-            with self.store.editing(Case, item.case_id) as case:
-                case.suggested_for = [one for one in case.suggested_for if one != item_id]
-                case.views = case.views and [
-                    view for view in case.views if not (view.suggested and view.item_id == item_id)
-                ]
-                for view in case.views or []:
-                    if view.item_id == item_id:
-                        view.box, view.field, view.overlay, view.trees = None, None, "none", "none"
         self.jobs.notify()
 
     def cancel(self, item_id: str) -> None:
@@ -96,7 +93,7 @@ class Workspace:
                 if review.specimen != specimen:  # The same readings, under other reporting rules.
                     item.original = summarise_slide(organ, fields, Review(specimen=review.specimen))
                 item.corrected = (
-                    summarise_slide(organ, fields, review) if review.describe() else None
+                    summarise_slide(organ, fields, review) if review.has_edits else None
                 )
 
     def delete(self, kind: type[Case] | type[Item], identifier: str) -> None:

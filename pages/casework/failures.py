@@ -6,6 +6,7 @@ import streamlit as st
 
 from urolens import workspace
 from urolens.cases.records import Item
+from urolens.pages.casework.own_reading import show_own_reading
 from urolens.pages.widgets.close_up import COLUMNS
 from urolens.pages.widgets.errors import errors_as_messages
 from urolens.pages.widgets.pictures import thumbnail_html, thumbnail_url
@@ -26,6 +27,7 @@ def show_failure(item: Item, failure: Summary) -> None:
         elif failure.status == "error":
             st.button("Try again", on_click=_analyse_again, args=[[item], None])
         show_provenance(item)
+        show_own_reading(item.id)
 
 
 def offer_other_organs(items: Sequence[Item]) -> None:

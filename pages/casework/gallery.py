@@ -3,26 +3,28 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from html import escape
+from operator import attrgetter
 
 import streamlit as st
 
 from urolens import workspace
 from urolens.batch.rows import result_row
 from urolens.cases.records import Case, Item
-from urolens.pages.casework.standing import doubt, severity, standing, standing_html
+from urolens.pages.casework.own_reading import reveal
+from urolens.pages.casework.standing import doubt, standing, standing_html
 from urolens.pages.widgets.errors import errors_as_messages
 from urolens.pages.widgets.links import CASE_PAGE, case_query
 from urolens.pages.widgets.paging import choose_page
 from urolens.pages.widgets.pictures import thumbnail_html, thumbnail_url
 from urolens.pages.widgets.summary import colour_of, show_legend
-from urolens.pages.widgets.text import literal, small
+from urolens.pages.widgets.text import counted, literal, small
 from urolens.tables import csv_bytes
 
 PER_PAGE = 24
 REFRESH_S = 0.7
 ORDERS: dict[str, Callable[[Sequence[Item]], list[Item]]] = {
     "As added": list,
-    "Most severe first": lambda items: sorted(items, key=severity, reverse=True),
+    "Most severe first": lambda items: sorted(items, key=attrgetter("severity"), reverse=True),
     "Needs review first": lambda items: sorted(items, key=doubt, reverse=True),
     "By file name": lambda items: sorted(items, key=lambda item: item.original_name.casefold()),
 }
@@ -61,6 +63,7 @@ def _gallery(case: Case, phase: tuple[bool, bool]) -> None:
             persist_state="session",
         )
         _offer_table(items)
+    _offer_reveal(items)
     if space.jobs.problem:
         st.warning(literal(space.jobs.problem))
     grid = st.grid(min_column_width=185)
@@ -74,13 +77,29 @@ def _gallery(case: Case, phase: tuple[bool, bool]) -> None:
             st.html(_caption_html(item))
 
 
+def _offer_reveal(items: Sequence[Item]) -> None:
+    """A batch can be read blind from end to end, and the model's opinions shown afterwards."""
+    hidden = [item for item in items if item.is_hidden]
+    if not hidden:
+        return
+    read = [item for item in hidden if item.own_opinion]
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        held = counted(len(hidden), "image")
+        st.text(f"You have read {len(read):,} of {held} held back.", width="stretch")
+        choices = {"Show the model’s opinion on those read": read, "Show it on all": hidden}
+        for label, chosen in choices.items():
+            if st.button(label, disabled=not chosen):
+                reveal([item.id for item in chosen])
+                st.rerun()
+
+
 def _tally(items: Sequence[Item]) -> list[tuple[str, str]]:
     counts = Counter(
         (
             "In progress" if item.is_busy else standing(item),
             colour_of(item.organ, item.shown_summary),
         )
-        for item in sorted(items, key=severity, reverse=True)
+        for item in sorted(items, key=attrgetter("severity"), reverse=True)
     )
     return [(f"{words}: {count:,}", colour) for (words, colour), count in counts.items()]
 
@@ -88,9 +107,10 @@ def _tally(items: Sequence[Item]) -> list[tuple[str, str]]:
 def _caption_html(item: Item) -> str:
     summary = item.shown_summary
     causes = summary.reasons if summary and not (summary.has_opinion or item.needs_scale) else []
+    own = item.own_opinion and f"You: {item.organ.opinion_name(item.own_opinion)}"
     return (
         f'<p class="ul-small ul-file">{escape(item.original_name)}</p>{standing_html(item)}'
-        f'<p class="ul-small">{escape(" ".join(causes))}</p>'
+        f'<p class="ul-small">{escape(" ".join([*causes, own]))}</p>'
     )
 
 
@@ -114,6 +134,8 @@ def _row(item: Item, *, named: bool) -> dict[str, object]:
     return {
         **(result_row(item.organ, name, summary) if summary else pending),
         "own_opinion": item.own_opinion,
+        "blind_opinion": item.blind_opinion,
+        "corrected": item.is_corrected,
         "scale": str(item.geometry.scale) if item.geometry else "",
         "model": item.model.title if item.model else "",
     }

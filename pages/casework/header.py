@@ -10,8 +10,9 @@ from urolens.cases.corrections import export_corrections, labelled_boxes
 from urolens.cases.records import Case, Item
 from urolens.pages.casework.dialogs import delete_case, rename_case
 from urolens.pages.exports.controls import export_controls
+from urolens.pages.meeting.conclusions import show_conclusion
 from urolens.pages.widgets.errors import errors_as_messages
-from urolens.pages.widgets.text import heading, small
+from urolens.pages.widgets.text import heading
 from urolens.pipeline.organs import ORGANS
 from urolens.pipeline.scoring import summarise_specimen
 
@@ -45,8 +46,9 @@ def show_header(case: Case) -> str:
     if case.is_lab_check:
         query = {"case": case.id}
         st.page_link("lab_check.py", label="This check’s scores and errors", query_params=query)
-    if case.conclusion:
-        small(f"Meeting’s conclusion: {case.conclusion}")
+    for occasion, conclusion in case.conclusions.items():
+        if conclusion.text.strip():
+            show_conclusion(case, occasion)
     return section
 
 
@@ -57,7 +59,7 @@ def show_specimen_summary(items: Sequence[Item]) -> None:
         summaries = [item.summary for item in slides if item.summary and item.summary.has_opinion]
         if len(summaries) > 1 and not any(item.held_back for item in slides):
             label = f"{organ.name} specimen, from {len(summaries)} of {len(slides)} slides"
-            label += ", with your corrections" if any(item.corrected for item in slides) else ""
+            label += ", with your corrections" if any(item.is_corrected for item in slides) else ""
             st.html(
                 f'<section class="ul-opinion"><p class="ul-label">{label}</p>'
                 f"{escape(summarise_specimen(organ, summaries))}</section>"
@@ -73,7 +75,7 @@ def _export_menu(case: Case) -> None:
     space = workspace.current()
     items = space.store.items(case.id)
     with menu:
-        export_controls([case.id], case.alias, f"export-{case.id}")
+        export_controls(case)
         st.download_button(
             "Your labels, for training",
             lambda: export_corrections(space.library, items),

@@ -9,7 +9,6 @@ from urolens.cases.records import Item
 from urolens.pages.casework.dialogs import delete_item
 from urolens.pages.casework.failures import show_failure
 from urolens.pages.casework.gallery import in_gallery_order
-from urolens.pages.casework.own_reading import show_own_reading
 from urolens.pages.intake.scale import ask_for_missing_scales, correct_scale
 from urolens.pages.slide.panel import show_slide
 from urolens.pages.widgets.close_up import show_close_up
@@ -34,16 +33,10 @@ def show_item(items: Sequence[Item], position: int) -> None:
         ask_for_missing_scales(space.store.items(item.case_id), shown=item)
     elif failure:
         show_failure(item, failure)
-        show_own_reading(item, first=False)
     elif item.geometry is None:
         st.button("Resume the analysis", on_click=space.resume, args=[item.id])
     else:
-        # The clinician who reads first finds the question above the tissue.
-        above, result, below = st.container(), st.container(), st.container()
-        with result, errors_as_messages():
-            (show_slide if item.is_slide else show_close_up)(item)
-        with above if item.held_back else below:
-            show_own_reading(item, first=item.held_back)
+        (show_slide if item.is_slide else show_close_up)(item)
 
 
 def _show_toolbar(item: Item, ordered: Sequence[Item]) -> None:

@@ -7,7 +7,7 @@ import streamlit as st
 
 from urolens.cases.records import Case, Item
 from urolens.pages.casework.dialogs import delete_case, rename_case
-from urolens.pages.casework.standing import severity, standing_html
+from urolens.pages.casework.standing import standing_html
 from urolens.pages.widgets.links import CASE_PAGE, case_query
 from urolens.pages.widgets.pictures import thumbnail_html, thumbnail_url
 from urolens.pages.widgets.text import counted, literal, small
@@ -35,7 +35,7 @@ def show_case_row(case: Case, items: Sequence[Item]) -> None:
 def _result_html(items: Sequence[Item]) -> str:
     """The most severe result stands for several, with a word on those that are still open."""
     notes = ["The most severe image"] if len(items) > 1 else []
-    if notes and (unread := sum(severity(item)[0] < 0 for item in items)):
+    if notes and (unread := sum(item.severity[0] < 0 for item in items)):
         notes = [] if unread == len(items) else [f"{notes[0]}; {unread:,} without an opinion"]
     note = "".join(f'<p class="ul-small">{escape(line)}</p>' for line in notes)
-    return standing_html(max(items, key=severity)) + note
+    return standing_html(max(items, key=lambda item: item.severity)) + note

@@ -4,7 +4,7 @@ from html import escape
 
 from urolens.cases.records import Item
 from urolens.pages.widgets.summary import colour_of, status_html, swatch_html
-from urolens.pipeline.summary import Summary, percent
+from urolens.pipeline.summary import percent
 
 WAITING = {"queued": "Opening…", "waiting": "Waiting its turn…", "stopped": "Stopped"}
 
@@ -17,7 +17,9 @@ def standing(item: Item) -> str:
     if item.needs_scale:
         return "Needs its scale"
     summary = item.shown_summary
-    return summary.headline if summary else "Awaits your reading"
+    if summary is None:
+        return "Read; the model’s is held back" if item.own_opinion else "Awaits your reading"
+    return summary.headline
 
 
 def standing_html(item: Item) -> str:
@@ -26,21 +28,12 @@ def standing_html(item: Item) -> str:
         return f'<p class="ul-standing"><span class="ul-small">{words}</span></p>'
     swatch = swatch_html(colour_of(item.organ, summary)) if summary.pattern else ""
     share = summary.probabilities.get(summary.pattern)
-    probability = f"Probability {escape(percent(share))}" if share else ""
+    note = f"Probability {escape(percent(share))}" if share else ""
+    note = "With your corrections" if item.is_corrected else note
     return (
         f'<p class="ul-standing"><b>{swatch}{words}</b>{status_html(summary)}'
-        f'<span class="ul-small">{probability}</span></p>'
+        f'<span class="ul-small">{note}</span></p>'
     )
-
-
-def severity(item: Item) -> tuple[int, int, float]:
-    """Higher is worse: by pattern, then by score, as 4+3 is to 3+4, then the surer."""
-    summary = item.shown_summary
-    if not (summary and summary.pattern):
-        return -1, -1, 0.0
-    scores = list(item.organ.opinions("slide"))
-    score = scores.index(summary.label) if summary.label in scores else -1
-    return item.organ.classes.index(summary.pattern), score, _confidence(summary)
 
 
 def doubt(item: Item) -> tuple[int, float]:
@@ -48,8 +41,5 @@ def doubt(item: Item) -> tuple[int, float]:
     summary = item.shown_summary
     if summary is None:
         return -1, 0.0
-    return {"graded": 0, "uncertain": 1}.get(summary.status, 2), -_confidence(summary)
-
-
-def _confidence(summary: Summary) -> float:
-    return summary.probabilities.get(summary.pattern, 1.0)
+    probability = summary.probabilities.get(summary.pattern, 1.0)
+    return {"graded": 0, "uncertain": 1}.get(summary.status, 2), -probability

@@ -45,7 +45,7 @@ def show_check(case: Case) -> None:
         return
     organ = scored[0].organ
     outcomes = [
-        (item, Outcome(item.own_opinion, item.group or item.id, item.original))
+        (item, Outcome(item.blind_opinion, item.group or item.id, item.original))
         for item in scored
         if item.original and item.organ is organ
     ]
@@ -54,6 +54,11 @@ def show_check(case: Case) -> None:
         deck_download(case.alias, evaluation, "lab-deck")
     models = dict.fromkeys(item.model.title for item in scored if item.model)
     small(" · ".join([f"{len(outcomes):,} of {len(items):,} images are labelled patches", *models]))
+    if revised := sum(item.own_opinion != item.blind_opinion for item, _ in outcomes):
+        st.info(
+            f"You have since changed your opinion on {revised:,} of them. The scores keep the "
+            "labels that you gave before the model’s opinion was shown."
+        )
     for scores in evaluation.scores:
         show_scores(scores, "lab")
     statuses, causes = st.columns(2, gap="large")
@@ -66,7 +71,7 @@ def show_check(case: Case) -> None:
 
 
 def _is_scored(item: Item) -> bool:
-    is_labelled = item.own_opinion in item.organ.classes
+    is_labelled = item.blind_opinion in item.organ.classes
     return is_labelled and not (item.is_slide or item.needs_scale or item.held_back)
 
 
@@ -108,7 +113,7 @@ def _show_error(item: Item) -> None:
     st.page_link(
         CASE_PAGE, label=literal(item.title), query_params=case_query(item.case_id, item.id)
     )
-    label, called = item.organ.pattern(item.own_opinion), item.organ.pattern(summary.pattern)
+    label, called = item.organ.pattern(item.blind_opinion), item.organ.pattern(summary.pattern)
     st.html(
         f'<dl class="ul-facts"><dt>You</dt><dd>{swatch_html(label.colour)}{escape(label.name)}</dd>'
         f"<dt>Model</dt><dd>{swatch_html(called.colour)}{escape(called.name)}</dd><dt></dt>"

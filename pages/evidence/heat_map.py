@@ -8,7 +8,7 @@ import streamlit as st
 from urolens.cases.library import CloseUp
 from urolens.cases.records import Item, View
 from urolens.pages.exports.downloads import view_download
-from urolens.pages.meeting.saving import save_view_button
+from urolens.pages.meeting.views import save_view_button
 from urolens.pages.widgets.errors import errors_as_messages
 from urolens.pages.widgets.pictures import data_url, picture_html
 from urolens.pages.widgets.scripts import component_beside

@@ -6,7 +6,7 @@ from urolens.cases.library import CloseUp
 from urolens.cases.records import Item, View
 from urolens.figures.mst import Trees, mst_figure
 from urolens.pages.exports.downloads import view_download
-from urolens.pages.meeting.saving import save_view_button
+from urolens.pages.meeting.views import save_view_button
 from urolens.pages.widgets.errors import errors_as_messages
 from urolens.pages.widgets.plot import show_plot
 from urolens.pages.widgets.text import facts, small

@@ -1,11 +1,11 @@
 """Export cases as reports or as a case file, and import a colleague's."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
 
 from urolens import workspace
+from urolens.cases.records import Case, Meeting
 from urolens.pages.widgets.links import open_case
 from urolens.pages.widgets.scripts import component_beside
 from urolens.pages.widgets.text import small
@@ -17,13 +17,16 @@ ICONS = {DECK: "co_present", PDF: "picture_as_pdf", HTML: "language"}
 _importer = component_beside(__file__)
 
 
-def export_controls(case_ids: Sequence[str], title: str, key: str) -> None:
+def export_controls(subject: Case | Meeting) -> None:
     """Each file is made when its button is clicked, from the cases as they are then."""
+    title = subject.alias if isinstance(subject, Case) else subject.title
+    case_ids = [subject.id] if isinstance(subject, Case) else subject.case_ids
+    key = f"export-{subject.id}"
     with st.container(horizontal=True):
         for form in FORMATS.values():
             st.download_button(
                 form.name,
-                partial(_report, form, list(case_ids), title),
+                partial(_report, form, subject),
                 file_name(title, form.suffix),
                 form.media_type,
                 key=f"{key}{form.suffix}",
@@ -42,8 +45,8 @@ def import_control() -> None:
         open_case(case_id)
 
 
-def _report(form: Format, case_ids: Sequence[str], title: str) -> bytes:
-    return form.export(workspace.current().library, case_ids, title)
+def _report(form: Format, subject: Case | Meeting) -> bytes:
+    return form.export(workspace.current().library, subject)
 
 
 def _case_file_control(case_id: str, key: str) -> None:

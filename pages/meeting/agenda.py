@@ -5,14 +5,18 @@ from functools import partial
 import streamlit as st
 
 from urolens import workspace
+from urolens.cases.conclusions import rename_meeting
 from urolens.cases.records import Case, Meeting
+from urolens.cases.views import views_of
 from urolens.pages.exports.controls import export_controls
 from urolens.pages.meeting.choosing import MAX_TITLE_LENGTH, MEETINGS_PAGE, choose_cases
+from urolens.pages.meeting.conclusions import show_conclusion
 from urolens.pages.meeting.ordering import move_buttons, swapped
-from urolens.pages.meeting.views import show_views, visible_views
+from urolens.pages.meeting.views import show_views
 from urolens.pages.widgets.errors import errors_as_messages
 from urolens.pages.widgets.links import CASE_PAGE, case_query
 from urolens.pages.widgets.pictures import thumbnail_html, thumbnail_url
+from urolens.pages.widgets.state import show_stored
 from urolens.pages.widgets.text import counted, heading, literal, small
 
 OPEN_CASE = "meeting-open-case"
@@ -31,18 +35,21 @@ def _show_header(meeting: Meeting) -> None:
     is_empty = not meeting.case_ids
     with st.container(horizontal=True, vertical_alignment="center"):
         heading(meeting.title)
-        hold = st.toggle(
+        key = show_stored(f"hold-{meeting.id}", meeting.holds_back)
+        st.toggle(
             "Hold back the model’s opinion",
-            help="No overlay, result or suggested caption is shown until you ask for it.",
-            key=f"hold-{meeting.id}",
-            persist_state="session",
+            help="Presenter mode shows no overlay, result, suggested caption or earlier conclusion "
+            "until you ask for it.",
+            key=key,
+            on_change=_save_holding_back,
+            args=(meeting.id, key),
         )
         if st.button("Present", type="primary", icon=":material/play_arrow:", disabled=is_empty):
-            query = {"meeting": meeting.id} | ({"hold": "1"} if hold else {})
-            st.switch_page("present.py", query_params=query)
+            st.switch_page("present.py", query_params={"meeting": meeting.id})
         with st.popover("Export", icon=":material/download:", disabled=is_empty):
-            if not is_empty:
-                export_controls(meeting.case_ids, meeting.title, f"export-{meeting.id}")
+            if meeting.holds_back:
+                st.warning("Exports show the model’s opinion. Hold back is for presenter mode.")
+            export_controls(meeting)
         action = st.menu_button("Meeting", ["Rename", "Delete"], key=f"menu-{meeting.id}")
     if action == "Rename":
         _rename(meeting)
@@ -51,7 +58,8 @@ def _show_header(meeting: Meeting) -> None:
 
 
 def _show_case(meeting: Meeting, case: Case) -> None:
-    items = workspace.current().store.items(case.id)
+    store = workspace.current().store
+    items = store.items(case.id)
     details = [*dict.fromkeys(item.organ.name for item in items), counted(len(items), "image")]
     if unfinished := sum(item.stage != "done" for item in items):
         details.append(f"{unfinished:,} not yet analysed")
@@ -63,10 +71,9 @@ def _show_case(meeting: Meeting, case: Case) -> None:
             with st.container(gap=None):
                 st.page_link(CASE_PAGE, label=literal(case.alias), query_params=case_query(case.id))
                 small(" · ".join(details))
-                if case.conclusion:
-                    small(f"Conclusion: {case.conclusion}")
+                show_conclusion(case, meeting.id)
             st.button(
-                counted(len(visible_views(case)), "view"),
+                counted(len(views_of(store, case)), "view"),
                 icon=f":material/expand_{'less' if is_open else 'more'}:",
                 icon_position="right",
                 key=f"unfold-{case.id}",
@@ -96,6 +103,12 @@ def _offer_cases(meeting: Meeting) -> None:
             st.rerun()
 
 
+@errors_as_messages()
+def _save_holding_back(meeting_id: str, key: str) -> None:
+    with workspace.current().store.editing(Meeting, meeting_id) as meeting:
+        meeting.holds_back = st.session_state[key]
+
+
 def _swap(meeting_id: str, one: str, other: str) -> None:
     with workspace.current().store.editing(Meeting, meeting_id) as meeting:
         meeting.case_ids = swapped(meeting.case_ids, one, other)
@@ -112,8 +125,7 @@ def _rename(meeting: Meeting) -> None:
     with st.form("rename-meeting", border=False):
         title = st.text_input("Title", meeting.title, max_chars=MAX_TITLE_LENGTH).strip()
         if st.form_submit_button("Rename", type="primary"):
-            with workspace.current().store.editing(Meeting, meeting.id) as stored:
-                stored.title = title or stored.title
+            rename_meeting(workspace.current().store, meeting.id, title or meeting.title)
             st.rerun()
 
 

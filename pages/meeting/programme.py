@@ -1,41 +1,49 @@
 """A meeting as presenter mode needs it: a step for each view. No original file name is in it."""
 
 from urolens import workspace
-from urolens.cases.records import NOT_ASSESSED, Case, Item, View
+from urolens.cases.conclusions import conclusion_text, occasion_of
+from urolens.cases.records import NOT_ASSESSED, Case, Item, Meeting, View
 from urolens.cases.results import load_layout
-from urolens.pages.meeting.views import visible_views
+from urolens.cases.views import views_of
 from urolens.pages.viewer import scene
 from urolens.pages.viewer.scene import Json
 from urolens.pages.widgets.summary import STATUS_NAMES, colour_of
 from urolens.pipeline.summary import percent
 from urolens.reports.outline import keep_scores_in_order
+from urolens.server.texts import conclusion_url
 
 FIELD_MARGIN = 0.03
 
 
-def describe_case(case: Case) -> Json:
+def describe_case(case: Case, meeting: Meeting | None) -> Json:
     """A case with no view still gets a step, so that it is discussed and concluded."""
-    steps = [_describe_step(view, item) for view, item in visible_views(case) if item.geometry]
+    store, occasion = workspace.current().store, occasion_of(meeting)
+    items = {item.id: item for item in store.items(case.id) if item.geometry}
+    views = [view for view in views_of(store, case) if view.item_id in items]
+    steps = [_describe_step(view, items[view.item_id]) for view in views]
     for step in {step["item_id"]: step for step in reversed(steps)}.values():
         step["opens_item"] = True
+    text = conclusion_text(case, occasion)
     return {
         "id": case.id,
         "alias": case.alias,
-        "conclusion": case.conclusion,
-        "shown_conclusion": keep_scores_in_order(case.conclusion),
+        "conclusion": {"url": conclusion_url(case.id, occasion), "text": text},
+        "shown_conclusion": keep_scores_in_order(text.strip()),
+        "other_conclusions": [
+            {"occasion": other.occasion, "text": keep_scores_in_order(other.text)}
+            for key, other in case.conclusions.items()
+            if key != occasion and other.text.strip()
+        ],
         "steps": steps or [{"id": case.id, "caption": "This case has no view to show."}],
     }
 
 
 def _describe_step(view: View, item: Item) -> Json:
-    assert item.geometry is not None
-    step = view.model_dump(exclude={"created", "field", "trees", "cut_um"}) | {
+    step = view.model_dump(exclude={"created", "field", "trees", "cut_um", "outlines"}) | {
         "title": f"{item.title} · {item.organ.name}",
         "caption": keep_scores_in_order(view.caption),
         "image": scene.describe_image(item),
-        "own_opinion": item.organ.opinions(item.geometry.kind).get(
-            item.own_opinion, item.own_opinion
-        ),
+        "own_opinion": item.organ.opinion_name(item.own_opinion),
         "findings": {name: found for name, found in item.findings.items() if found != NOT_ASSESSED},
         "held_back": item.held_back,
         "opinion": None if item.held_back else _describe_opinion(item),
@@ -68,7 +76,7 @@ def _describe_opinion(item: Item) -> Json | None:
         facts = {"Before corrections": item.original.headline} | facts
     source = "Model, on the whole slide" if item.is_slide else "Model"
     return {
-        "source": f"{source}, corrected" if item.corrected else source,
+        "source": f"{source}, corrected" if item.is_corrected else source,
         "headline": summary.headline,
         "colour": colour_of(item.organ, summary),
         "doubt": "" if summary.status == "graded" else STATUS_NAMES[summary.status],

@@ -7,7 +7,8 @@ from pydantic import FiniteFloat, NonNegativeInt, validate_call
 
 from urolens import workspace
 from urolens.cases.records import Item, View
-from urolens.pages.meeting.saving import SAVED, save_view
+from urolens.cases.views import save_view
+from urolens.pages.meeting.views import SAVED
 from urolens.pages.viewer.component import Actions
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.review import Region, Review
@@ -66,7 +67,7 @@ def move_hot_spot(item: Item, centre_um: Point | None) -> None:
 
 
 def keep_view(item: Item, view: dict[str, object]) -> str:
-    save_view(View.model_validate({**view, "item_id": item.id}))
+    save_view(workspace.current().store, View.model_validate({**view, "item_id": item.id}))
     return SAVED
 
 

@@ -7,6 +7,7 @@ import streamlit as st
 
 from urolens import workspace
 from urolens.cases.records import Item
+from urolens.pages.casework.own_reading import show_own_reading
 from urolens.pages.slide import actions
 from urolens.pages.slide.cores import show_cores
 from urolens.pages.slide.progress import show_progress
@@ -45,16 +46,14 @@ def _chosen_field(item: Item, reviewed: Reviewed) -> int | None:
 
 
 def _show_side(item: Item) -> None:
-    if item.stage != "done":
-        show_progress(item)
-    elif item.held_back:
-        st.info("The model’s opinion is held back.", icon=":material/visibility_off:")
-    elif item.corrected:
-        show_summary(item.organ, item.corrected, label="With your corrections")
-    elif item.original:
-        show_summary(item.organ, item.original)
-    if item.review.describe() and not item.held_back:
-        _show_corrections(item)
+    with st.container():  # However much is in it, what follows keeps its place and its focus.
+        if item.stage != "done":
+            show_progress(item)
+        elif summary := item.shown_summary:
+            show_summary(item.organ, summary, is_corrected=item.is_corrected)
+        if item.review.has_corrections and not item.held_back:
+            _show_corrections(item)
+    show_own_reading(item.id)
     if item.organ.specimens:
         _offer_specimens(item)
     show_provenance(item)

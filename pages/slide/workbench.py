@@ -3,7 +3,7 @@
 import numpy as np
 
 from urolens.cases.records import Item
-from urolens.pages.meeting.saving import MAX_CAPTION_LENGTH
+from urolens.pages.meeting.views import MAX_CAPTION_LENGTH
 from urolens.pages.slide.actions import actions_on
 from urolens.pages.viewer import scene
 from urolens.pages.viewer.component import mount

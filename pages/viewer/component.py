@@ -41,6 +41,11 @@ def mount(module: str, content: Mapping[str, Any], *, key: str, actions: Actions
     _component(key=key, data=data, **callbacks)
 
 
+def saved_text(label: str, url: str, text: str) -> None:
+    """A box that the browser saves to `url` as it is typed in."""
+    mount("text/text-box", {"label": label, "url": url, "text": text}, key=url, actions={})
+
+
 def _perform(action: Callable[..., str | None], key: str, name: str) -> None:
     try:
         text, kind = action(**st.session_state[key][name]), "done"

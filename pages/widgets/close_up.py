@@ -9,6 +9,7 @@ import streamlit as st
 from urolens import workspace
 from urolens.cases.library import CloseUp
 from urolens.cases.records import Item
+from urolens.pages.casework.own_reading import show_own_reading
 from urolens.pages.evidence.embedding import show_placement
 from urolens.pages.evidence.heat_map import show_heat_map
 from urolens.pages.evidence.measures import show_measures
@@ -30,6 +31,7 @@ def show_close_up(item: Item, field: int | None = None) -> None:
         if not item.held_back:
             show_summary(item.organ, close_up.summary)
         if field is None:  # A field's slide has said it.
+            show_own_reading(item.id)
             show_provenance(item)
     with evidence:
         if close_up.summary.has_opinion and not item.held_back:

@@ -19,8 +19,9 @@ STATUS_NAMES: dict[Status, str] = {
 NO_PATTERN_COLOUR = "#98A4AB"
 
 
-def show_summary(organ: Organ, summary: Summary, *, label: str = "Model’s opinion") -> None:
-    label = escape(label) if summary.has_opinion else "No opinion"
+def show_summary(organ: Organ, summary: Summary, *, is_corrected: bool = False) -> None:
+    source = "With your corrections" if is_corrected else "Model’s opinion"
+    label = source if summary.has_opinion else "No opinion"
     parts = [
         f'<header><span class="ul-label">{label}</span>{status_html(summary)}</header>',
         f'<p class="ul-headline">{escape(summary.headline)}</p>',

@@ -71,12 +71,13 @@ def test_a_meeting_of_both_organs_is_built_and_presented(new_page, server, real_
 
     page.keyboard.press("c")
     page.keyboard.type(CONCLUSION)
-    button(page, "Record").click()
+    button(page, "Done").click()
     expect(page.get_by_role("dialog")).to_be_hidden()
-    assert server.store.get(Case, bladder.case_id).conclusion == CONCLUSION
-    assert not server.store.get(Case, prostate.case_id).conclusion
+    (conclusion,) = server.store.get(Case, bladder.case_id).conclusions.values()
+    assert conclusion.text == CONCLUSION
+    assert not server.store.get(Case, prostate.case_id).conclusions
 
     button(page, "End presentation").click()
-    expect(page.get_by_text(f"Conclusion: {CONCLUSION}")).to_be_visible()
+    expect(page.get_by_text(CONCLUSION)).to_be_visible()
     assert b"Board bladder" in b"".join(received)
     assert PATIENT.encode() not in b"".join(received)

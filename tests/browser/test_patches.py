@@ -130,26 +130,13 @@ def test_reading_first_gives_nothing_away_until_the_opinion_is_recorded(page, se
         expect(shown.locator(".ul-cam, .ul-status")).to_have_count(0)
 
     select(page, "Your opinion", "Non-tumour")
-    page.get_by_role("button", name="Record it").click()
+    page.get_by_role("button", name="Show the model’s opinion").click()
     expect(page.locator(".ul-headline")).to_have_text(item.original.headline)
     page.get_by_role("textbox", name="Notes").fill("Cautery at the edge")
     page.get_by_role("link", name="Cases").click()
     wait_for(lambda: server.store.get(Item, item.id).notes == "Cautery at the edge")
     item = server.store.get(Item, item.id)
-    assert (item.own_opinion, item.own_opinion_was_blind) == ("non-tumour", True)
-
-
-def test_notes_from_a_stale_window_never_replace_newer_ones(new_page, server):
-    (item_id,) = server.upload({"empty.png": b""}, organ="bladder")
-    url = f"{server.url}/case?case={server.finished(item_id).case_id}"
-    first, second = new_page(), new_page()
-    for page in (first, second):
-        page.goto(url)
-        expect(page.get_by_role("textbox", name="Notes")).to_be_visible()
-    for page, answer in [(first, "Saved"), (second, "changed in another window")]:
-        page.get_by_role("textbox", name="Notes").fill(answer)
-        expect(page.locator(".ul-notes [role=status]")).to_contain_text(answer)
-    assert server.store.get(Item, item_id).notes == "Saved"
+    assert (item.own_opinion, item.blind_opinion) == ("non-tumour", "non-tumour")
 
 
 def test_an_alias_stays_text_until_its_case_is_deleted(page, server):

@@ -7,16 +7,21 @@ from pathlib import Path
 
 import pytest
 
+from urolens.cases.conclusions import conclusions_for
 from urolens.cases.library import Library
 from urolens.cases.records import Case, Item, Meeting
 from urolens.cases.store import Store
 from urolens.cases.transfer.unpacking import import_case
+from urolens.cases.views import views_of
 from urolens.catalogue import load_grader
 from urolens.pipeline.analysis import analyse
 from urolens.pipeline.inputs.slides import open_slide
 from urolens.pipeline.organs import ORGANS
+from urolens.upgrade import format_1
 
 RELEASES = sorted((Path(__file__).parents[1] / "fixtures").glob("format-*"))
+MOVED = {"conclusion", "views", "suggested_for", "own_opinion_was_blind"}
+"""Each has a test of its own."""
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
@@ -39,7 +44,7 @@ def store(release, tmp_path):
 def holds(now, then):
     """Later releases may add fields, and change none."""
     if isinstance(then, dict):
-        return all(holds(now[key], value) for key, value in then.items())
+        return all(holds(now[key], value) for key, value in then.items() if key not in MOVED)
     if isinstance(then, list):
         return len(now) == len(then) and all(map(holds, now, then))
     return now == then
@@ -62,6 +67,34 @@ def test_a_data_folder_opens_whole(store, written):
         assert_viewable(Library(store), item)
 
 
+def test_the_views_are_those_that_were_prepared(store, written):
+    ((case,), (then,)) = store.newest(Case), written["Case"]
+    views = [view.model_dump(mode="json") for view in views_of(store, case)]
+    for view in then["views"]:
+        del view["created"]
+    assert holds(views, then["views"])
+
+
+@pytest.mark.parametrize("meeting_count", [1, 2])
+def test_a_conclusion_goes_to_its_meeting_where_that_is_known(written, meeting_count):
+    (case,), (first,) = written["Case"], written["Meeting"]
+    text, meetings = case["conclusion"], [first, first | {"id": "0" * 16}][:meeting_count]
+    format_1.upgrade_records([case], written["Item"], meetings)
+    for meeting in meetings:
+        (conclusion,) = conclusions_for(Case(**case), Meeting(**meeting))
+        known = "Board, " if meeting_count == 1 else ""
+        assert (conclusion.text, conclusion.occasion) == (text, f"{known}date not recorded")
+
+
+@pytest.mark.parametrize(("was_blind", "is_lab_check"), [(1, 0), (0, 1), (0, 0)])
+def test_a_blind_opinion_and_a_labs_label_stay_blind(written, was_blind, is_lab_check):
+    item = written["Item"][0]
+    item.update(own_opinion="3+3", own_opinion_was_blind=was_blind)
+    written["Case"][0]["is_lab_check"] = is_lab_check
+    format_1.upgrade_records(written["Case"], written["Item"], [])
+    assert Item(**item).blind_opinion == ("3+3" if was_blind or is_lab_check else "")
+
+
 def test_a_slides_field_keeps_its_opinion_and_trees_when_its_model_is_gone(store):
     slide = next(one for one in store.newest(Item) if one.is_slide and one.organ_key == "prostate")
     before = Library(store).close_up(slide, 0)
@@ -77,8 +110,10 @@ def test_a_case_file_imports_whole(release, written, tmp_path):
     store = Store(tmp_path)
     case = import_case(store, release / "case.urolens")
     (then,) = written["Case"]
-    assert (case.alias, case.conclusion) == (then["alias"], then["conclusion"])
-    assert [view.caption for view in case.views] == [view["caption"] for view in then["views"]]
+    assert case.alias == then["alias"]
+    assert [one.text for one in conclusions_for(case, None)] == [then["conclusion"]]
+    captions = [view.caption for view in views_of(store, case)]
+    assert captions == [view["caption"] for view in then["views"]]
     for item, before in zip(store.newest(Item), written["Item"], strict=True):
         kept = {key: before[key] for key in ("original", "corrected", "review", "notes", "model")}
         assert holds(item.model_dump(mode="json"), kept)

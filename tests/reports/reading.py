@@ -34,7 +34,7 @@ def text_of(content, suffix):
 
 
 def exported_text(space, case, suffix):
-    return text_of(FORMATS[suffix].export(space.library, [case.id], case.alias), suffix)
+    return text_of(FORMATS[suffix].export(space.library, case), suffix)
 
 
 def members_of(content):

@@ -62,7 +62,7 @@ def shows_label(rgb):
 
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_no_report_holds_one(space, planted, suffix):
-    content = FORMATS[suffix].export(space.library, [planted.id], planted.alias)
+    content = FORMATS[suffix].export(space.library, planted)
     if suffix == ".pptx":
         parts = members_of(content)
         pictures = [part for name, part in parts.items() if "media/" in name]

@@ -1,6 +1,7 @@
 import io
 import itertools
 import re
+from datetime import date
 
 import lxml.html
 import pytest
@@ -11,8 +12,10 @@ from pypdf import PdfReader
 
 from tests.reports.made_up import CAPTIONS, MODEL, add_patch, add_slide
 from tests.reports.reading import exported_text, squeezed, text_of
-from urolens.cases.records import Case, View
-from urolens.cases.views import editing_views
+from urolens.cases.conclusions import occasion_of, record_conclusion
+from urolens.cases.records import Case, Item, Meeting, View
+from urolens.cases.views import editing_views, save_view, swap_views, views_of
+from urolens.pipeline.review import Core
 from urolens.pipeline.summary import RESEARCH_NOTICE
 from urolens.reports.cases import report_on
 from urolens.reports.deck.fitting import height_of, pieces_of
@@ -34,8 +37,7 @@ def test_a_report_carries_all_that_a_meeting_needs(space, store, case, suffix):
     item = add_slide(store, case, own_opinion="4+4", findings=findings, notes="Ask for levels.")
     with space.correcting(item.id) as review:
         review.relabelled = dict.fromkeys(range(5, 9), "G3")
-    with store.editing(Case, case.id) as edited:
-        edited.conclusion = "Active surveillance."
+    record_conclusion(store, case.id, occasion_of(None), "Active surveillance.")
     text = exported_text(space, case, suffix)
     for words in (
         "Clinician’s opinion" + item.organ.opinions("slide")["4+4"],
@@ -65,15 +67,64 @@ def test_a_held_back_opinion_stays_out(space, store, case, suffix):
         assert telling not in text
 
 
+@every_format
+def test_views_keep_their_order_across_images(space, store, case, suffix):
+    first, second = add_patch(store, case), add_patch(store, case)
+    for item, caption in [(second, "Alpha"), (second, "Beta"), (first, "Gamma"), (first, "Delta")]:
+        save_view(store, View(item_id=item.id, caption=caption))
+    *_, beta, gamma, _ = views_of(store, store.get(Case, case.id))
+    swap_views(store, case.id, beta.id, gamma.id)
+    text = exported_text(space, case, suffix)
+    assert re.findall("Alpha|Beta|Gamma|Delta", text) == ["Alpha", "Gamma", "Beta", "Delta"]
+    assert text.count("Probabilities") == 2
+
+
+def test_each_meeting_prints_its_own_conclusion_and_the_case_prints_all(space, store, case):
+    def conclusions(subject):
+        details = report_on(space.library, subject).chapters[0].sections[0].details
+        return {one.title: [line.text for line in one.lines] for one in details[1:]}
+
+    today, expected = f"{date.today():%d %b %Y}", {}
+    meetings = [store.add(Meeting(title=title, case_ids=[case.id])) for title in ("May", "June")]
+    for meeting in meetings:
+        record_conclusion(store, case.id, meeting.id, f"Seen in {meeting.title}.\nRebiopsy.")
+    for meeting in meetings:
+        title = f"Conclusion: {meeting.title}, recorded {today}"
+        expected[title] = [f"Seen in {meeting.title}.", "Rebiopsy."]
+        assert conclusions(meeting) == {title: expected[title]}
+    store.delete(Meeting, meetings[0].id)
+    assert conclusions(case) == expected
+
+
+def test_a_change_of_mind_keeps_the_blind_opinion(space, store, case):
+    with store.editing(Item, add_patch(store, case, held_back=True).id) as item:
+        item.give_opinion("benign")
+        item.give_opinion("G3")
+        item.held_back = False
+        item.give_opinion("G4")
+    said = "Gleason pattern 4 Before the model’s opinion was shown: Gleason pattern 3"
+    assert squeezed(said) in exported_text(space, case, ".html")
+
+
+@pytest.mark.parametrize(("fragments", "is_corrected"), [([1], False), ([1, 2], True)])
+def test_to_name_a_site_is_no_correction(space, store, case, fragments, is_corrected):
+    item = add_slide(store, case, "0011\n\n0022")
+    with space.correcting(item.id) as review:
+        review.cores = [Core(site="Left apex", fragments=fragments)]
+    text = exported_text(space, case, ".html")
+    assert "Leftapex" in text
+    assert ("ascorrected" in text) == ("Beforethecorrections" in text) == is_corrected
+
+
 def test_where_to_look_is_held_back_too(space, store, case):
     add_slide(store, case, held_back=True)
-    (section,) = report_on(space.library, [case.id], "").chapters[0].sections
+    (section,) = report_on(space.library, case).chapters[0].sections
     assert [picture.caption for picture in section.pictures] == [""]
 
 
 def test_every_image_is_listed_whether_or_not_it_has_a_view(space, store, case):
     items = [add_patch(store, case) for _ in range(6)] + [add_slide(store, case, original=None)]
-    overview = report_on(space.library, [case.id], "").chapters[0].sections[0]
+    overview = report_on(space.library, case).chapters[0].sections[0]
     rows = overview.details[-1].rows
     assert [row[0] for row in rows] == [item.title for item in items]
     assert rows[-1][2] == "The analysis has not finished"
@@ -116,7 +167,7 @@ def test_a_score_keeps_its_order_among_arabic_words():
 
 def test_the_web_page_refers_to_nothing_outside_itself(space, store, case):
     add_patch(store, case)
-    page = lxml.html.fromstring(HTML.export(space.library, [case.id], "Title").decode())
+    page = lxml.html.fromstring(HTML.export(space.library, case).decode())
     assert all(link.startswith(("data:", "#")) for link in page.xpath("//@src | //@href"))
     assert len(page.xpath("//*[@data-figure]")) == 1
 
@@ -128,7 +179,9 @@ def test_nothing_overlaps_or_leaves_a_slide_and_no_word_is_lost(space, store, ca
         views.append(View(item_id=item.id, caption=" ".join(words[1000:])))
     with store.editing(Case, case.id) as edited:
         edited.alias = CAPTIONS["Chinese"] * 5
-    content = DECK.export(space.library, [case.id], "Long " * 300)
+    content = DECK.export(
+        space.library, store.add(Meeting(title="Long " * 300, case_ids=[case.id]))
+    )
     assert set(re.findall(r"word\d+\.", text_of(content, ".pptx"))) == set(words)
     deck = Presentation(io.BytesIO(content))
     for slide in list(deck.slides)[1:]:

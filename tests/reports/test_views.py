@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from tests.reports.made_up import add_patch, add_slide
+from tests.reports.made_up import SLIDE_UM_PER_PX, add_patch, add_slide
 from tests.synthetic import damage_tile
+from urolens.cases import views
 from urolens.cases.records import Case, Item, Scale, View
-from urolens.cases.views import MAX_SUGGESTED_PATCHES, editing_views, views_of
+from urolens.cases.views import MAX_SUGGESTED, views_of
 from urolens.figures.canvas import UNREADABLE, Canvas
 from urolens.figures.legend import with_legend
 from urolens.figures.views import draw_view
@@ -24,35 +25,83 @@ def test_a_slide_starts_with_its_overview_and_a_deciding_field_of_each_pattern(s
 
 
 def test_of_a_large_batch_only_the_worst_patches_are_suggested(store, case):
-    patches = [add_patch(store, case, pattern) for pattern in ["benign"] * 5 + ["G5"]]
-    views = current(store, case)
-    assert len({view.item_id for view in views}) == MAX_SUGGESTED_PATCHES
-    own = [(view.overlay, view.trees) for view in views if view.item_id == patches[-1].id]
-    assert own == [("cam", "none"), ("none", "both")]
+    *_, middling, worst = (add_patch(store, case, one) for one in ["benign"] * 5 + ["G3", "G5"])
+    suggested = [(view.item_id, view.overlay, view.trees) for view in current(store, case)]
+    assert len(suggested) == MAX_SUGGESTED
+    assert suggested[:2] == [(worst.id, "cam", "none"), (worst.id, "none", "both")]
+    assert suggested[2][0] == middling.id
 
 
-def test_removed_views_stay_removed_but_a_later_image_brings_its_own(store, case):
-    add_patch(store, case)
-    busy = add_patch(store, case, stage="running")
-    with editing_views(store, case.id) as views:
-        views.clear()
-    assert current(store, case) == []
-    later = add_patch(store, case)
-    with store.editing(Item, busy.id) as item:
-        item.stage = "done"
-    assert {view.item_id for view in current(store, case)} == {busy.id, later.id}
+def test_six_cores_give_four_views_which_follow_the_worst(space, store, case):
+    drawings = ["0000", "1111", "11111222", "0000", "22221111", "0000"]
+    cores = [add_slide(store, case, drawing) for drawing in drawings]
+    views.save_view(store, View(item_id=cores[0].id))
+
+    def suggested():
+        return [(view.item_id, view.role) for view in current(store, case) if view.suggested]
+
+    worst = [(cores[4].id, role) for role in ("overview", "field-1", "trees")]
+    assert suggested() == [*worst, (cores[2].id, "overview")]
+    with space.correcting(cores[1].id) as review:
+        review.relabelled = dict.fromkeys(range(4), "G5")
+    assert [item_id for item_id, _ in suggested()] == [cores[4].id] + [cores[1].id] * 3
 
 
-def test_our_captions_follow_corrections_and_the_clinicians_stay(space, store, case):
+def test_a_removed_view_stays_removed_until_it_is_brought_back(space, store, case):
     item = add_slide(store, case)
-    with editing_views(store, case.id) as views:
-        views[2].caption = "Mine"
+    views.save_view(store, View(item_id=item.id, caption="Mine"))
+    before = [view.id for view in current(store, case)]
+    for view_id in (before[1], before[-1]):
+        views.set_removed(store, case.id, view_id, removed=True)
+    with space.correcting(item.id) as review:
+        review.relabelled = {0: "G3"}
+    assert [view.id for view in current(store, case)] == [before[0], *before[2:-1]]
+    for view in views.removed_views(store, store.get(Case, case.id)):
+        views.set_removed(store, case.id, view.id, removed=False)
+    assert [view.id for view in current(store, case)] == before
+
+
+def test_untouched_suggestions_follow_corrections_and_the_clinicians_stay(space, store, case):
+    item = add_slide(store, case)
+    described = current(store, case)[2]
+    views.set_caption(store, case.id, described.id, "Mine")
     with space.correcting(item.id) as review:
         review.relabelled = dict.fromkeys(range(5, 9), "G3")
-    overview, was_deciding, own, *_ = current(store, case)
+    overview, deciding, own, *_ = current(store, case)
     assert "3+3" in overview.caption
-    assert "pattern 4" not in was_deciding.caption
-    assert (own.caption, own.suggested) == ("Mine", False)
+    assert deciding.field == store.get(Item, item.id).corrected.deciding[0].index
+    assert (deciding.cam_class, "pattern 3" in deciding.caption) == ("G3", True)
+    assert (own.caption, own.suggested, own.field) == ("Mine", False, described.field)
+
+    views.restore_suggestions(store, case.id)
+    assert [view.suggested for view in current(store, case)] == [True] * MAX_SUGGESTED + [False]
+
+
+def test_the_view_of_the_hot_spot_moves_with_it(space, store, case):
+    item = add_slide(store, case, "2" * 12, "bladder", buds_um=[(90, 90), (99, 99), (2600, 90)])
+    views.save_view(store, View(item_id=item.id))
+    with space.correcting(item.id) as review:
+        review.hot_spot_um = (2600, 100)
+    (view,) = (view for view in current(store, case) if view.role == "hot-spot")
+    assert view.box.corners_um().mean(axis=0) == pytest.approx((2600, 100))
+
+
+def test_saved_views_keep_their_tissue_and_overlays_under_a_new_scale(space, store, case):
+    item = add_slide(store, case, "0123")
+    blobs, field_box = store.blobs(item.id), space.library.reviewed(item).fields.layout.box(1)
+    heat = {"overlay": "cam", "cam_class": "G4", "opacity": 0.8}
+    for look in ({"box": Box(10, 20, 30, 40), **heat}, {"field": 1, "trees": "inter"}):
+        views.save_view(store, View(item_id=item.id, **look))
+    space.analyse_again(item.id, scale=Scale(um_per_px=2.2 * SLIDE_UM_PER_PX, origin="entered"))
+    area, trees = current(store, case)
+    assert area.box == pytest.approx((22, 44, 66, 88))
+    assert area.model_dump(include=set(heat)) == heat
+    assert trees.box == pytest.approx([2.2 * um for um in field_box])
+
+    store.put_blobs(item.id, blobs)  # As the new analysis would: fields of the same size in µm.
+    with store.editing(Item, item.id) as analysed:
+        analysed.geometry = item.geometry
+    assert [(view.field, view.trees) for view in current(store, case)][1] == (3, "inter")
 
 
 @pytest.mark.parametrize(("box", "edge_px"), [(None, 128), (Box(96, 96, 128, 128), 64)])

@@ -34,6 +34,7 @@ def find_labelled(folder: Path, organ: Organ) -> dict[Path, Example]:
 
 
 def apply_label(item: Item, example: Example) -> None:
-    item.own_opinion, item.group = str(example.label), example.group
+    item.own_opinion = item.blind_opinion = str(example.label)
+    item.group = example.group
     if example.um_per_px:
         item.stated_scale = Scale(um_per_px=example.um_per_px, origin="entered")

@@ -18,6 +18,8 @@ NOT_ASSESSED = "Not assessed"
 Identifier = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
 Stage = Literal["queued", "waiting", "running", "stopped", "done"]
 """`queued`: not yet opened. `waiting`: a slide in line. `stopped`: cancelled; it can resume."""
+Role = Literal["overview", "field-1", "field-2", "field-3", "trees", "hot-spot"]
+"""What a suggested view shows of its image."""
 
 
 def new_identifier() -> str:
@@ -107,12 +109,13 @@ class Item(Record):
 
     review: Review = Review()
     corrected: Summary | None = None
-    """The summary under `review`, where that holds corrections."""
+    """The summary under `review`, where that holds edits."""
     held_back: bool = False
     """The model's opinion is hidden until the clinician has given theirs, or asks for it."""
     own_opinion: str = ""
     """A pattern key, a Gleason score or one of the organ's `other_opinions`."""
-    own_opinion_was_blind: bool = False
+    blind_opinion: str = ""
+    """The one given before the model's was shown, which no change of mind replaces."""
     findings: dict[str, str] = {}
     """By the organ's `findings`. A missing one is NOT_ASSESSED, never absent."""
     notes: str = ""
@@ -128,10 +131,28 @@ class Item(Record):
         return self.corrected or self.original
 
     @property
+    def is_hidden(self) -> bool:
+        """Its opinion is held back, or will be. A refusal is no opinion, so it always shows."""
+        return self.held_back and (self.original is None or self.original.has_opinion)
+
+    @property
     def shown_summary(self) -> Summary | None:
-        """None while the opinion is held back. A refusal is no opinion, so it always shows."""
-        is_hidden = self.held_back and self.original is not None and self.original.has_opinion
-        return None if is_hidden else self.summary
+        return None if self.is_hidden else self.summary
+
+    @property
+    def is_corrected(self) -> bool:
+        """The summary that is shown rests on the clinician's corrections."""
+        return self.corrected is not None and self.review.has_corrections and not self.is_hidden
+
+    @property
+    def severity(self) -> tuple[int, int, float]:
+        """Higher is worse: by pattern, then by score, as 4+3 is to 3+4, then by probability."""
+        summary, scores = self.shown_summary, self.organ.scores
+        if not (summary and summary.pattern):
+            return -1, -1, 0.0
+        score = scores.index(summary.label) if summary.label in scores else -1
+        probability = summary.probabilities.get(summary.pattern, 1.0)
+        return self.organ.classes.index(summary.pattern), score, probability
 
     @property
     def has_assumed_scale(self) -> bool:
@@ -145,6 +166,11 @@ class Item(Record):
     def is_busy(self) -> bool:
         return self.stage in ("queued", "waiting", "running")
 
+    def give_opinion(self, opinion: str) -> None:
+        self.own_opinion = opinion
+        if self.held_back:
+            self.blind_opinion = opinion
+
 
 class View(Record):
     """A saved look at one item, for a meeting or a report."""
@@ -152,7 +178,12 @@ class View(Record):
     item_id: Identifier
     caption: str = ""
     suggested: bool = False
-    """The caption is ours and tells the model's opinion, so it is held back along with that."""
+    """Its look and caption are ours. They follow the result, and are held back along with it."""
+    role: Role | None = None
+    """The suggestion that it is, or that the clinician made their own."""
+    kept: bool = False
+    """A suggestion that the clinician has placed, so that no other takes its turn."""
+    removed: bool = False
     box: Box | None = None
     """None shows all of the image, or all of `field`."""
     field: int | None = None
@@ -160,26 +191,49 @@ class View(Record):
     overlay: Overlay = "none"
     cam_class: str = ""
     opacity: float = 0.5
+    outlines: list[str] = []
+    """The names of the kinds of object to outline on a patch or field."""
     trees: Literal["none", "intra", "inter", "both"] = "none"
     """The minimum spanning trees to draw on a patch or field."""
     cut_um: float | None = None
     """None is the model's own cut."""
 
 
+class Conclusion(BaseModel):
+    """What one meeting decided on a case."""
+
+    text: str
+    meeting_title: str = ""
+    recorded: datetime | None = None
+    """None for one from release 0.2.0, which kept no date."""
+    changed: datetime | None = None
+
+    @property
+    def occasion(self) -> str:
+        """Its meeting and day, and the day of a later change, in words."""
+        recorded, changed = (
+            f"{time.astimezone():%d %b %Y}" if time else ""
+            for time in (self.recorded, self.changed)
+        )
+        day = f"recorded {recorded}" if recorded else "date not recorded"
+        later = f"changed {changed}" if changed not in ("", recorded) else ""
+        return ", ".join(filter(None, [self.meeting_title, day, later]))
+
+
 class Case(Record):
     alias: str
     images_added: int = 0
     """Numbers the items, so that no title comes back after a deletion."""
-    conclusion: str = ""
-    """What the meeting decided."""
-    views: list[View] | None = None
-    """None until the clinician changes them; the suggested views stand in."""
-    suggested_for: list[Identifier] = []
-    """The items whose suggestions were on offer when `views` was saved; others add their own."""
+    conclusions: dict[str, Conclusion] = {}
+    """Oldest first, by `conclusions.occasion_of` their meetings."""
+    views: list[View] = []
+    """Read them through `views.views_of`, which adds and renews the suggestions."""
     is_lab_check: bool = False
-    """Its items are labelled patches, each with its label as `own_opinion`, to score a model on."""
+    """Its items are labelled patches, to score a model on. Each label is a `blind_opinion`."""
 
 
 class Meeting(Record):
     title: str
     case_ids: list[Identifier] = []
+    holds_back: bool = False
+    """Presenter mode opens each case without the model's opinion or an earlier conclusion."""

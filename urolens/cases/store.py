@@ -124,7 +124,7 @@ class Store:
             if kind is Item:
                 item_ids = [identifier]
                 with self.editing(Case, self.get(Item, identifier).case_id) as case:
-                    case.views = case.views and [v for v in case.views if v.item_id != identifier]
+                    case.views = [v for v in case.views if v.item_id != identifier]
             for meeting in self._select(Meeting, "WHERE instr(record, ?)", identifier):
                 with self.editing(Meeting, meeting.id) as edited:
                     edited.case_ids = [one for one in edited.case_ids if one != identifier]

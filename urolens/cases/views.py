@@ -1,140 +1,208 @@
-"""A case's views: those that the clinician saved, and those that we suggest."""
+"""A case's views: those that the clinician saved, and those that we suggest.
+
+A suggestion is stored as a place in the list and a role, such as the hot spot of one slide. Its
+look and caption are worked out from the result each time, so both follow corrections.
+"""
 
 import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from urolens.cases.records import Case, Item, View
+import numpy as np
+
+from urolens.cases.records import Case, Item, Role, View, new_identifier
+from urolens.cases.results import load_layout
 from urolens.cases.store import Store
 from urolens.pipeline.fields import Box
 from urolens.pipeline.overlays import OVERLAY_NAMES
 from urolens.pipeline.summary import DecidingField, Summary
 
-MAX_SUGGESTED_PATCHES = 4
-MAX_SUGGESTED_FIELDS = 3
+MAX_SUGGESTED = 4
 FIELD_CAM_OPACITY = 0.35
 HOT_SPOT_MARGIN = 1.15
+FIELD_ROLES: tuple[Role, ...] = ("field-1", "field-2", "field-3")
+ROLE_RANKS: dict[Role | None, float] = {
+    "overview": 0,
+    "field-1": 0.5,
+    "hot-spot": 0.75,
+    "trees": 1.5,
+    "field-2": 1.75,
+    "field-3": 2.5,
+}
+"""Added to an image's rank in its case: the second image's overview precedes the first's trees."""
 
 
 def views_of(store: Store, case: Case) -> list[View]:
-    """The saved views, then our suggestions for each image that the clinician has not yet seen to.
+    """In the order of presentation."""
+    return [view for view in _current_views(store, case) if not view.removed]
 
-    Our captions are written afresh each time, so they follow corrections.
-    """
-    items = {item.id: item for item in store.items(case.id)}
-    views = (case.views or []) + _suggestions(_unedited(case, list(items.values())))
-    return [_captioned(view, items[view.item_id]) for view in views if view.item_id in items]
+
+def removed_views(store: Store, case: Case) -> list[View]:
+    return [view for view in _current_views(store, case) if view.removed]
 
 
 @contextmanager
 def editing_views(store: Store, case_id: str) -> Iterator[list[View]]:
-    """The list that `views_of` gives, to be changed in place. A changed caption is the user's."""
+    """A case's views, with the removed ones, to be changed in place."""
     with store.editing(Case, case_id) as case:
-        views = views_of(store, case)
-        ours = {view.id: view.caption for view in views if view.suggested}
+        views = _current_views(store, case)
+        current = {view.id for view in views}
+        # A suggestion that this result does not call for may come back with the next correction.
+        dormant = [v for v in case.views if v.id not in current and (v.kept or v.removed)]
         yield views
+        case.views = views + dormant
+
+
+def save_view(store: Store, view: View) -> None:
+    own = {"id": new_identifier(), "suggested": False, "role": None}
+    with editing_views(store, store.get(Item, view.item_id).case_id) as views:
+        views.append(view.model_copy(update=own))
+
+
+def set_caption(store: Store, case_id: str, view_id: str, caption: str) -> None:
+    """A suggestion becomes the clinician's own, and stays on the tissue that they described."""
+    with editing_views(store, case_id) as views:
         for view in views:
-            view.suggested &= view.caption == ours.get(view.id, view.caption)
-        case.suggested_for += [item.id for item in _unedited(case, store.items(case_id))]
-        case.views = views
+            if view.id == view_id and view.caption != caption:
+                view.caption, view.suggested = caption, False
 
 
-def without_opinion(view: View) -> View:
-    """The same tissue with nothing on or under it that tells the model's opinion."""
-    caption = "" if view.suggested else view.caption
-    return view.model_copy(update={"overlay": "none", "cam_class": "", "caption": caption})
+def set_removed(store: Store, case_id: str, view_id: str, *, removed: bool) -> None:
+    with editing_views(store, case_id) as views:
+        for view in views:
+            if view.id == view_id:
+                view.removed, view.kept = removed, not removed
 
 
-def shown_view(view: View, item: Item) -> View | None:
-    """While an opinion is held back, so are the places that it made us suggest."""
-    if not item.held_back:
+def swap_views(store: Store, case_id: str, one: str, other: str) -> None:
+    with editing_views(store, case_id) as views:
+        places = [place for place, view in enumerate(views) if view.id in (one, other)]
+        for place, view in zip(places, [views[place] for place in reversed(places)], strict=True):
+            views[place], view.kept = view, True
+
+
+def restore_suggestions(store: Store, case_id: str) -> None:
+    """The suggestions as for a new case, and after them the clinician's own views."""
+    with store.editing(Case, case_id) as case:
+        own = [
+            view.model_copy(update={"id": new_identifier(), "role": None})
+            for view in case.views
+            if not view.suggested
+        ]
+        case.views = _chosen_suggestions(store.items(case_id)) + own
+
+
+def carry_over_views(store: Store, item: Item, *, stretch: float) -> None:
+    """Before a new analysis, which lays a new grid and multiplies every length by `stretch`.
+
+    A view of one field becomes a view of the tissue that the field covered.
+    """
+    layout = load_layout(store, item)
+    with store.editing(Case, item.case_id) as case:
+        for view in (view for view in case.views if view.item_id == item.id):
+            if layout and view.field is not None:
+                view.box = view.box or layout.box(view.field)
+            view.box, view.field = view.box and Box(*(stretch * um for um in view.box)), None
+            if view.cam_class not in item.organ.classes:
+                view.cam_class = ""
+
+
+def _current_views(store: Store, case: Case) -> list[View]:
+    items = {item.id: item for item in store.items(case.id)}
+    unplaced = {(view.item_id, view.role): view for view in _chosen_suggestions([*items.values()])}
+    views = []
+    for view in case.views:
+        item, suggestion = items[view.item_id], unplaced.pop((view.item_id, view.role), None)
+        if view.kept and not suggestion:
+            suggestion = next((one for one in _suggestions(item) if one.role == view.role), None)
+        if not view.suggested:
+            views.append(_on_its_field(store, view, item))
+        elif suggestion:
+            place = view.model_dump(include={"id", "kept", "removed"})
+            views.append(suggestion.model_copy(update=place))
+    return [*views, *unplaced.values()]
+
+
+def _on_its_field(store: Store, view: View, item: Item) -> View:
+    """Trees and outlines belong to a field, which a slide's view loses with a new analysis."""
+    needs_field = item.is_slide and view.field is None and (view.trees != "none" or view.outlines)
+    if not (needs_field and (layout := load_layout(store, item))):
         return view
-    is_suggested_place = view.suggested and (view.box or view.field is not None)
-    return None if is_suggested_place else without_opinion(view)
+    centre_um = (view.box or layout.extent).corners_um().mean(axis=0)
+    nearest = int(np.linalg.norm(layout.centres_um - centre_um, axis=1).argmin())
+    return view.model_copy(update={"field": nearest, "box": None})
 
 
-def _unedited(case: Case, items: Sequence[Item]) -> list[Item]:
-    """An image that is still being analysed gets its turn later."""
-    settled = [item for item in items if item.geometry and item.stage == "done"]
-    return [item for item in settled if item.id not in case.suggested_for]
+def _chosen_suggestions(items: Sequence[Item]) -> list[View]:
+    """The few that most need discussing, image by image. Each organ's images rank by themselves."""
+    analysed = sorted(filter(_is_analysed, items), key=_interest, reverse=True)
+    ranked = [
+        (rank + ROLE_RANKS[view.role], view)
+        for organ in dict.fromkeys(item.organ_key for item in analysed)
+        for rank, item in enumerate([i for i in analysed if i.organ_key == organ][:MAX_SUGGESTED])
+        for view in _suggestions(item)
+    ]
+    best = {view.id for _, view in sorted(ranked, key=lambda pair: pair[0])[:MAX_SUGGESTED]}
+    return [view for _, view in ranked if view.id in best]
 
 
-def _suggestions(items: Sequence[Item]) -> list[View]:
-    """Of a batch of patches, only those that most need discussing."""
-    patches = [item for item in items if not item.is_slide]
-    passed_over = {item.id for item in sorted(patches, key=_priority)[MAX_SUGGESTED_PATCHES:]}
+def _is_analysed(item: Item) -> bool:
+    return item.geometry is not None and item.stage == "done"
+
+
+def _interest(item: Item) -> tuple[object, ...]:
+    """Slides, then the patches that the clinician has written on; of each, the worst first."""
+    is_noted = not item.is_slide and bool(item.own_opinion or item.notes)
+    return item.is_slide, is_noted, item.severity
+
+
+def _suggestions(item: Item) -> list[View]:
+    """While an opinion is held back, so are the places that it would make us suggest."""
+    looks = _looks(item, item.shown_summary) if _is_analysed(item) else {}
     return [
         View(
-            id=_stable_id(item, look), created=item.created, item_id=item.id, suggested=True, **look
+            id=hashlib.sha256(f"{item.id} {role}".encode()).hexdigest()[:16],
+            created=item.created,
+            item_id=item.id,
+            suggested=True,
+            role=role,
+            **look,
         )
-        for item in items
-        if item.id not in passed_over
-        for look in _looks(item)
+        for role, look in looks.items()
     ]
 
 
-def _looks(item: Item) -> list[dict[str, Any]]:
-    summary = item.summary
+def _looks(item: Item, summary: Summary | None) -> dict[Role, dict[str, Any]]:
     if not (summary and summary.has_opinion):
-        return [{}]
+        return {"overview": {"caption": summary.headline if summary else ""}}
+    headline = summary.headline + (" (uncertain)" if summary.status == "uncertain" else "")
+    trees = {"trees": "both", "caption": "Minimum spanning trees of the nuclei"}
+    looks: dict[Role, dict[str, Any]]
     if not item.is_slide:
-        trees = [{"trees": "both"}] if item.organ.has_trees else []
-        return [{"overlay": "cam", "cam_class": summary.pattern}, *trees]
-    fields = _varied(summary.deciding)[:MAX_SUGGESTED_FIELDS]
-    looks: list[dict[str, Any]] = [{"overlay": "classes"}]
-    for field in fields:
-        heat = {"overlay": "cam", "cam_class": field.pattern or summary.pattern}
-        looks.append({"field": field.index, "opacity": FIELD_CAM_OPACITY, **heat})
+        caption = f"{OVERLAY_NAMES['cam']}: {headline}"
+        looks = {"overview": {"overlay": "cam", "cam_class": summary.pattern, "caption": caption}}
+        return looks | ({"trees": trees} if item.organ.has_trees else {})
+    looks, fields = {"overview": {"overlay": "classes", "caption": headline}}, _varied(summary)
+    for role, field in zip(FIELD_ROLES, fields, strict=False):
+        looks[role] = {
+            "field": field.index,
+            "overlay": "cam",
+            "cam_class": field.pattern or summary.pattern,
+            "opacity": FIELD_CAM_OPACITY,
+            "caption": f"Deciding field: {field.why}",
+        }
     if fields and item.organ.has_trees:
-        looks.append({"field": fields[0].index, "trees": "both"})
-    if box := _hot_spot_box(summary):
-        looks.append({"box": box})
+        looks["trees"] = trees | {"field": fields[0].index}
+    if (spot := summary.hot_spot) and spot.count:
+        (x_um, y_um), reach_um = spot.centre_um, HOT_SPOT_MARGIN * spot.radius_um
+        box = Box(x_um - reach_um, y_um - reach_um, 2 * reach_um, 2 * reach_um)
+        looks["hot-spot"] = {"box": box, "caption": "The hot spot"}
     return looks
 
 
-def _varied(fields: Sequence[DecidingField]) -> list[DecidingField]:
-    """The first field of each reason comes before the second of any."""
-    reasons = [field.why for field in fields]
+def _varied(summary: Summary) -> list[DecidingField]:
+    """The first deciding field of each reason comes before the second of any."""
+    reasons = [field.why for field in summary.deciding]
     turns = [reasons[:position].count(why) for position, why in enumerate(reasons)]
-    return [fields[position] for position in sorted(range(len(fields)), key=turns.__getitem__)]
-
-
-def _hot_spot_box(summary: Summary) -> Box | None:
-    if not (spot := summary.hot_spot) or not spot.count:
-        return None
-    reach_um = HOT_SPOT_MARGIN * spot.radius_um
-    return Box(spot.centre_um[0] - reach_um, spot.centre_um[1] - reach_um, *[2 * reach_um] * 2)
-
-
-def _captioned(view: View, item: Item) -> View:
-    return view.model_copy(update={"caption": _caption(view, item)}) if view.suggested else view
-
-
-def _caption(view: View, item: Item) -> str:
-    summary = item.summary
-    if summary is None:
-        return ""
-    if view.trees != "none":
-        return "Minimum spanning trees of the nuclei"
-    if view.field is not None:
-        reasons = (one.why for one in summary.deciding if one.index == view.field)
-        why = next(reasons, None)
-        return f"Deciding field: {why}" if why else "A field that no longer decides the result"
-    if view.box:
-        return "The hot spot" if view.box == _hot_spot_box(summary) else "An earlier hot spot"
-    headline = summary.headline + (" (uncertain)" if summary.status == "uncertain" else "")
-    return f"{OVERLAY_NAMES['cam']}: {headline}" if view.overlay == "cam" else headline
-
-
-def _priority(item: Item) -> tuple[bool, int, bool]:
-    """Lowest first. The choice must not give away an opinion that is held back."""
-    untouched = not (item.own_opinion or item.notes)
-    if item.held_back or not (item.summary and item.summary.has_opinion):
-        return untouched, 1, True
-    severity = item.organ.classes.index(item.summary.pattern)
-    return untouched, -severity, item.summary.status == "graded"
-
-
-def _stable_id(item: Item, look: dict[str, Any]) -> str:
-    return hashlib.sha256(f"{item.id} {item.run} {look}".encode()).hexdigest()[:16]
+    return [summary.deciding[at] for at in sorted(range(len(turns)), key=turns.__getitem__)]

@@ -58,8 +58,7 @@ def export(
     store = _open_store(data_dir)
     record = _find(store, name)
     if suffix in FORMATS:
-        case_ids = record.case_ids if isinstance(record, Meeting) else [record.id]
-        report = FORMATS[suffix].export(Library(store), case_ids, _name(record))
+        report = FORMATS[suffix].export(Library(store), record)
         with writing_whole(out) as file:
             file.write(report)
     elif isinstance(record, Meeting):

@@ -53,10 +53,19 @@ class Canvas:
         """Lighten the tissue, so that thin lines stand out."""
         self.rgb = (255 - opacity * (255 - self.rgb.astype(np.float32))).astype(np.uint8)
 
-    def lines(self, paths_um: Sequence[Floats] | Floats, key: Key, *, closed: bool = False) -> None:
-        """Paths (vertices, 2), edged in white so that they show on any stain."""
+    def lines(
+        self,
+        paths_um: Sequence[Floats] | Floats,
+        key: Key,
+        *,
+        closed: bool = False,
+        edging: str = EDGING,
+        weight: float = 1,
+    ) -> None:
+        """Paths (vertices, 2), edged so that they show on any stain."""
+        stroke_px = max(1, round(weight * self._stroke_px))
         paths = [self._fixed_point(path) for path in paths_um if self._touches(path)]
-        for colour, width in ((EDGING, 2 * self._stroke_px), (key.colour, self._stroke_px)):
+        for colour, width in ((edging, 2 * stroke_px), (key.colour, stroke_px)):
             rgb = ImageColor.getrgb(colour)
             cv2.polylines(self.rgb, paths, closed, rgb, width, cv2.LINE_AA, SUBPIXEL_BITS)
         self.keys += [key._replace(mark="line")] if paths else []

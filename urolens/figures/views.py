@@ -1,15 +1,16 @@
 """Any view as a picture, with what is laid over it, a scale bar and a legend."""
 
+from itertools import cycle
+
 import numpy as np
 
 from urolens.cases.library import CloseUp, Library
 from urolens.cases.records import Item, Scale, View
-from urolens.cases.views import without_opinion
 from urolens.figures.canvas import Canvas
 from urolens.figures.legend import Key, with_legend
 from urolens.figures.style import INK
 from urolens.pipeline.arrays import Rgb
-from urolens.pipeline.evidence import Nuclei
+from urolens.pipeline.evidence import Evidence, Nuclei, Outlines
 from urolens.pipeline.fields import Box, Layout
 from urolens.pipeline.inputs.slides import Slide
 from urolens.pipeline.organs import Organ
@@ -24,6 +25,7 @@ REGIONS = {
 }
 RELABELLED = Key("Relabelled by the clinician", "#E6007E")
 FRAGMENT = Key("Fragment’s number", INK)
+OUTLINE_COLOURS = ("#2BFFF1", "#0050FF", "#FF2BD6")
 HOT_SPOT_COLOUR = "#0050FF"
 LANDMARKS_UP_TO_UM = 2500
 """In a wider view their dots would hide the tissue."""
@@ -31,7 +33,8 @@ LANDMARKS_UP_TO_UM = 2500
 
 def draw_view(library: Library, item: Item, view: View, longest_px: int) -> Rgb:
     """The tissue's longer side is `longest_px`. An opinion that is held back stays out."""
-    view = without_opinion(view) if item.held_back else view
+    if item.held_back:
+        view = view.model_copy(update={"overlay": "none", "outlines": []})
     slide, reviewed = library.slide(item), library.reviewed(item)
     whole = _whole(slide)
     if reviewed and view.field is not None:
@@ -46,6 +49,8 @@ def draw_view(library: Library, item: Item, view: View, longest_px: int) -> Rgb:
             )
         else:
             _lay_overlay(canvas, reviewed, view.overlay, cam_class, view.opacity)
+        if is_close and view.outlines:
+            _draw_outlines(canvas, library.close_up(item, view.field), view.outlines)
         if is_close and view.trees != "none":
             close_up = library.close_up(item, view.field)
             _draw_trees(canvas, close_up.evidence.nuclei, close_up.box, view)
@@ -71,6 +76,11 @@ def draw_overview(
     _draw_corrections(canvas, reviewed)
     _draw_hot_spot(canvas, reviewed, hot_spot)
     return _finish(canvas, scale)
+
+
+def coloured_outlines(evidence: Evidence) -> list[tuple[Outlines, str]]:
+    """Each kind of object keeps its colour on the page, in a picture and in presenter mode."""
+    return list(zip(evidence.outlines, cycle(OUTLINE_COLOURS)))
 
 
 def _whole(slide: Slide) -> Box:
@@ -101,6 +111,14 @@ def _lay_cam(
 ) -> None:
     rgba = colour_cams(close_up.cams, organ.classes.index(cam_class))
     canvas.lay(rgba, close_up.box, _keys(organ, "cam", cam_class), opacity=opacity, smooth=True)
+
+
+def _draw_outlines(canvas: Canvas, close_up: CloseUp, names: list[str]) -> None:
+    for outlines, colour in coloured_outlines(close_up.evidence):
+        if outlines.name in names:
+            polygons_um = [polygon_um + close_up.box[:2] for polygon_um in outlines.polygons_um]
+            key = Key(f"{outlines.name}: {len(polygons_um):,}", colour)
+            canvas.lines(polygons_um, key, closed=True, edging=INK, weight=0.5)
 
 
 def _draw_trees(canvas: Canvas, nuclei: Nuclei | None, box: Box, view: View) -> None:

@@ -133,7 +133,7 @@ class _Job:
             item.original = summarise_slide(
                 item.organ, fields, Review(specimen=item.review.specimen)
             )
-            if item.review.describe():
+            if item.review.has_edits:
                 item.corrected = summarise_slide(item.organ, fields, item.review)
 
     def _start_or_resume(self, slide: Slide) -> Examination:

@@ -2,10 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
 
+from urolens.cases.conclusions import conclusions_for
 from urolens.cases.library import Library
-from urolens.cases.records import NOT_ASSESSED, Case, Item, View
-from urolens.cases.views import shown_view, views_of
+from urolens.cases.records import NOT_ASSESSED, Case, Item, Meeting, View
+from urolens.cases.views import views_of
 from urolens.figures.views import draw_view
 from urolens.pipeline.arrays import encode_jpeg
 from urolens.pipeline.errors import UroLensError
@@ -19,18 +22,19 @@ THREADS = 2
 """Cases at a time, and images of each: more would push each other out of the library's caches."""
 
 
-def report_on(
-    library: Library, case_ids: Sequence[str], title: str, *, interactive: bool = False
-) -> Report:
-    """`interactive` adds a Plotly figure to each picture of trees."""
-    if not case_ids:
-        raise UroLensError("There is no case to report on.")
+def report_on(library: Library, subject: Case | Meeting, *, interactive: bool = False) -> Report:
+    """As it is stored now. `interactive` adds a Plotly figure to each picture of trees."""
     store = library.store
     with store.transaction():
-        cases = [store.get(Case, case_id) for case_id in case_ids]
+        meeting = store.get(Meeting, subject.id) if isinstance(subject, Meeting) else None
+        cases = [store.get(Case, one) for one in (meeting.case_ids if meeting else [subject.id])]
         stored = [(case, store.items(case.id), views_of(store, case)) for case in cases]
+    if not cases:
+        raise UroLensError("There is no case to report on.")
     chapters = list(
-        map_in_order(lambda one: _chapter(library, *one, interactive), stored, threads=THREADS)
+        map_in_order(
+            lambda one: _chapter(library, *one, meeting, interactive), stored, threads=THREADS
+        )
     )
     agenda = [
         [f"{n}", case.alias, _material(items)] for n, (case, items, _) in enumerate(stored, 1)
@@ -38,37 +42,61 @@ def report_on(
     contents = Grid(title="Cases", columns=["No.", "Case", "Material"], rows=agenda)
     if models := list(_models([item for _, items, _ in stored for item in items])):
         chapters.append(Chapter(title="About the model", sections=[Section(details=models)]))
+    title = meeting.title if meeting else cases[0].alias
     return Report(title=title, contents=contents if len(cases) > 1 else None, chapters=chapters)
 
 
 def _chapter(
-    library: Library, case: Case, items: list[Item], views: list[View], interactive: bool
+    library: Library,
+    case: Case,
+    items: list[Item],
+    views: list[View],
+    meeting: Meeting | None,
+    interactive: bool,
 ) -> Chapter:
-    def section(item: Item) -> Section:
-        own = (shown_view(view, item) for view in views if view.item_id == item.id)
-        return _section(library, item, list(filter(None, own)), interactive)
-
-    # Of a large batch, an image with no view and no word from the clinician gets a row alone.
-    viewed = {view.item_id for view in views}
-    in_full = [i for i in items if len(items) == 1 or i.id in viewed or _has_more_than_a_row(i)]
-    sections = list(map_in_order(section, in_full, threads=THREADS))
+    parts = _in_order_of_views(items, views)
+    sections = list(
+        map_in_order(lambda part: _section(library, part, interactive), parts, threads=THREADS)
+    )
     if len(items) != 1:
-        overview = [*_specimens(items), _images_grid(items, all_in_full=in_full == items)]
+        all_in_full = sum(part.is_first for part in parts) == len(items)
+        overview = [*_specimens(items), _images_grid(items, all_in_full=all_in_full)]
         sections.insert(0, Section(heading=_material(items), details=overview))
-    if case.conclusion.strip():
-        sections[0].details.append(Passage.of("Conclusion of the meeting", case.conclusion))
+    for conclusion in conclusions_for(case, meeting):
+        sections[0].details.append(
+            Passage.of(f"Conclusion: {conclusion.occasion}", conclusion.text)
+        )
     return Chapter(title=case.alias, sections=sections)
 
 
-def _section(library: Library, item: Item, views: Sequence[View], interactive: bool) -> Section:
-    parts = [item.title, _material([item]), item.review.specimen]
-    section = Section(
-        heading=" · ".join(filter(None, parts)),
-        cards=[opinions.clinician_card(item), opinions.model_card(item)],
-        details=list(opinions.details(item)),
-    )
+class _Part(NamedTuple):
+    """Views of one image that follow each other. The image's first part also holds its words."""
+
+    item: Item
+    views: list[View]
+    is_first: bool
+
+
+def _in_order_of_views(items: Sequence[Item], views: Sequence[View]) -> list[_Part]:
+    """Then the images with no view. Of a batch, one that nobody has written on gets a row alone."""
+    by_id = {item.id: item for item in items}
+    unseen, parts = dict(by_id), []
+    for item_id, run in groupby(views, key=lambda view: view.item_id):
+        parts.append(_Part(by_id[item_id], list(run), unseen.pop(item_id, None) is not None))
+    others = [item for item in unseen.values() if len(items) == 1 or _has_more_than_a_row(item)]
+    return parts + [_Part(item, [], is_first=True) for item in others]
+
+
+def _section(library: Library, part: _Part, interactive: bool) -> Section:
+    item, section = part.item, Section(heading=f"{part.item.title}, continued")
+    if part.is_first:
+        section = Section(
+            heading=" · ".join(filter(None, [item.title, _material([item]), item.review.specimen])),
+            cards=[opinions.clinician_card(item), opinions.model_card(item)],
+            details=list(opinions.details(item)),
+        )
     try:
-        section.pictures = [_picture(library, item, view, interactive) for view in views]
+        section.pictures = [_picture(library, item, view, interactive) for view in part.views]
     except UroLensError as error:  # One slide on a lost drive must not cost a meeting its deck.
         section.details.insert(0, Passage.of("The pictures could not be drawn", str(error)))
     return section
@@ -99,8 +127,7 @@ def _images_grid(items: Sequence[Item], *, all_in_full: bool) -> Grid:
             [
                 item.title,
                 opinions.own_headline(item),
-                opinions.model_headline(item)
-                + (", as corrected" if opinions.is_corrected(item) else ""),
+                opinions.model_headline(item) + (", as corrected" if item.is_corrected else ""),
                 opinions.remarks(item) or "–",
             ]
             for item in items

@@ -1,13 +1,14 @@
 """The forms in which a report is exported. Their libraries are loaded on first use."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from urolens.cases.library import Library
+    from urolens.cases.records import Case, Meeting
     from urolens.reports.outline import Report
 
 CASE_FILE_SUFFIX = ".urolens"
@@ -25,10 +26,10 @@ class Format:
         render: Callable[[Report], bytes] = resolve_name(self.renderer)
         return render(report)
 
-    def export(self, library: "Library", case_ids: Sequence[str], title: str) -> bytes:
+    def export(self, library: "Library", subject: "Case | Meeting") -> bytes:
         from urolens.reports.cases import report_on
 
-        return self.render(report_on(library, case_ids, title, interactive=self.interactive))
+        return self.render(report_on(library, subject, interactive=self.interactive))
 
 
 DECK = Format(

@@ -9,13 +9,8 @@ from urolens.reports.outline import Block, Grid, Line, Passage
 NOT_RECORDED = "Not recorded"
 
 
-def is_corrected(item: Item) -> bool:
-    return item.corrected is not None and item.shown_summary is not None
-
-
 def own_headline(item: Item) -> str:
-    names = item.organ.opinions(item.geometry.kind if item.geometry else "patch")
-    return names.get(item.own_opinion, item.own_opinion) or NOT_RECORDED
+    return item.organ.opinion_name(item.own_opinion) or NOT_RECORDED
 
 
 def model_headline(item: Item) -> str:
@@ -26,8 +21,9 @@ def model_headline(item: Item) -> str:
 
 def clinician_card(item: Item) -> Passage:
     lines = []
-    if item.own_opinion and item.own_opinion_was_blind:
-        lines.append(Line(text="Recorded before the model’s opinion was shown."))
+    if item.blind_opinion:
+        blind = item.organ.opinion_name(item.blind_opinion)
+        lines.append(Line(label="Before the model’s opinion was shown", text=blind))
     by_answer: dict[str, list[str]] = {}
     for finding in item.organ.findings:
         by_answer.setdefault(item.findings.get(finding) or NOT_ASSESSED, []).append(finding)
@@ -42,7 +38,7 @@ def model_card(item: Item) -> Passage:
     if item.model:
         lines.append(Line(label="Model", text=item.model.title))
     return Passage(
-        title="Model’s opinion" + (", as corrected by the clinician" if is_corrected(item) else ""),
+        title="Model’s opinion" + (", as corrected by the clinician" if item.is_corrected else ""),
         headline=model_headline(item),
         lines=lines,
         colour=item.organ.pattern(summary.pattern).colour if summary and summary.pattern else "",
@@ -65,7 +61,7 @@ def details(item: Item) -> Iterator[Block]:
         yield Grid(
             title="The assessed tissue, field by field", columns=columns, rows=rows, note=note
         )
-    if summary and item.corrected and item.original:
+    if item.is_corrected and item.original:
         yield Passage(
             title="Model’s original opinion, before the corrections",
             headline=_qualified(item.original),
@@ -91,7 +87,7 @@ def _model_lines(item: Item, summary: Summary) -> Iterator[Line]:
         gaps = " ".join(summary.not_assessed)
         yield Line(label=NOT_ASSESSED if gaps else "Assessed", text=gaps or "All detected tissue")
         yield Line(label="Corrections", text="; ".join(item.review.describe()) or "None")
-    if item.corrected and item.original:
+    if item.is_corrected and item.original:
         yield Line(label="Before the corrections", text=_qualified(item.original))
     if item.geometry:
         yield Line(label="Scale", text=str(item.geometry.scale))

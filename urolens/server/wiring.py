@@ -22,7 +22,7 @@ from urolens import workspace
 from urolens.cases.database import StorageError
 from urolens.cases.store import NotFoundError
 from urolens.pipeline.errors import UroLensError
-from urolens.server import notes, pictures, transfers
+from urolens.server import pictures, texts, transfers
 from urolens.server.access import AccessGuard, Policy
 from urolens.server.uploads import receive_upload
 from urolens.server.urls import PLOTLY_SCRIPT, STATIC_FOLDER, api_url, prefix
@@ -33,7 +33,7 @@ def routes() -> list[BaseRoute]:
     return [
         Route(api_url("uploads"), receive_upload, methods=["POST"]),
         *pictures.routes(),
-        *notes.routes(),
+        *texts.routes(),
         *transfers.routes(),
         Route(api_url("plotly.min.js"), lambda _request: FileResponse(PLOTLY_SCRIPT)),
         Mount(api_url("static"), _RevalidatedFiles(directory=STATIC_FOLDER)),

@@ -19,6 +19,7 @@ Json = dict[str, Any]
 
 UNNAMED_RULES = 0
 """These results do not say which release's reporting rules scored them."""
+ROLES = ("overview", "field-1", "field-2", "field-3", "trees", "hot-spot")
 ARRAYS = {
     *("cells", "tissue_mm2", "fragments"),
     *("states", "probabilities", "cams", "landmarks_um"),
@@ -32,6 +33,14 @@ def upgrade_records(cases: list[Json], items: list[Json], meetings: list[Json]) 
     for item in items:
         for summary in filter(None, (item["original"], item["corrected"])):
             summary["rules"] = UNNAMED_RULES
+    lab_checks = {case["id"] for case in cases if case["is_lab_check"]}
+    for item in items:
+        was_blind = item.pop("own_opinion_was_blind") or item["case_id"] in lab_checks
+        item["blind_opinion"] = item["own_opinion"] if was_blind else ""
+    items_by_id = {item["id"]: item for item in items}
+    for case in cases:
+        _file_conclusion(case, [one for one in meetings if case["id"] in one["case_ids"]])
+        _give_suggestions_roles(case, items_by_id)
 
 
 def upgrade_blobs(item: Json, stored: dict[str, bytes]) -> dict[str, bytes]:
@@ -55,6 +64,47 @@ def case_file_blobs(image_folder: Path) -> dict[str, bytes]:
         if value is not None
     }
     return stored | ({"thumbnail": base64.b64decode(thumbnail)} if thumbnail else {})
+
+
+def _file_conclusion(case: Json, meetings: list[Json]) -> None:
+    """It had no date and named no meeting, so it is given one only where there is no other."""
+    text = case.pop("conclusion")
+    occasion = meetings[0]["id"] if len(meetings) == 1 else "unknown"
+    title = meetings[0]["title"] if len(meetings) == 1 else ""
+    case["conclusions"] = {occasion: {"text": text, "meeting_title": title}} if text else {}
+
+
+def _give_suggestions_roles(case: Json, items: dict[str, Json]) -> None:
+    """The list was frozen by its first edit. Each suggestion in it stays; no other joins them."""
+    views = case["views"] = case["views"] or []
+    for item_id in filter(items.__contains__, case.pop("suggested_for")):
+        suggested = [view for view in views if view["item_id"] == item_id and view["suggested"]]
+        ranked, free = _suggested_fields(items[item_id]), list(ROLES)
+        for view in sorted(suggested, key=lambda view: view["field"] not in ranked):
+            role = _role(view, ranked, free)
+            view.update(role=role, kept=True)
+            free = [other for other in free if other != role]
+        views += [
+            {"item_id": item_id, "suggested": True, "role": role, "removed": True} for role in free
+        ]
+
+
+def _role(view: Json, ranked_fields: list[int], free: list[str]) -> str:
+    if view["trees"] != "none":
+        return "trees"
+    if view["field"] is None:
+        return "hot-spot" if view["box"] else "overview"
+    if view["field"] in ranked_fields:
+        return f"field-{ranked_fields.index(view['field']) + 1}"
+    return next((role for role in free if role.startswith("field")), "field-3")
+
+
+def _suggested_fields(item: Json) -> list[int]:
+    """Three deciding fields: the first of each reason before the second of any."""
+    deciding = (item["corrected"] or item["original"] or {}).get("deciding", [])
+    reasons = [field["why"] for field in deciding]
+    turns = [(reasons[:at].count(why), at) for at, why in enumerate(reasons)]
+    return [deciding[at]["index"] for _, at in sorted(turns)[:3]]
 
 
 def _with_arrays(value: Any, key: str = "") -> Any:

@@ -1,6 +1,7 @@
 """Whether the parts of an imported case fit together, so that no page can trip over it later."""
 
 import math
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -23,6 +24,8 @@ from urolens.pipeline.summary import Summary
 MAX_GRID_FIELDS = 2_000_000
 """A whole glass has 150,000."""
 MAX_LENGTH_UM = 1e7
+OCCASION = re.compile("[0-9a-z-]+")
+"""It becomes part of an address."""
 MALFORMED = (
     *(ValueError, TypeError, LookupError, AttributeError, RecursionError),
     *(EOFError, OSError, MemoryError, zlib.error, DecompressionBombError),
@@ -50,7 +53,8 @@ def _damaged(what: str) -> UnreadableError:
 def check_case(case: Case, items: list[Item]) -> None:
     item_ids = {item.id for item in items}
     require(len(item_ids) == len(items), "its list of images")
-    require(all(view.item_id in item_ids for view in case.views or []), "a view")
+    require(all(view.item_id in item_ids for view in case.views), "a view")
+    require(all(map(OCCASION.fullmatch, case.conclusions)), "a conclusion")
     # An infinite number would be stored as null, and the record would never load again.
     require(all(_is_finite(record.model_dump()) for record in (case, *items)), "a number")
     for item in items:

@@ -37,7 +37,7 @@ def import_case(store: Store, path: Path) -> Case:
         folders = [scratch / contents.item_folder(position) for position in range(len(items))]
         for item, folder in zip(items, folders, strict=True):
             stored = _read_blobs(manifest.format_version, item, folder)
-            check_item(item, stored, [view for view in case.views or [] if view.item_id == item.id])
+            check_item(item, stored, [view for view in case.views if view.item_id == item.id])
             _check_image(item, folder / contents.IMAGE_FOLDER / item.source)
             # On disk, so that memory holds one image's results at a time.
             (folder / contents.RESULTS).write_bytes(blobs.encode(stored))
@@ -80,8 +80,7 @@ def _check_image(item: Item, path: Path) -> None:
 def _renew(case: Case, items: list[Item]) -> None:
     fresh = {item.id: new_identifier() for item in items}
     case.id = new_identifier()
-    case.suggested_for = [fresh[item_id] for item_id in case.suggested_for if item_id in fresh]
-    for view in case.views or []:
+    for view in case.views:
         view.id, view.item_id = new_identifier(), fresh[view.item_id]
     for item in items:
         item.id, item.case_id, item.model_folder = fresh[item.id], case.id, ""

@@ -1,58 +1,46 @@
-// Record what the meeting decided. The dialog stays open, text and all, until the case holds it.
+// Record what the meeting decided. It is saved as it is typed, and the dialog closes once it is.
 
+import { savedText } from "../text/saved-text.js";
 import { button, element } from "../viewer/dom.js";
 
-const MAX_LENGTH = 2000;
-
 export class ConclusionDialog {
-  #caseId = null;
-  #sent = null;
-  #title = element("h2");
-  #text = element("textarea", {
-    ariaLabel: "Conclusion",
-    rows: 5,
-    maxLength: MAX_LENGTH,
-    dir: "auto",
-  });
-  #status = element("span.status", { role: "status" });
-  #drafts = new Map();
+  #box = null;
+  #isWaiting = false;
+  #done = button("Done", () => this.#finish(), { key: "Ctrl+Enter" });
+  element = element("dialog");
 
   constructor(send) {
-    const record = () => {
-      this.#sent = this.#text.value.trim();
-      this.#status.textContent = "Not yet saved…";
-      send("conclude", { case_id: this.#caseId, conclusion: this.#sent });
+    this.#done.classList.add("primary");
+    this.element.onclose = () => send("refresh");
+    this.element.oncancel = (event) => {
+      event.preventDefault();
+      this.#finish();
     };
-    const save = button("Record", record, { key: "Ctrl+Enter" });
-    save.classList.add("primary");
-    const buttons = element(
-      "div.group",
-      {},
-      this.#status,
-      button("Close", () => this.element.close()),
-      save,
-    );
-    this.element = element("dialog", {}, this.#title, this.#text, buttons);
-    this.#text.oninput = () => this.#drafts.set(this.#caseId, this.#text.value);
-    this.#text.onkeydown = (event) => {
-      if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) record();
+    this.element.onkeydown = (event) => {
+      if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) this.#finish();
     };
   }
 
-  open({ id, alias, conclusion }) {
-    this.#caseId = id;
-    this.#sent = null;
-    this.#title.textContent = `Conclusion for ${alias}`;
-    this.#text.value = this.#drafts.get(id) ?? conclusion;
-    this.#status.textContent = "";
+  open({ alias, conclusion: { url, text } }) {
+    this.#box = savedText(url, text, "Conclusion");
+    const buttons = element("div.group", {}, this.#done);
+    this.element.replaceChildren(element("h2", {}, alias), this.#box.element, buttons);
     this.element.showModal();
+    this.#box.focus();
+    this.#wait(false);
   }
 
-  acknowledge(cases) {
-    if (cases.some(({ id, conclusion }) => id === this.#caseId && conclusion === this.#sent)) {
-      this.#drafts.delete(this.#caseId);
-      this.#sent = null;
-      this.element.close();
-    }
+  #finish() {
+    const close = () => this.element.close();
+    if (!this.#box.isUnsaved || this.#isWaiting) return close();
+    this.#wait(true);
+    const saved = () => this.#isWaiting && close();
+    this.#box.element.addEventListener("saved", saved, { once: true });
+  }
+
+  /** A meeting must be able to go on while the server is away. */
+  #wait(isWaiting) {
+    this.#isWaiting = isWaiting;
+    this.#done.ariaLabel = this.#done.textContent = isWaiting ? "Close before it is saved" : "Done";
   }
 }

@@ -20,7 +20,10 @@ export class Notes {
       !repeatsOpinion && text("p.caption", caption),
       ownNotes(step),
       ...(step.image ? modelNotes(step, revealed) : []),
-      step.case.conclusion && verdict("Conclusion", step.case.shown_conclusion, "conclusion"),
+      ...(revealed && step.viewIndex === 0 ? step.case.other_conclusions : []).map(
+        ({ occasion, text }) => verdict(`Concluded at another time: ${occasion}`, text, "conclusion"),
+      ),
+      step.case.shown_conclusion && verdict("Conclusion", step.case.shown_conclusion, "conclusion"),
     ];
     this.element.replaceChildren(...parts.filter(Boolean));
     this.#fit();

@@ -10,7 +10,7 @@ const PRELOADED_STEPS = [1, 2, -1];
 const PRELOAD_DELAY_MS = 250; // The step is drawn first.
 
 export default class Presenter {
-  static styles = ["viewer/viewer.css", "presenter/presenter.css"];
+  static styles = ["viewer/viewer.css", "text/text.css", "presenter/presenter.css"];
   #steps = [];
   #panes = new Map();
   #currentId = null;
@@ -33,8 +33,8 @@ export default class Presenter {
   }
 
   update({ key, cases, hold_back, notice }) {
-    if (this.element.hidden) this.#open(key);
     this.holdBack = hold_back;
+    if (this.element.hidden) this.#open(key);
     this.#steps = cases.flatMap(({ steps, ...ofCase }, caseIndex) =>
       steps.map((step, viewIndex) => ({
         ...step,
@@ -47,7 +47,6 @@ export default class Presenter {
     if (!this.#find(this.#currentId)) this.#currentId = this.#steps[0].id;
     if (!this.#find(this.#pinnedId) || this.#pinnedId === this.#currentId) this.#pinnedId = null;
     this.controls.offer(cases, notice);
-    this.dialog.acknowledge(cases);
     this.#show();
   }
 
@@ -76,7 +75,8 @@ export default class Presenter {
   toggleOpinion() {
     const { step } = this.pane;
     this.#asked.set(step.case.id, !this.#isRevealed(step));
-    if (step.held_back) this.send("reveal", { item_id: step.item_id });
+    sessionStorage.setItem(this.askedKey, JSON.stringify([...this.#asked]));
+    if (step.held_back) this.send("reveal", { item_ids: [step.item_id] });
     this.#show();
   }
 
@@ -95,13 +95,15 @@ export default class Presenter {
   }
 
   leave() {
-    sessionStorage.removeItem(this.placeKey);
+    for (const key of [this.placeKey, this.askedKey]) sessionStorage.removeItem(key);
     this.send("leave");
   }
 
   #open(key) {
     this.placeKey = `urolens-presenting-${key}`; // A reload in mid-meeting keeps the place.
     this.#currentId = sessionStorage.getItem(this.placeKey);
+    this.askedKey = `${this.placeKey}-asked-${this.holdBack}`;
+    this.#asked = new Map(JSON.parse(sessionStorage.getItem(this.askedKey)));
     this.element.hidden = false;
     // The click on "Present" still counts, if it was a moment ago. Else the page is filled.
     if (navigator.userActivation?.isActive) this.element.requestFullscreen().catch(console.warn);
