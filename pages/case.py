@@ -4,10 +4,9 @@ import streamlit as st
 
 from urolens import workspace
 from urolens.cases.records import Case
-from urolens.pages.casework.failures import offer_other_organs
 from urolens.pages.casework.gallery import show_gallery
 from urolens.pages.casework.header import show_header, show_specimen_summary
-from urolens.pages.casework.item import show_item
+from urolens.pages.casework.image import offer_other_organs, show_item
 from urolens.pages.intake.scale import ask_for_missing_scales
 from urolens.pages.meeting.views import show_views
 

@@ -4,9 +4,9 @@ import streamlit as st
 
 from urolens import workspace
 from urolens.cases.records import Case
-from urolens.pages.casework.rows import show_case_row
+from urolens.pages.casework.listing import show_case_row
 from urolens.pages.exports.controls import import_control
-from urolens.pages.widgets.paging import choose_page
+from urolens.pages.widgets.controls import choose_page
 from urolens.pages.widgets.text import heading
 
 PER_PAGE = 12

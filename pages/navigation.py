@@ -5,8 +5,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from urolens.pages.widgets.errors import errors_as_messages
-from urolens.pages.widgets.links import CASE_PAGE
+from urolens.pages.widgets.controls import CASE_PAGE
+from urolens.pages.widgets.text import errors_as_messages
 from urolens.pipeline.summary import RESEARCH_NOTICE
 
 FOLDER = Path(__file__).parent
@@ -35,4 +35,4 @@ with errors_as_messages():
 if page.url_path != presenter.url_path:
     st.html(f'<footer class="ul-footer">{RESEARCH_NOTICE}</footer>')
 # Once the page is drawn, and so before its first result is waited for.
-import_module("urolens.pages.casework.item")
+import_module("urolens.pages.casework.image")

@@ -6,9 +6,9 @@ from pydantic import validate_call
 from urolens import workspace
 from urolens.cases.records import Case, Meeting
 from urolens.pages.casework.own_reading import reveal
-from urolens.pages.meeting.programme import describe_case
-from urolens.pages.viewer.component import mount
-from urolens.pages.widgets.links import CASE_PAGE, case_query
+from urolens.pages.meeting.presenter import describe_case
+from urolens.pages.widgets.components import mount
+from urolens.pages.widgets.controls import CASE_PAGE, case_query
 from urolens.pages.widgets.text import heading, small
 from urolens.pipeline.summary import RESEARCH_NOTICE
 

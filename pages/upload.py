@@ -7,7 +7,7 @@ from urolens.cases.records import Case, Item
 from urolens.pages.intake.drop_zone import drop_zone
 from urolens.pages.intake.order import choose_order
 from urolens.pages.intake.slide_folder import browse_slides
-from urolens.pages.widgets.links import open_case
+from urolens.pages.widgets.controls import open_case
 from urolens.pages.widgets.text import heading
 
 PROMPT = "Drop patches, slides or folders here"

@@ -4,9 +4,8 @@ import streamlit as st
 
 from urolens import workspace
 from urolens.cases.records import Case, Item
-from urolens.pages.widgets.errors import errors_as_messages
-from urolens.pages.widgets.links import open_case
-from urolens.pages.widgets.text import literal
+from urolens.pages.widgets.controls import open_case
+from urolens.pages.widgets.text import errors_as_messages, literal
 
 LONGEST_ALIAS = 120
 ALIAS_HELP = "Meetings and exports show the alias, so leave out names and record numbers."

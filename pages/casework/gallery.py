@@ -10,14 +10,12 @@ import streamlit as st
 from urolens import workspace
 from urolens.batch.rows import result_row
 from urolens.cases.records import Case, Item
+from urolens.pages.casework.listing import need_of_review, result_html, result_words
 from urolens.pages.casework.own_reading import reveal
-from urolens.pages.casework.standing import doubt, standing, standing_html
-from urolens.pages.widgets.errors import errors_as_messages
-from urolens.pages.widgets.links import CASE_PAGE, case_query
-from urolens.pages.widgets.paging import choose_page
+from urolens.pages.widgets.controls import CASE_PAGE, case_query, choose_page
 from urolens.pages.widgets.pictures import thumbnail_html, thumbnail_url
 from urolens.pages.widgets.summary import colour_of, show_legend
-from urolens.pages.widgets.text import counted, literal, small
+from urolens.pages.widgets.text import counted, errors_as_messages, literal, small
 from urolens.tables import csv_bytes
 
 PER_PAGE = 24
@@ -25,7 +23,7 @@ REFRESH_S = 0.7
 ORDERS: dict[str, Callable[[Sequence[Item]], list[Item]]] = {
     "As added": list,
     "Most severe first": lambda items: sorted(items, key=attrgetter("severity"), reverse=True),
-    "Needs review first": lambda items: sorted(items, key=doubt, reverse=True),
+    "Needs review first": lambda items: sorted(items, key=need_of_review, reverse=True),
     "By file name": lambda items: sorted(items, key=lambda item: item.original_name.casefold()),
 }
 
@@ -96,7 +94,7 @@ def _offer_reveal(items: Sequence[Item]) -> None:
 def _tally(items: Sequence[Item]) -> list[tuple[str, str]]:
     counts = Counter(
         (
-            "In progress" if item.is_busy else standing(item),
+            "In progress" if item.is_busy else result_words(item),
             colour_of(item.organ, item.shown_summary),
         )
         for item in sorted(items, key=attrgetter("severity"), reverse=True)
@@ -109,7 +107,7 @@ def _caption_html(item: Item) -> str:
     causes = summary.reasons if summary and not (summary.has_opinion or item.needs_scale) else []
     own = item.own_opinion and f"You: {item.organ.opinion_name(item.own_opinion)}"
     return (
-        f'<p class="ul-small ul-file">{escape(item.original_name)}</p>{standing_html(item)}'
+        f'<p class="ul-small ul-file">{escape(item.original_name)}</p>{result_html(item)}'
         f'<p class="ul-small">{escape(" ".join([*causes, own]))}</p>'
     )
 
@@ -130,7 +128,7 @@ def _offer_table(items: Sequence[Item]) -> None:
 def _row(item: Item, *, named: bool) -> dict[str, object]:
     """The columns of `urolens analyse`, and what a case adds to them."""
     name, summary = item.original_name if named else item.title, item.shown_summary
-    pending = {"file": name, "reason": standing(item)}
+    pending = {"file": name, "reason": result_words(item)}
     return {
         **(result_row(item.organ, name, summary) if summary else pending),
         "own_opinion": item.own_opinion,

@@ -11,8 +11,7 @@ from urolens.cases.records import Case, Item
 from urolens.pages.casework.dialogs import delete_case, rename_case
 from urolens.pages.exports.controls import export_controls
 from urolens.pages.meeting.conclusions import show_conclusion
-from urolens.pages.widgets.errors import errors_as_messages
-from urolens.pages.widgets.text import heading
+from urolens.pages.widgets.text import errors_as_messages, heading
 from urolens.pipeline.organs import ORGANS
 from urolens.pipeline.scoring import summarise_specimen
 

@@ -6,10 +6,9 @@ import streamlit as st
 
 from urolens import workspace
 from urolens.cases.records import NOT_ASSESSED, Item
-from urolens.pages.viewer.component import saved_text
-from urolens.pages.widgets.errors import errors_as_messages
-from urolens.pages.widgets.state import show_stored
-from urolens.pages.widgets.text import heading, small
+from urolens.pages.widgets.components import saved_text
+from urolens.pages.widgets.controls import show_stored
+from urolens.pages.widgets.text import errors_as_messages, heading, small
 from urolens.server.texts import notes_url
 
 FINDING_ANSWERS = (NOT_ASSESSED, "Absent", "Present")
@@ -29,11 +28,13 @@ def show_own_reading(item_id: str) -> None:
                 with grid.container():
                     _choose_finding(item, finding)
         saved_text("Notes", notes_url(item.id), item.notes)
-        if item.is_hidden:
-            kind = "primary" if item.own_opinion else "secondary"
-            if st.button("Show the model’s opinion", type=kind, icon=":material/visibility:"):
-                reveal([item.id])
-                st.rerun()
+        if item.is_hidden and st.button(
+            "Show the model’s opinion",
+            type="primary" if item.own_opinion else "secondary",
+            icon=":material/visibility:",
+        ):
+            reveal([item.id])
+            st.rerun()
 
 
 def reveal(item_ids: Sequence[str]) -> None:

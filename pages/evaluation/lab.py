@@ -12,12 +12,10 @@ from urolens.pages.evaluation.results import show_scores, show_table
 from urolens.pages.evidence.heat_map import cam_layer_html
 from urolens.pages.exports.downloads import deck_download
 from urolens.pages.intake.scale import ask_for_missing_scales
-from urolens.pages.widgets.errors import errors_as_messages
-from urolens.pages.widgets.links import CASE_PAGE, case_query
-from urolens.pages.widgets.paging import choose_page
+from urolens.pages.widgets.controls import CASE_PAGE, case_query, choose_page
 from urolens.pages.widgets.pictures import picture_html
 from urolens.pages.widgets.summary import status_html, swatch_html
-from urolens.pages.widgets.text import counted, heading, literal, small, table
+from urolens.pages.widgets.text import counted, errors_as_messages, heading, literal, small, table
 from urolens.pipeline.summary import Summary, percent
 from urolens.validation import Outcome, tally
 

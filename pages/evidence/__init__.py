@@ -1,1 +1,1 @@
-"""The tabs of a close-up: one module for each kind of evidence."""
+"""The close-up of a patch or a field, with a module for each of its tabs."""

@@ -9,10 +9,10 @@ from urolens.cases.library import CloseUp
 from urolens.cases.records import Item, View
 from urolens.pages.exports.downloads import view_download
 from urolens.pages.meeting.views import save_view_button
-from urolens.pages.widgets.errors import errors_as_messages
+from urolens.pages.widgets.components import component_beside
 from urolens.pages.widgets.pictures import data_url, picture_html
-from urolens.pages.widgets.scripts import component_beside
 from urolens.pages.widgets.summary import swatch_html
+from urolens.pages.widgets.text import errors_as_messages
 from urolens.pipeline.arrays import encode_png
 from urolens.pipeline.evidence import Outlines
 from urolens.pipeline.overlays import HEAT_COLOURS, colour_cams

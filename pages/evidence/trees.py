@@ -7,9 +7,8 @@ from urolens.cases.records import Item, View
 from urolens.figures.mst import Trees, mst_figure
 from urolens.pages.exports.downloads import view_download
 from urolens.pages.meeting.views import save_view_button
-from urolens.pages.widgets.errors import errors_as_messages
 from urolens.pages.widgets.plot import show_plot
-from urolens.pages.widgets.text import facts, small
+from urolens.pages.widgets.text import errors_as_messages, facts, small
 from urolens.pipeline.evidence import Nuclei
 from urolens.pipeline.prostate.mst import CLUSTER_MEASURES, Clusters, cluster_nuclei
 

@@ -6,8 +6,8 @@ import streamlit as st
 
 from urolens import workspace
 from urolens.cases.records import Case, Meeting
-from urolens.pages.widgets.links import open_case
-from urolens.pages.widgets.scripts import component_beside
+from urolens.pages.widgets.components import component_beside
+from urolens.pages.widgets.controls import open_case
 from urolens.pages.widgets.text import small
 from urolens.reports.formats import CASE_FILE_SUFFIX, DECK, FORMATS, HTML, PDF, Format, file_name
 from urolens.server.transfers import case_file_url, import_url

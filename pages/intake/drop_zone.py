@@ -5,7 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from urolens.cases.intake import Order
-from urolens.pages.widgets.scripts import component_beside
+from urolens.pages.widgets.components import component_beside
 from urolens.server.urls import api_url
 
 _drop_zone = component_beside(__file__)

@@ -8,11 +8,9 @@ import streamlit as st
 from urolens import workspace
 from urolens.cases.intake import Order
 from urolens.pages.intake.slide_folder import list_slides
-from urolens.pages.widgets.errors import errors_as_messages
-from urolens.pages.widgets.links import open_case
-from urolens.pages.widgets.paging import choose_page
+from urolens.pages.widgets.controls import choose_page, open_case
 from urolens.pages.widgets.pictures import data_url, thumbnail_html
-from urolens.pages.widgets.text import heading, literal, small
+from urolens.pages.widgets.text import errors_as_messages, heading, literal, small
 from urolens.pipeline.organs import ORGANS
 from urolens.samples.downloads import DOWNLOADS
 from urolens.samples.installed import SAMPLES

@@ -6,10 +6,9 @@ import streamlit as st
 
 from urolens import workspace
 from urolens.cases.records import Item, Scale
-from urolens.pages.viewer.calibration import measure_scale
-from urolens.pages.widgets.errors import errors_as_messages
+from urolens.pages.intake.scale_bar import measure_scale
 from urolens.pages.widgets.pictures import thumbnail_html, thumbnail_url
-from urolens.pages.widgets.text import counted, heading, small
+from urolens.pages.widgets.text import counted, errors_as_messages, heading, small
 from urolens.pipeline.inputs.scale import COARSEST_UM_PER_PX, FINEST_UM_PER_PX, plausible_scale
 
 KEPT_SCALE = "kept-scale"

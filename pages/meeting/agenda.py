@@ -9,15 +9,12 @@ from urolens.cases.conclusions import rename_meeting
 from urolens.cases.records import Case, Meeting
 from urolens.cases.views import views_of
 from urolens.pages.exports.controls import export_controls
-from urolens.pages.meeting.choosing import MAX_TITLE_LENGTH, MEETINGS_PAGE, choose_cases
 from urolens.pages.meeting.conclusions import show_conclusion
-from urolens.pages.meeting.ordering import move_buttons, swapped
+from urolens.pages.meeting.listing import MAX_TITLE_LENGTH, MEETINGS_PAGE, choose_cases
 from urolens.pages.meeting.views import show_views
-from urolens.pages.widgets.errors import errors_as_messages
-from urolens.pages.widgets.links import CASE_PAGE, case_query
+from urolens.pages.widgets.controls import CASE_PAGE, case_query, move_buttons, show_stored
 from urolens.pages.widgets.pictures import thumbnail_html, thumbnail_url
-from urolens.pages.widgets.state import show_stored
-from urolens.pages.widgets.text import counted, heading, literal, small
+from urolens.pages.widgets.text import counted, errors_as_messages, heading, literal, small
 
 OPEN_CASE = "meeting-open-case"
 """The session's key for the one case whose views are unfolded."""
@@ -111,7 +108,8 @@ def _save_holding_back(meeting_id: str, key: str) -> None:
 
 def _swap(meeting_id: str, one: str, other: str) -> None:
     with workspace.current().store.editing(Meeting, meeting_id) as meeting:
-        meeting.case_ids = swapped(meeting.case_ids, one, other)
+        trade = {one: other, other: one} if {one, other} <= set(meeting.case_ids) else {}
+        meeting.case_ids = [trade.get(case_id, case_id) for case_id in meeting.case_ids]
 
 
 def _remove(meeting_id: str, case_id: str) -> None:

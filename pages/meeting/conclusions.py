@@ -6,7 +6,7 @@ import streamlit as st
 
 from urolens.cases.conclusions import conclusion_text
 from urolens.cases.records import Case
-from urolens.pages.viewer.component import saved_text
+from urolens.pages.widgets.components import saved_text
 from urolens.pages.widgets.text import heading
 from urolens.reports.outline import keep_scores_in_order
 from urolens.server.texts import conclusion_url

@@ -1,17 +1,20 @@
-"""The list of meetings, and the start of a new one."""
+"""The list of meetings, and the choice of cases for one."""
 
+from collections import Counter
+from collections.abc import Collection
 from datetime import datetime
 
 import streamlit as st
 
 from urolens import workspace
 from urolens.cases.records import Case, Meeting
-from urolens.pages.meeting.choosing import MAX_TITLE_LENGTH, MEETINGS_PAGE, choose_cases
-from urolens.pages.widgets.paging import choose_page
+from urolens.pages.widgets.controls import choose_page
 from urolens.pages.widgets.text import counted, heading, literal, small
 
 PER_PAGE = 8
 ALIASES_NAMED = 8
+MEETINGS_PAGE = "meetings.py"
+MAX_TITLE_LENGTH = 80
 
 
 def show_meetings() -> None:
@@ -54,3 +57,18 @@ def _offer_new() -> None:
             meeting = Meeting(title=title.strip() or usual_title, case_ids=case_ids)
             workspace.current().store.add(meeting)
             st.switch_page(MEETINGS_PAGE, query_params={"meeting": meeting.id})
+
+
+def choose_cases(label: str, *, key: str, without: Collection[str] = ()) -> list[str]:
+    """Their ids, in the order in which they were picked. The newest are offered first."""
+    cases = [case for case in workspace.current().store.newest(Case) if case.id not in without]
+    names = {case.id: f"{case.alias} · {case.created.astimezone():%d %b %Y}" for case in cases}
+    # Streamlit tells options apart by their labels, and two cases may share an alias.
+    uses = Counter(names.values())
+    return st.multiselect(
+        label,
+        list(names),
+        format_func=lambda one: names[one] + (f" · {one[:6]}" if uses[names[one]] > 1 else ""),
+        placeholder="Choose, or type an alias" if cases else "There is no case to add",
+        key=key,
+    )

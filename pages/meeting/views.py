@@ -8,11 +8,9 @@ import streamlit as st
 from urolens import workspace
 from urolens.cases import views
 from urolens.cases.records import Case, Item, View
-from urolens.pages.meeting.ordering import move_buttons
-from urolens.pages.viewer.scene import result_url
-from urolens.pages.widgets.errors import errors_as_messages
-from urolens.pages.widgets.state import show_stored
-from urolens.pages.widgets.text import counted, small
+from urolens.pages.widgets.controls import move_buttons, show_stored
+from urolens.pages.widgets.scene import result_url
+from urolens.pages.widgets.text import counted, errors_as_messages, small
 
 CARDS_IN_A_ROW = 4
 MAX_CAPTION_LENGTH = 200

@@ -9,7 +9,7 @@ from urolens import workspace
 from urolens.cases.records import Item, View
 from urolens.cases.views import save_view
 from urolens.pages.meeting.views import SAVED
-from urolens.pages.viewer.component import Actions
+from urolens.pages.widgets.components import Actions
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.review import Region, Review
 

@@ -1,25 +1,25 @@
-"""All that the case page shows of one slide."""
+"""All that the case page shows of one slide, while it is analysed and afterwards."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 import streamlit as st
 
 from urolens import workspace
-from urolens.cases.records import Item
+from urolens.cases.records import Item, Progress
 from urolens.pages.casework.own_reading import show_own_reading
+from urolens.pages.evidence.close_up import show_close_up
 from urolens.pages.slide import actions
 from urolens.pages.slide.cores import show_cores
-from urolens.pages.slide.progress import show_progress
 from urolens.pages.slide.workbench import show_workbench
-from urolens.pages.widgets.close_up import show_close_up
-from urolens.pages.widgets.errors import errors_as_messages
 from urolens.pages.widgets.summary import STATUS_NAMES, show_provenance, show_summary
-from urolens.pages.widgets.text import facts, heading, small
+from urolens.pages.widgets.text import errors_as_messages, facts, heading, literal, small
 from urolens.pipeline.review import Reviewed
 
 FIELD_SECTION = "chosen-field"
 """The viewer's field card scrolls to the container with this key."""
+REFRESH_S = 1.0
 
 
 def show_slide(item: Item) -> None:
@@ -110,3 +110,54 @@ def _offer(
         on_click=errors_as_messages()(action),
         args=(item, field, *pattern),
     )
+
+
+def show_progress(item: Item) -> None:
+    with st.container(border=True):
+        if item.is_busy:
+            _follow(item)
+            return
+        heading("Analysis stopped", 3)
+        _show_bar(item.progress)
+        small("There is no summary until every field has been read.")
+        if st.button("Resume", type="primary", icon=":material/play_arrow:"):
+            workspace.current().resume(item.id)
+            st.rerun()
+
+
+@st.fragment(run_every=REFRESH_S)
+@errors_as_messages()
+def _follow(drawn: Item) -> None:
+    """The viewer refreshes its own map. The page is redrawn only when the job changes phase."""
+    space = workspace.current()
+    item = space.store.get(Item, drawn.id)
+    if _phase(item) != _phase(drawn):
+        st.rerun()
+    if item.stage != "running":
+        heading("Waiting for its turn", 3)
+    else:
+        heading("Analysing" if item.progress.total else "Finding the tissue", 3)
+    _show_bar(item.progress)
+    if item.stage == "running" and item.progress.seconds_left is not None:
+        small(_time_left(item.progress.seconds_left))
+    if space.jobs.problem:
+        st.warning(literal(f"Work is held up. {space.jobs.problem}"), icon=":material/warning:")
+    small("You can look around meanwhile, or close this tab: the analysis goes on.")
+    if st.button("Cancel", icon=":material/stop:"):
+        space.cancel(item.id)
+        st.rerun()
+
+
+def _phase(item: Item) -> tuple[int, bool, bool]:
+    return item.run, item.is_busy, item.progress.total > 0
+
+
+def _show_bar(progress: Progress) -> None:
+    text = f"{progress.done:,} of {progress.total:,} fields" if progress.total else None
+    st.progress(progress.done / max(progress.total, 1), text=text)
+
+
+def _time_left(seconds: float) -> str:
+    if seconds > 90:
+        return f"About {round(seconds / 60)} minutes left."
+    return f"About {5 * max(math.ceil(seconds / 5), 1)} seconds left."

@@ -5,9 +5,9 @@ import numpy as np
 from urolens.cases.records import Item
 from urolens.pages.meeting.views import MAX_CAPTION_LENGTH
 from urolens.pages.slide.actions import actions_on
-from urolens.pages.viewer import scene
-from urolens.pages.viewer.component import mount
-from urolens.pages.viewer.scene import Json
+from urolens.pages.widgets import scene
+from urolens.pages.widgets.components import mount
+from urolens.pages.widgets.scene import Json
 from urolens.pipeline.opinion import stored_opinion
 from urolens.pipeline.review import Reviewed
 from urolens.pipeline.summary import percent

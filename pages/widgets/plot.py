@@ -5,7 +5,7 @@ from collections.abc import Callable
 import plotly.graph_objects as go
 
 from urolens.figures.mst import PLOT_CONFIG
-from urolens.pages.widgets.scripts import component_beside
+from urolens.pages.widgets.components import component_beside
 from urolens.server.urls import api_url
 
 _plot = component_beside(__file__)

@@ -1,12 +1,14 @@
 """Show text as text. Streamlit reads Markdown, images included, in nearly every string."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from html import escape
 
 import streamlit as st
 
 from urolens.figures.scores import Cell, cell_text
+from urolens.pipeline.errors import UroLensError
 from urolens.reports.outline import keep_scores_in_order
 
 PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
@@ -59,3 +61,15 @@ def table(columns: Sequence[str], rows: Iterable[Iterable[Cell]]) -> None:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@contextmanager
+def errors_as_messages() -> Iterator[None]:
+    """Show a problem that the user can act on, and carry on with the page.
+
+    Also a decorator. Fragments and dialogs rerun by themselves, so each needs its own.
+    """
+    try:
+        yield
+    except UroLensError as error:
+        st.error(literal(str(error)), icon=":material/error:")

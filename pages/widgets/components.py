@@ -1,11 +1,13 @@
-"""Put one of the JavaScript components under urolens/static on the page."""
+"""Put our JavaScript on the page: a module under urolens/static, or a script beside a widget."""
 
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
+from streamlit.components.v2.types import ComponentRenderer
 
 from urolens.pipeline.errors import UroLensError
 from urolens.server.urls import api_url
@@ -53,3 +55,11 @@ def _perform(action: Callable[..., str | None], key: str, name: str) -> None:
         text, kind = str(error), "problem"
     # The time makes each outcome new data, so the component is updated even if nothing changed.
     st.session_state[f"{key}-notice"] = {"text": text, "kind": kind, "time": time.time()}
+
+
+def component_beside(module_file: str) -> ComponentRenderer:
+    """The script beside a module. It is drawn in the page itself, so style.css applies."""
+    script = Path(module_file).with_suffix(".js")
+    return st.components.v2.component(
+        f"urolens_{script.stem}", js=script.read_text(encoding="utf-8"), isolate_styles=False
+    )

@@ -5,8 +5,8 @@ from functools import partial
 import streamlit as st
 
 from urolens.cases.records import Item, Scale
-from urolens.pages.viewer.component import mount
-from urolens.pages.viewer.scene import describe_image
+from urolens.pages.widgets.components import mount
+from urolens.pages.widgets.scene import describe_image
 
 SHORTEST_BAR_PX = 10
 

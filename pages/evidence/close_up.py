@@ -15,10 +15,9 @@ from urolens.pages.evidence.heat_map import show_heat_map
 from urolens.pages.evidence.measures import show_measures
 from urolens.pages.evidence.trees import show_trees
 from urolens.pages.slide.workbench import show_workbench
-from urolens.pages.widgets.errors import errors_as_messages
 from urolens.pages.widgets.pictures import picture_html
 from urolens.pages.widgets.summary import show_legend, show_provenance, show_summary, votes_html
-from urolens.pages.widgets.text import small
+from urolens.pages.widgets.text import errors_as_messages, small
 
 COLUMNS = (2, 1)
 

@@ -5,8 +5,8 @@ from urolens.cases.conclusions import conclusion_text, occasion_of
 from urolens.cases.records import NOT_ASSESSED, Case, Item, Meeting, View
 from urolens.cases.results import load_layout
 from urolens.cases.views import views_of
-from urolens.pages.viewer import scene
-from urolens.pages.viewer.scene import Json
+from urolens.pages.widgets import scene
+from urolens.pages.widgets.scene import Json
 from urolens.pages.widgets.summary import STATUS_NAMES, colour_of
 from urolens.pipeline.summary import percent
 from urolens.reports.outline import keep_scores_in_order

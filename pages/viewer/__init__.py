@@ -1,1 +1,0 @@
-"""The deep-zoom viewer: what the pages send to it. Its scripts are in urolens/static."""
