@@ -18,14 +18,14 @@ from urolens.catalogue import load_grader
 from urolens.pipeline.analysis import Result, analyse
 from urolens.pipeline.arrays import Ints, Rgb
 from urolens.pipeline.inputs.slides import open_slide
+from urolens.pipeline.nuclei.features import graph_features
+from urolens.pipeline.nuclei.segmentation import label_image, locate_nuclei
+from urolens.pipeline.nuclei.stains import measure_stain
+from urolens.pipeline.nuclei.watershed import watershed_nuclei
 from urolens.pipeline.organs import BLADDER, PROSTATE, Organ
 from urolens.pipeline.parallel import core_count
-from urolens.pipeline.prostate.features import graph_features
-from urolens.pipeline.prostate.nuclei import label_image, locate_nuclei
-from urolens.pipeline.prostate.stains import measure_stain
-from urolens.pipeline.prostate.watershed import watershed_nuclei
-from urolens.training.nuclei.dataset import read_outlined
-from urolens.training.nuclei.overlap import aggregated_jaccard
+from urolens.training.nuclei.data import read_outlined
+from urolens.training.nuclei.evaluate import aggregated_jaccard
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 CUT_UM = 15.0

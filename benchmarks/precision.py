@@ -9,14 +9,14 @@ from benchmarks.timing import Line
 from urolens.catalogue import open_model
 from urolens.pipeline.encoders import Encoder
 from urolens.pipeline.models import SHIPPED_MODELS
-from urolens.pipeline.prostate.segmenter import LearnedSegmenter
-from urolens.training.nuclei.dataset import read_outlined
+from urolens.pipeline.nuclei.segmentation import LearnedSegmenter
+from urolens.training.nuclei.data import read_outlined
 from urolens.training.nuclei.evaluate import aji_of_each
 
 
 def precision(data: Path, _scratch: Path) -> Iterator[Line]:
     # Here, so that the other benchmarks do not run beside TensorFlow.
-    from urolens.training.nuclei.export import REFERENCE_FILE
+    from urolens.training.nuclei.network import REFERENCE_FILE
 
     shipped = open_model("nuclei").encoders["segmenter"]
     exact = Encoder.of((SHIPPED_MODELS / "nuclei" / REFERENCE_FILE).read_bytes(), shipped.manifest)

@@ -10,7 +10,7 @@ from urolens.pages.meeting.views import save_view_button
 from urolens.pages.widgets.plot import show_plot
 from urolens.pages.widgets.text import errors_as_messages, facts, small
 from urolens.pipeline.evidence import Nuclei
-from urolens.pipeline.prostate.mst import CLUSTER_MEASURES, Clusters, cluster_nuclei
+from urolens.pipeline.nuclei.trees import CLUSTER_MEASURES, Clusters, cluster_nuclei
 
 TREE_NAMES: dict[Trees, str] = {
     "both": "Within and between clusters",
@@ -95,6 +95,6 @@ def _show_measures(clusters: Clusters, selected: int | None) -> None:
 
 
 def _graphml(clusters: Clusters, nuclei: Nuclei) -> str:
-    from urolens.pipeline.prostate.graphml import to_graphml  # networkx is slow to load.
+    from urolens.pipeline.nuclei.trees import to_graphml  # networkx is slow to load.
 
     return to_graphml(clusters, nuclei.areas_um2)

@@ -7,15 +7,16 @@ from urolens.pipeline.arrays import Floats, Rgb
 from urolens.pipeline.evidence import Evidence, Measure, Nuclei
 from urolens.pipeline.inputs.resampling import SLACK, resample
 from urolens.pipeline.models import Model
-from urolens.pipeline.prostate.features import FEATURES, WINDOW_UM, graph_features
-from urolens.pipeline.prostate.nuclei import (
+from urolens.pipeline.nuclei.features import FEATURES, WINDOW_UM, graph_features
+from urolens.pipeline.nuclei.segmentation import (
     UM_PER_PX,
+    Method,
     locate_nuclei,
+    open_segmenter,
     outline_nuclei,
     stage_pictures,
 )
-from urolens.pipeline.prostate.segmenter import Method, open_segmenter
-from urolens.pipeline.prostate.stains import StainProfile
+from urolens.pipeline.nuclei.stains import StainProfile
 
 DETAIL_UM_PER_PX = 1.0
 """Finer detail is dropped before grading. A sharper scanner would show more, smaller nuclei,

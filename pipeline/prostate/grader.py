@@ -12,12 +12,12 @@ from urolens.pipeline.evidence import Evidence
 from urolens.pipeline.fields import State
 from urolens.pipeline.grader import Features, Grader, Reading, stacked
 from urolens.pipeline.models import Model
+from urolens.pipeline.nuclei.stains import StainProfile, measure_stain
 from urolens.pipeline.organs import PROSTATE
 from urolens.pipeline.prostate.ensemble import Ensemble, EnsembleSettings
 from urolens.pipeline.prostate.fusion import Fusion
 from urolens.pipeline.prostate.novelty import Novelty, log_tissue_area
 from urolens.pipeline.prostate.reader import OUTPUTS, at_reader_scale, read_fields
-from urolens.pipeline.prostate.stains import StainProfile, measure_stain
 
 UM_PER_PX = 1.0
 FIELD_PX = 224

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from urolens.figures.mst import mst_figure
 from urolens.figures.scale_bar import bar_length_um, length_text
-from urolens.pipeline.prostate.mst import cut_tree, spanning_tree
+from urolens.pipeline.nuclei.trees import cut_tree, spanning_tree
 
 TISSUE = np.full((8, 8, 3), 200, np.uint8)
 

@@ -4,9 +4,9 @@ import pytest
 from tests.synthetic import draw_tissue
 from urolens.pipeline.errors import ModelError, UroLensError
 from urolens.pipeline.models import Model, write_model
+from urolens.pipeline.nuclei.features import graph_features
+from urolens.pipeline.nuclei.stains import measure_stain
 from urolens.pipeline.prostate.ensemble import LEARNERS, Ensemble, EnsembleSettings
-from urolens.pipeline.prostate.features import graph_features
-from urolens.pipeline.prostate.stains import measure_stain
 from urolens.training.prostate.ensemble import fit_ensemble, measure_patches
 from urolens.training.prostate.ensemble_export import export_ensemble, parity
 from urolens.training.prostate.graph_tables import medoid_guesses, paper_results

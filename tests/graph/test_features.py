@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from urolens.pipeline.prostate.features import FEATURES, graph_features
+from urolens.pipeline.nuclei.features import FEATURES, graph_features
 
 KEYS = [feature.key for feature in FEATURES]
 

@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 from scipy.spatial import ConvexHull
 from scipy.spatial.distance import pdist
 
-from urolens.pipeline.prostate import mst
-from urolens.pipeline.prostate.graphml import to_graphml
-from urolens.pipeline.prostate.mst import cut_tree, spanning_tree
+from urolens.pipeline.nuclei import trees as mst
+from urolens.pipeline.nuclei.trees import cut_tree, spanning_tree, to_graphml
 
 # A small grid makes ties, repeats and straight lines common.
 grid_points = st.lists(st.tuples(st.integers(0, 12), st.integers(0, 12)), min_size=1, max_size=30)

@@ -5,8 +5,8 @@ from PIL import Image
 from tests.synthetic import draw_tissue
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.models import Model
-from urolens.training.nuclei import fitting
-from urolens.training.nuclei.dataset import read_outlined
+from urolens.training.nuclei import network
+from urolens.training.nuclei.data import read_outlined
 from urolens.training.nuclei.evaluate import evaluate
 from urolens.training.nuclei.train import train
 from urolens.training.options import TrainingOptions
@@ -24,8 +24,8 @@ def table(tmp_path):
 
 
 def test_training_writes_a_model_that_agrees_with_keras(table, tmp_path, monkeypatch):
-    networks, build = [], fitting.build_network
-    monkeypatch.setattr(fitting, "build_network", lambda: networks.append(build()) or networks[-1])
+    networks, build = [], network.build_network
+    monkeypatch.setattr(network, "build_network", lambda: networks.append(build()) or networks[-1])
     train(table, tmp_path / "model", TrainingOptions("Tiny", "1", recipe="smoke"))
 
     model, batch = Model.open(tmp_path / "model"), draw_tissue((112, 48), 0.5)[None]

@@ -6,16 +6,19 @@ from skimage.segmentation import watershed
 
 from tests.synthetic import draw_tissue
 from urolens.pipeline.models import Model
-from urolens.pipeline.prostate import segmenter as learned
-from urolens.pipeline.prostate import stains
-from urolens.pipeline.prostate.flooding import fill_holes, flood
-from urolens.pipeline.prostate.nuclei import label_image, locate_nuclei, outline_nuclei
-from urolens.pipeline.prostate.segmenter import labels_from_maps, open_segmenter
-from urolens.pipeline.prostate.stains import measure_stain
-from urolens.pipeline.prostate.watershed import watershed_nuclei
-from urolens.training.nuclei.crops import Source, batches, target_maps
-from urolens.training.nuclei.dataset import read_outlined
-from urolens.training.nuclei.overlap import aggregated_jaccard
+from urolens.pipeline.nuclei import segmentation as learned
+from urolens.pipeline.nuclei import stains
+from urolens.pipeline.nuclei.segmentation import (
+    label_image,
+    labels_from_maps,
+    locate_nuclei,
+    open_segmenter,
+    outline_nuclei,
+)
+from urolens.pipeline.nuclei.stains import measure_stain
+from urolens.pipeline.nuclei.watershed import fill_holes, flood, watershed_nuclei
+from urolens.training.nuclei.data import Source, batches, read_outlined, target_maps
+from urolens.training.nuclei.evaluate import aggregated_jaccard
 
 MODEL = Model.shipped("nuclei")
 CENTRES_PX = [(20, 20), (60, 24), (73, 24), (100, 30), (30, 70), (80, 75)]

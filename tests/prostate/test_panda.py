@@ -1,8 +1,8 @@
 import shutil
 
+from tests.commands import urolens
 from urolens.pipeline.inputs.datasets import find_examples
 from urolens.pipeline.organs import PROSTATE
-from urolens.training.prostate.panda import cut_panda
 
 
 def test_a_real_slide_and_its_mask_become_a_label_table(tmp_path, real_data):
@@ -15,7 +15,7 @@ def test_a_real_slide_and_its_mask_become_a_label_table(tmp_path, real_data):
     table = "image_id,data_provider,gleason_score\na,radboud,4+3\nunmasked,karolinska,0+0\n"
     (tmp_path / "train.csv").write_text(table)
 
-    cut_panda(tmp_path, tmp_path / "out")
+    assert urolens("cut-panda", tmp_path, tmp_path / "out").returncode == 0
 
     examples = find_examples([tmp_path / "out"], PROSTATE.classes)
     assert "G4" in {one.label for one in examples} <= {"benign", "G3", "G4"}

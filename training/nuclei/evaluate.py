@@ -8,14 +8,13 @@ from typing import get_args
 
 import numpy as np
 
+from urolens.pipeline.arrays import Ints
 from urolens.pipeline.evaluation import Evaluation, Role, Table
 from urolens.pipeline.models import Model
-from urolens.pipeline.prostate.nuclei import Segmenter, label_image
-from urolens.pipeline.prostate.segmenter import open_segmenter
-from urolens.pipeline.prostate.stains import Normalisation, StainMatrix
-from urolens.pipeline.prostate.watershed import DEFAULT_RECIPE, Channel, Recipe, watershed_nuclei
-from urolens.training.nuclei.dataset import Outlined, read_outlined
-from urolens.training.nuclei.overlap import aggregated_jaccard
+from urolens.pipeline.nuclei.segmentation import Segmenter, label_image, open_segmenter
+from urolens.pipeline.nuclei.stains import Normalisation, StainMatrix
+from urolens.pipeline.nuclei.watershed import DEFAULT_RECIPE, Channel, Recipe, watershed_nuclei
+from urolens.training.nuclei.data import Outlined, read_outlined
 
 COMMAND = "urolens evaluate nuclei DATA/nuclei/labels.csv"
 AJI = "The aggregated Jaccard index (AJI) of each image at its own scale, averaged"
@@ -82,3 +81,24 @@ def aji_of_each(segmenter: Segmenter, images: Sequence[Outlined]) -> list[float]
         aggregated_jaccard(image.instances, label_image(image.rgb, image.um_per_px, segmenter))
         for image in images
     ]
+
+
+def aggregated_jaccard(truth: Ints, guess: Ints) -> float:
+    """The AJI of Kumar et al. 2017: each true nucleus against the guess that fits it best.
+
+    Guesses that fit none add to the union. Two empty images agree fully.
+    """
+    true_areas, guess_areas = np.bincount(truth.ravel()), np.bincount(guess.ravel())
+    true_areas[0] = guess_areas[0] = 0
+    both = (truth > 0) & (guess > 0)
+    pairs, shared = np.unique(
+        truth[both].astype(np.int64) * len(guess_areas) + guess[both], return_counts=True
+    )
+    true_ids, guess_ids = np.divmod(pairs, len(guess_areas))
+    unions = true_areas[true_ids] + guess_areas[guess_ids] - shared
+    by_fit = np.argsort(-shared / unions, kind="stable")
+    best = by_fit[np.unique(true_ids[by_fit], return_index=True)[1]]
+    missed = np.delete(true_areas, true_ids[best]).sum()
+    spurious = np.delete(guess_areas, guess_ids[best]).sum()
+    union = unions[best].sum() + missed + spurious
+    return float(shared[best].sum() / union) if union else 1.0

@@ -1,17 +1,16 @@
-"""Which segmenter grades better: `python -m training.nuclei.grading DATA/gleason`."""
+"""Which segmenter grades better: `urolens compare-segmenters DATA/gleason`."""
 
 from pathlib import Path
 from typing import get_args
 
 import numpy as np
-import typer
 
 from urolens.pipeline.inputs.datasets import find_examples
 from urolens.pipeline.inputs.slides import open_slide
 from urolens.pipeline.metrics import QUADRATIC_KAPPA, TUMOUR_AUC, Predictions, score
+from urolens.pipeline.nuclei.segmentation import Method
 from urolens.pipeline.organs import ORGANS
 from urolens.pipeline.prostate.ensemble import DETAIL_UM_PER_PX
-from urolens.pipeline.prostate.segmenter import Method
 from urolens.training.prostate.ensemble import fit_ensemble, measure_patches
 from urolens.training.prostate.rows import Rows
 
@@ -46,7 +45,3 @@ def print_left_out_labs(title: str, rows: Rows) -> None:
         figures = score(predictions, title=title, method=name, role="development").overall
         kappa, auc = figures.get(QUADRATIC_KAPPA), figures.get(TUMOUR_AUC, "undefined")
         print(f"{title}, {name}: κ {kappa}, AUC {auc}")
-
-
-if __name__ == "__main__":
-    typer.run(compare_segmenters)

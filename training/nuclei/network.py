@@ -1,18 +1,34 @@
 """A small U-Net that reads 0.5 µm pixels and answers on a 1 µm grid, at a quarter of the cost.
 
 For each cell of the grid it gives the logit that a nucleus covers it, and the direction of that
-nucleus's centre. Directions flip where two nuclei touch, which is what parts them.
+nucleus's centre. Directions flip where two nuclei touch, which is what parts them. It is
+fitted in mixed precision and exported in 8 bits, which a CPU runs at about twice the speed.
 """
 
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 from keras import layers, ops
+from onnxruntime import quantization
+
+from urolens.pipeline.arrays import Floats, Rgb
+from urolens.training.export import export_onnx
+from urolens.training.nuclei.data import Source, batches
 
 WIDTHS = (32, 48, 64, 96)
 """Filters at 1, 2, 4 and 8 µm. ONNX Runtime's kernels are fastest at multiples of 16."""
 DIRECTION_WEIGHT = 2.0
+
+BATCH_SIZE = 10
+LEARNING_RATE = 4e-3
+STEPS_PER_REPORT = 1000
+REFERENCE_FILE = "nuclei-fp32.onnx"
+"""Never used for a result: it shows what the 8 bits cost."""
 
 
 def build_network() -> Any:
@@ -49,3 +65,72 @@ def _doubled(x: Any) -> Any:
 def _convolve(x: Any, width: int, *, size: int = 3, stride: int = 1) -> Any:
     x = layers.Conv2D(width, size, stride, padding="same", use_bias=False)(x)
     return layers.ReLU()(layers.BatchNormalization(momentum=0.95)(x))
+
+
+class ConvolutionMuon(keras.optimizers.Muon):  # type: ignore[misc]
+    """Muon, which Keras applies to matrices only, on kernels flattened to (inputs, filters)."""
+
+    def _should_use_adamw(self, variable: Any) -> bool:
+        return len(variable.shape) != 4 or variable.shape[-1] < 16
+
+    def _muon_update_step(self, gradient: Any, variable: Any, lr: Any, m: Any) -> None:
+        self.assign(m, gradient + self.momentum * m)
+        kernel = ops.reshape(gradient + self.momentum * m, (-1, variable.shape[-1]))
+        step = self.lr_adjust(lr * self.zeropower_via_newtonschulz5(kernel, self.ns_steps))
+        self.assign_sub(variable, ops.reshape(step, variable.shape))
+
+
+def fit_network(sources: Sequence[Source], *, steps: int, seed: int) -> Any:
+    """Train in mixed precision, and return the float32 network."""
+    keras.utils.set_random_seed(seed)
+    policy = keras.config.dtype_policy()
+    keras.config.set_dtype_policy("mixed_bfloat16")
+    try:
+        learner = build_network()
+    finally:
+        keras.config.set_dtype_policy(policy)
+    schedule = keras.optimizers.schedules.CosineDecay(
+        0.0, steps, warmup_target=LEARNING_RATE, warmup_steps=steps // 100 + 1
+    )
+    learner.compile(ConvolutionMuon(schedule, weight_decay=0.05), map_loss, jit_compile=False)
+    learner.fit(
+        batches(sources, size=BATCH_SIZE, seed=seed),
+        epochs=max(steps // STEPS_PER_REPORT, 1),
+        steps_per_epoch=min(steps, STEPS_PER_REPORT),
+        shuffle=False,
+        verbose=2,
+    )
+    network = build_network()
+    network.set_weights(learner.get_weights())
+    return network
+
+
+class _Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]
+    def __init__(self, batches: Iterable[Floats]) -> None:
+        self._feeds = ({"rgb": batch.astype(np.uint8)} for batch in batches)
+
+    def get_next(self) -> dict[str, Rgb] | None:
+        return next(self._feeds, None)
+
+
+def export_network(network: Any, path: Path, calibration: Iterable[Floats]) -> None:
+    """Write the graph that `LearnedSegmenter` runs, and beside it the one that it stands for.
+
+    Batches of crops set each layer's range.
+    """
+    rgb = keras.Input((None, None, 3), dtype="uint8")
+    from_bytes = keras.Model(rgb, network(keras.ops.cast(rgb, "float32")))
+    signature = [tf.TensorSpec((None, None, None, 3), tf.uint8, name="rgb")]
+    with TemporaryDirectory() as folder:
+        plain, folded = path.with_name(REFERENCE_FILE), Path(folder, "folded.onnx")
+        export_onnx(from_bytes, plain, signature, ["maps"])
+        quantization.quant_pre_process(plain, folded, skip_symbolic_shape=True)
+        quantization.quantize_static(
+            folded,
+            path,
+            _Calibration(calibration),
+            op_types_to_quantize=["Conv", "Add", "Relu", "Resize"],
+            activation_type=quantization.QuantType.QUInt8,
+            per_channel=True,
+            reduce_range=True,  # Full-range weights overflow on processors without VNNI.
+        )

@@ -8,14 +8,18 @@ from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.evaluation import Evaluation
 from urolens.pipeline.inputs.resampling import resample
 from urolens.pipeline.models import Card, describe_model, write_model
-from urolens.pipeline.prostate.nuclei import UM_PER_PX, resize_labels
-from urolens.pipeline.prostate.segmenter import TILE_PX
+from urolens.pipeline.nuclei.segmentation import TILE_PX, UM_PER_PX, resize_labels
 from urolens.training.export import as_encoder
-from urolens.training.nuclei import fitting
-from urolens.training.nuclei.crops import CROP_PX, Source, batches, target_maps
-from urolens.training.nuclei.dataset import Outlined, read_outlined
+from urolens.training.nuclei.data import (
+    CROP_PX,
+    Outlined,
+    Source,
+    batches,
+    read_outlined,
+    target_maps,
+)
 from urolens.training.nuclei.evaluate import COMMAND, outline_tables
-from urolens.training.nuclei.export import export_network
+from urolens.training.nuclei.network import BATCH_SIZE, LEARNING_RATE, export_network, fit_network
 from urolens.training.options import TrainingOptions
 
 RECIPE_STEPS = {"default": 18_000, "smoke": 2}
@@ -36,9 +40,9 @@ def train(table: Path, out: Path, options: TrainingOptions) -> None:
     sources = [_source(image) for image in images if not image.is_report]
     if not any(source.maps.any() for source in sources):
         raise UroLensError("The table has no outlined nuclei outside its report split.")
-    network = fitting.fit_network(sources, steps=RECIPE_STEPS[options.recipe], seed=options.seed)
+    network = fit_network(sources, steps=RECIPE_STEPS[options.recipe], seed=options.seed)
     out.mkdir(parents=True, exist_ok=True)
-    crops = (rgbs for rgbs, _ in batches(sources, size=fitting.BATCH_SIZE, seed=options.seed))
+    crops = (rgbs for rgbs, _ in batches(sources, size=BATCH_SIZE, seed=options.seed))
     export_network(network, graph := out / "nuclei.onnx", islice(crops, CALIBRATION_BATCHES))
     manifest = EncoderManifest(
         name="Nuclei segmenter", um_per_px=UM_PER_PX, outputs=["maps"], credit=options.data
@@ -61,11 +65,11 @@ def train(table: Path, out: Path, options: TrainingOptions) -> None:
         recipe={
             "name": options.recipe,
             "steps": RECIPE_STEPS[options.recipe],
-            "batch_size": fitting.BATCH_SIZE,
+            "batch_size": BATCH_SIZE,
             "crop_px": CROP_PX,
             "um_per_px": UM_PER_PX,
             "optimiser": "Muon",
-            "learning_rate": fitting.LEARNING_RATE,
+            "learning_rate": LEARNING_RATE,
             "precision": "int8",
             "parameters": network.count_params(),
         },

@@ -20,11 +20,10 @@ from xgboost import XGBClassifier
 from urolens.pipeline.arrays import Floats, Ints, Mask, Rgb
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.models import SHIPPED_MODELS, Model
+from urolens.pipeline.nuclei.features import FEATURES, graph_features
+from urolens.pipeline.nuclei.segmentation import Method, locate_nuclei, open_segmenter
+from urolens.pipeline.nuclei.stains import measure_stain
 from urolens.pipeline.prostate.ensemble import STACK, for_grading
-from urolens.pipeline.prostate.features import FEATURES, graph_features
-from urolens.pipeline.prostate.nuclei import locate_nuclei
-from urolens.pipeline.prostate.segmenter import Method, open_segmenter
-from urolens.pipeline.prostate.stains import measure_stain
 from urolens.training.prostate.rows import (
     CUTS_UM,
     Rows,
@@ -36,7 +35,7 @@ from urolens.training.prostate.rows import (
 from urolens.training.prostate.selection import elected, vote_on_features
 
 GRADING_SEGMENTER: Method = "learned"
-"""The one that grades left-out labs better: see `urolens.training.nuclei.grading`."""
+"""The one that grades left-out labs better: see `urolens compare-segmenters`."""
 NUCLEI_MODEL = SHIPPED_MODELS / "nuclei"
 QUANTILES = (5, 25, 50, 75, 95)
 JUDGE_C = 200

@@ -15,14 +15,14 @@ from xgboost import XGBClassifier
 from urolens.pipeline.arrays import Floats
 from urolens.pipeline.encoders import Encoder, EncoderManifest
 from urolens.pipeline.models import Model
-from urolens.pipeline.prostate import segmenter
+from urolens.pipeline.nuclei import segmentation
+from urolens.pipeline.nuclei.features import FEATURES
+from urolens.pipeline.nuclei.segmentation import UM_PER_PX
 from urolens.pipeline.prostate.ensemble import (
     LEARNERS,
     STACK,
     EnsembleSettings,
 )
-from urolens.pipeline.prostate.features import FEATURES
-from urolens.pipeline.prostate.nuclei import UM_PER_PX
 from urolens.training.prostate.ensemble import GRADING_SEGMENTER, NUCLEI_MODEL, FittedEnsemble
 from urolens.training.prostate.rows import at_cut
 from urolens.training.prostate.selection import elected
@@ -33,7 +33,7 @@ OPSETS = {"": 15, "ai.onnx.ml": 1}
 
 
 def export_ensemble(
-    fitted: FittedEnsemble, folder: Path, *, method: segmenter.Method = GRADING_SEGMENTER
+    fitted: FittedEnsemble, folder: Path, *, method: segmentation.Method = GRADING_SEGMENTER
 ) -> tuple[EnsembleSettings, dict[str, Encoder]]:
     """All that an `Ensemble` needs of its model. The joblib is written to the folder."""
     selected = np.flatnonzero(elected(fitted.selector_votes))

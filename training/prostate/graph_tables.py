@@ -14,7 +14,7 @@ from sklearn.metrics import (
 from urolens.pipeline.arrays import Floats, Ints
 from urolens.pipeline.evaluation import Scores, Table
 from urolens.pipeline.metrics import Predictions, confusion_matrix, score
-from urolens.pipeline.prostate.features import FEATURES
+from urolens.pipeline.nuclei.features import FEATURES
 from urolens.training.prostate import published
 from urolens.training.prostate.ensemble import FittedEnsemble
 from urolens.training.prostate.rows import Rows, at_cut

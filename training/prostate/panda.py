@@ -1,4 +1,4 @@
-"""Cut the full PANDA set into labelled patches: `python -m training.prostate.panda PANDA OUT`."""
+"""Cut the full PANDA set into labelled patches: `urolens cut-panda PANDA OUT`."""
 
 import csv
 from collections.abc import Iterator
@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import tifffile
-import typer
 from PIL import Image
 from rich.progress import track
 
@@ -71,7 +70,3 @@ def _label(patterns: Ints) -> str | None:
     enough = cancer.sum() >= MIN_CANCER_SHARE * patterns.size
     pure = cancer.max() >= MIN_PATTERN_SHARE * cancer.sum()
     return f"G{3 + cancer.argmax()}" if enough and pure else None
-
-
-if __name__ == "__main__":
-    typer.run(cut_panda)

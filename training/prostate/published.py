@@ -1,7 +1,7 @@
 """The figures of Bhattacharjee et al., to show beside ours. They were measured on other data."""
 
 from urolens.pipeline.evaluation import Table
-from urolens.pipeline.prostate.features import FEATURES
+from urolens.pipeline.nuclei.features import FEATURES
 from urolens.training.prostate.selection import MIN_VOTES
 
 METHOD = (

@@ -12,10 +12,9 @@ from urolens.pipeline.models import Card, describe_model, write_model
 from urolens.pipeline.quality.stain import KINDS, NETWORK_UM_PER_PX, WINDOW_PX
 from urolens.training.export import as_encoder, export_onnx
 from urolens.training.options import TrainingOptions
-from urolens.training.quality.evaluate import COMMAND
+from urolens.training.quality.evaluate import ALL, COMMAND, evaluate_refusals
 from urolens.training.quality.sources import learned_photographs, learned_sources
 from urolens.training.quality.windows import Windows
-from urolens.training.refusals import ALL, evaluate_refusals
 
 STEPS = 6000
 BATCH = 64

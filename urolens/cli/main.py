@@ -9,7 +9,7 @@ from urolens.cli.doctor import doctor
 from urolens.cli.export import cases, export, import_case
 from urolens.cli.nuclei import nuclei
 from urolens.cli.serve import serve
-from urolens.cli.train import evaluate, train
+from urolens.cli.train import compare_segmenters, cut_panda, evaluate, train
 from urolens.pipeline.errors import UroLensError
 
 app = typer.Typer(
@@ -18,7 +18,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (serve, analyse, nuclei, train, evaluate, cases, export, import_case, doctor):
+for command in (
+    *(serve, analyse, nuclei, cases, export, import_case),
+    *(train, evaluate, cut_panda, compare_segmenters, doctor),
+):
     app.command()(command)
 
 

@@ -13,7 +13,7 @@ from urolens.pipeline.inputs.limits import check_limit
 from urolens.pipeline.summary import Summary
 
 if TYPE_CHECKING:
-    from urolens.pipeline.prostate.nuclei import Segmenter
+    from urolens.pipeline.nuclei.segmentation import Segmenter
 
 FEATURES_FILE = "features.csv"
 MAX_AREA_MM2 = 16
@@ -42,8 +42,8 @@ def nuclei(
     """Outline nuclei: a 16-bit PNG of ids for each image, and MST features in features.csv."""
     from urolens.pipeline.inputs.discovery import find_inputs
     from urolens.pipeline.models import Model
-    from urolens.pipeline.prostate.features import FEATURES
-    from urolens.pipeline.prostate.segmenter import open_segmenter
+    from urolens.pipeline.nuclei.features import FEATURES
+    from urolens.pipeline.nuclei.segmentation import open_segmenter
     from urolens.tables import write_csv
 
     paths = find_inputs(images)
@@ -79,8 +79,8 @@ def _measure(
     from PIL import Image
 
     from urolens.pipeline.inputs.slides import open_slide
-    from urolens.pipeline.prostate.features import FEATURES, graph_features
-    from urolens.pipeline.prostate.nuclei import label_image, locate_nuclei
+    from urolens.pipeline.nuclei.features import FEATURES, graph_features
+    from urolens.pipeline.nuclei.segmentation import label_image, locate_nuclei
 
     with open_slide(path, um_per_px) as slide:
         scale = slide.um_per_px

@@ -1,15 +1,15 @@
-"""`urolens train` and `urolens evaluate`. They need the `train` extra."""
+"""`urolens train`, `evaluate` and their helpers. They need the `train` extra, loaded on demand."""
 
 import shlex
 import sys
-from collections.abc import Callable
 from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
-from pkgutil import resolve_name
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
+from rich.console import Console
+from rich.table import Table
 
 from urolens.catalogue import load_grader, open_model
 from urolens.cli.options import ModelFolder, Mpp
@@ -17,7 +17,7 @@ from urolens.cli.progress import progress_bars
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.evaluation import Evaluation
 from urolens.pipeline.models import CARD_FILE, Model
-from urolens.pipeline.organs import ORGANS, Organ
+from urolens.pipeline.organs import BLADDER, ORGANS, Organ
 from urolens.settings import Settings
 
 Task = StrEnum("Task", [*ORGANS, "nuclei", "quality"])  # type: ignore[misc]
@@ -54,8 +54,26 @@ def train(
         raise UroLensError(f"{out} holds a finished model. Give a new --version, or --replace.")
     options = TrainingOptions(name, version, seed, recipe, command=_command())
     options = with_provenance(options, about) if about else options
-    data = find_examples(paths, ORGANS[task].classes, mpp) if task in ORGANS else _only(paths)
-    _training(f"{task}.train:train")(data, out, options)
+    _require_training_libraries()
+    if task in ORGANS:
+        examples = find_examples(paths, ORGANS[task].classes, mpp)
+    match task:
+        case "bladder":
+            from urolens.training.bladder.train import train as train_bladder
+
+            train_bladder(examples, out, options)
+        case "prostate":
+            from urolens.training.prostate.train import train as train_prostate
+
+            train_prostate(examples, out, options)
+        case "nuclei":
+            from urolens.training.nuclei.train import train as train_nuclei
+
+            train_nuclei(_only(paths), out, options)
+        case "quality":
+            from urolens.training.quality.train import train as train_quality
+
+            train_quality(_only(paths), out, options)
     model = Model.open(out)
     typer.echo(f"{model.title} is in {out}.\n{model.card.performance}")
 
@@ -69,16 +87,41 @@ def evaluate(
     out: Annotated[Path | None, typer.Option(help="Also write the results as JSON.")] = None,
 ) -> None:
     """Score a model on labelled data."""
-    from urolens.cli.printing import print_evaluation
-
+    _require_training_libraries()
     if task in ORGANS:
         evaluation = _evaluate_organ(ORGANS[task], paths, model, split=split, mpp=mpp)
+    elif task == "nuclei":
+        from urolens.training.nuclei.evaluate import evaluate as evaluate_nuclei
+
+        evaluation = evaluate_nuclei(open_model(task, model), _only(paths))
     else:
-        opened = open_model(task, model)
-        evaluation = _training(f"{task}.evaluate:evaluate")(opened, _only(paths))
-    print_evaluation(evaluation)
+        from urolens.training.quality.evaluate import evaluate as evaluate_quality
+
+        evaluation = evaluate_quality(open_model(task, model), _only(paths))
+    _print_evaluation(evaluation)
     if out:
         out.write_text(evaluation.model_dump_json(indent=2), encoding="utf-8")
+
+
+def cut_panda(
+    panda: Annotated[Path, typer.Argument(help="As Kaggle has it.", exists=True, file_okay=False)],
+    out: Annotated[Path, typer.Argument(help="For the patches and labels.csv.", file_okay=False)],
+) -> None:
+    """Cut the PANDA slides along their masks into labelled patches."""
+    _require_training_libraries()
+    from urolens.training.prostate import panda as cutter
+
+    cutter.cut_panda(panda, out)
+
+
+def compare_segmenters(
+    patches: Annotated[Path, typer.Argument(help="Labelled patches of several labs.", exists=True)],
+) -> None:
+    """Score the tree ensemble on each lab left out, with each nuclei segmenter."""
+    _require_training_libraries()
+    from urolens.training.nuclei import grading
+
+    grading.compare_segmenters(patches)
 
 
 def _evaluate_organ(
@@ -88,7 +131,11 @@ def _evaluate_organ(
     from urolens.pipeline.parallel import map_in_order
     from urolens.validation import grade_example, tally
 
-    own_checks = _training(f"{organ.key}.evaluate:evaluate")
+    if organ is BLADDER:
+        from urolens.training.bladder.evaluate import evaluate as own_checks
+    else:
+        from urolens.training.prostate.evaluate import evaluate as own_checks
+
     found = find_examples(paths, organ.classes, mpp)
     examples = [one for one in found if one.label and split in ("", one.split)]
     if not examples:
@@ -106,11 +153,9 @@ def _evaluate_organ(
     return evaluation
 
 
-def _training(function: str) -> Callable[..., Any]:
+def _require_training_libraries() -> None:
     if not find_spec("tensorflow"):
         raise UroLensError('This command needs the training libraries: pip install ".[train]".')
-    found: Callable[..., Any] = resolve_name(f"urolens.training.{function}")
-    return found
 
 
 def _only(paths: list[Path]) -> Path:
@@ -123,3 +168,15 @@ def _command() -> str:
     """As typed, without the folders above absolute paths: a model folder is made to be shared."""
     words = [f"DATA/{Path(w).name}" if Path(w).is_absolute() else w for w in sys.argv[1:]]
     return shlex.join(["urolens", *words])
+
+
+def _print_evaluation(evaluation: Evaluation) -> None:
+    from urolens.figures.scores import all_tables, provenance, text_rows
+
+    console = Console(markup=False, highlight=False)
+    for table in all_tables(evaluation):
+        drawn = Table(*table.columns)
+        for row in text_rows(table):
+            drawn.add_row(*row)
+        console.print(table.title, style="bold")
+        console.print(provenance(table), drawn, "")

@@ -12,7 +12,7 @@ import plotly.graph_objects as go
 
 from urolens.figures.scale_bar import bar_length_um, length_text
 from urolens.pipeline.arrays import Floats, Rgb, encode_jpeg
-from urolens.pipeline.prostate.mst import Clusters
+from urolens.pipeline.nuclei.trees import Clusters
 
 Trees = Literal["none", "intra", "inter", "both"]
 Trace = dict[str, Any]

@@ -7,7 +7,7 @@ from urolens.figures.legend import Key
 from urolens.figures.mst import INTER_COLOUR, INTRA_COLOUR, TISSUE_OPACITY, mst_figure
 from urolens.pipeline.evidence import Nuclei
 from urolens.pipeline.fields import Box
-from urolens.pipeline.prostate.mst import cluster_nuclei
+from urolens.pipeline.nuclei.trees import cluster_nuclei
 
 INTRA_TREES = Key("Within clusters", INTRA_COLOUR)
 INTER_TREE = Key("Between clusters", INTER_COLOUR)

@@ -69,5 +69,7 @@ def _compile(
     with TemporaryDirectory(prefix="urolens-") as folder:  # Typst takes only text from memory.
         for name, content in project.items():
             Path(folder, name).write_bytes(content)
-        document: bytes = typst.compile(Path(folder, template), font_paths=[folder], **options)
+        document: bytes = typst.compile(
+            Path(folder, template), font_paths=[Path(folder)], **options
+        )
     return document

@@ -82,7 +82,7 @@ def overlay(request: Request) -> Response:
 
 def trees(request: Request) -> Response:
     """The spanning trees of a patch or a `?field=`, as the ends of their edges on the image."""
-    from urolens.pipeline.prostate.mst import cluster_nuclei  # It loads the compiled kernels.
+    from urolens.pipeline.nuclei.trees import cluster_nuclei  # It loads the compiled kernels.
 
     item, _, query = _analysed(request)
     close_up = workspace.current().library.close_up(item, query.field)

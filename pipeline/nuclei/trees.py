@@ -5,13 +5,17 @@ After Bhattacharjee et al., section 3.2.3. A tree is built once and can be cut a
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
 from urolens.pipeline.arrays import Floats, Ints, Mask
 from urolens.pipeline.evidence import Nuclei
-from urolens.pipeline.prostate import mst_kernels
+from urolens.pipeline.nuclei import kernels
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 DELAUNAY_FROM_POINTS = 2000
 """Below this, comparing all pairs is quicker than triangulating."""
@@ -65,7 +69,7 @@ class Clusters:
     def measures(self) -> Floats:
         """(clusters, len(CLUSTER_MEASURES)). A lone nucleus's lengths and area are 0."""
         tree = self.tree
-        return mst_kernels.measure_clusters(
+        return kernels.measure_clusters(
             tree.points_um,
             np.lexsort((tree.points_um[:, 1], tree.points_um[:, 0], self.of_nucleus)),
             np.bincount(self.of_nucleus),
@@ -84,7 +88,7 @@ def spanning_tree(points_um: Floats) -> Tree:
     """The minimum spanning tree of (n, 2) points, which may be none, in line or repeated."""
     points = np.array(points_um, dtype=np.float64, order="C").reshape(-1, 2)
     few = len(points) < DELAUNAY_FROM_POINTS
-    edges = mst_kernels.prim_edges(points) if few else _delaunay_edges(points)
+    edges = kernels.prim_edges(points) if few else _delaunay_edges(points)
     steps = points[edges[:, 0]] - points[edges[:, 1]]
     return Tree(points, edges, np.hypot(steps[:, 0], steps[:, 1]))
 
@@ -92,7 +96,7 @@ def spanning_tree(points_um: Floats) -> Tree:
 def cut_tree(tree: Tree, cut_um: float) -> Clusters:
     """Remove the edges longer than `cut_um`."""
     kept = tree.lengths_um <= cut_um
-    of_nucleus, centres_um = mst_kernels.gather_clusters(tree.points_um, tree.edges, kept)
+    of_nucleus, centres_um = kernels.gather_clusters(tree.points_um, tree.edges, kept)
     return Clusters(tree, cut_um, kept, of_nucleus, centres_um)
 
 
@@ -113,3 +117,34 @@ def _delaunay_edges(points: Floats) -> Ints:
     tree = csgraph.minimum_spanning_tree(csr_array((lengths + 1, neighbours, starts)))
     order, parents = csgraph.breadth_first_order(tree, 0, directed=False)
     return np.column_stack([parents[order[1:]], order[1:]]).astype(np.int64)
+
+
+def to_graph(clusters: Clusters, areas_um2: Floats) -> "nx.Graph":
+    """Nuclei `n0…` joined by the whole tree, and cluster centres `c0…` by the inter-cluster tree.
+
+    An edge's `kind` is `intra-cluster`, `cut` or `inter-cluster`. x runs right and y down.
+    """
+    import networkx as nx  # It is slow to load, and analysis needs none of it.
+
+    graph = nx.Graph(cut_um=float(clusters.cut_um))
+    tree, between = clusters.tree, clusters.between
+    nuclei = zip(
+        tree.points_um.tolist(), areas_um2.tolist(), clusters.of_nucleus.tolist(), strict=True
+    )
+    for index, ((x, y), area, cluster) in enumerate(nuclei):
+        graph.add_node(f"n{index}", kind="nucleus", x_um=x, y_um=y, area_um2=area, cluster=cluster)
+    for index, (x, y) in enumerate(clusters.centres_um.tolist()):
+        graph.add_node(f"c{index}", kind="cluster", x_um=x, y_um=y, cluster=index)
+    for (a, b), length, kept in zip(tree.edges, tree.lengths_um, clusters.kept, strict=True):
+        kind = "intra-cluster" if kept else "cut"
+        graph.add_edge(f"n{a}", f"n{b}", kind=kind, length_um=float(length))
+    for (a, b), length in zip(between.edges, between.lengths_um, strict=True):
+        graph.add_edge(f"c{a}", f"c{b}", kind="inter-cluster", length_um=float(length))
+    return graph
+
+
+def to_graphml(clusters: Clusters, areas_um2: Floats) -> str:
+    """The text of a GraphML file of `to_graph`."""
+    from networkx import generate_graphml
+
+    return "\n".join(generate_graphml(to_graph(clusters, areas_um2), named_key_ids=True))

@@ -1,11 +1,20 @@
-"""The compiled loops behind `mst`. Plain loops, because they compile in a moment."""
+"""The compiled loops behind `trees`. Plain loops, because they compile in a moment."""
 
 import math
+from collections.abc import Callable
+from typing import TypeVar, cast
 
+import numba
 import numpy as np
 
 from urolens.pipeline.arrays import Floats, Ints, Mask
-from urolens.pipeline.prostate.compiled import compiled
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+def compiled(function: Function) -> Function:
+    """Compile on first use, keep the machine code on disk, and let other threads run meanwhile."""
+    return cast(Function, numba.njit(cache=True, nogil=True)(function))
 
 
 @compiled
@@ -55,7 +64,7 @@ def gather_clusters(points: Floats, edges: Ints, kept: Mask) -> tuple[Ints, Floa
 def measure_clusters(
     points: Floats, order: Ints, sizes: Ints, cluster_of_edge: Ints, lengths: Floats
 ) -> Floats:
-    """The columns of `mst.CLUSTER_MEASURES`. `order` sorts points by cluster, then x, then y."""
+    """The columns of `trees.CLUSTER_MEASURES`. `order` sorts points by cluster, then x, then y."""
     measures = np.zeros((len(sizes), 7))
     for edge, cluster in enumerate(cluster_of_edge):
         measures[cluster, 3] = lengths[edge]

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from urolens.pipeline.arrays import Floats, Mask
-from urolens.pipeline.prostate.mst import Clusters, cut_tree, spanning_tree
-from urolens.pipeline.prostate.mst_kernels import pair_distances
+from urolens.pipeline.nuclei.kernels import pair_distances
+from urolens.pipeline.nuclei.trees import Clusters, cut_tree, spanning_tree
 
 WINDOW_UM = 100.0
 """The side of a window: that of the smallest patch that can be graded."""

@@ -1,6 +1,7 @@
 """Nuclei by marker-controlled watershed (Bhattacharjee et al., section 3.2.2).
 
-Images are at `nuclei.UM_PER_PX`. Every constant was chosen on the development images.
+Images are at `segmentation.UM_PER_PX`. Every constant was chosen on the development images.
+The flooding and hole filling are compiled here, as scikit-image's are too slow for a slide.
 """
 
 from dataclasses import dataclass
@@ -12,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from urolens.pipeline.arrays import Ints, Rgb
-from urolens.pipeline.prostate import stains
-from urolens.pipeline.prostate.flooding import fill_holes, flood
-from urolens.pipeline.prostate.stains import StainProfile
+from urolens.pipeline.nuclei import stains
+from urolens.pipeline.nuclei.kernels import compiled
+from urolens.pipeline.nuclei.stains import StainProfile
 
 Grey: TypeAlias = NDArray[np.uint8]
 Channel: TypeAlias = Literal["density", "saturation"]
@@ -92,3 +93,50 @@ def _otsu(shares: NDArray[np.number]) -> int:
     """The level that best parts a histogram in two."""
     below, moment = np.cumsum(shares), np.cumsum(shares * np.arange(len(shares)))
     return int(np.argmax((moment[-1] * below - moment) ** 2 / (below * (1 - below) + 1e-4)))
+
+
+def flood(relief: NDArray[np.uint8], markers: Ints) -> Ints:
+    """Grow each marker downhill, highest pixels first, over the pixels whose relief is above 0."""
+    # A rim at level 0 is never entered, which spares the loop any test of bounds.
+    labels = np.pad(markers.astype(np.int32, copy=False), 1)
+    _flood(np.pad(relief, 1).ravel(), labels.ravel(), np.flatnonzero(labels > 0), labels.shape[1])
+    return labels[1:-1, 1:-1]
+
+
+def fill_holes(mask: NDArray[np.uint8], max_px2: int) -> None:
+    """Set to 1, in place, each small region of 0 that does not reach the image's edge."""
+    count, gaps = cv2.connectedComponents(1 - mask, connectivity=4)
+    _fill_small(mask, np.asarray(gaps, np.int32), count, max_px2)
+
+
+@compiled
+def _fill_small(mask: NDArray[np.uint8], gaps: Ints, count: int, max_px2: int) -> None:
+    height, width = mask.shape
+    areas = np.zeros(count, np.int64)
+    for y in range(height):
+        for x in range(width):
+            areas[gaps[y, x]] += 1 if 0 < y < height - 1 and 0 < x < width - 1 else max_px2 + 1
+    for y in range(height):
+        for x in range(width):
+            mask[y, x] |= areas[gaps[y, x]] <= max_px2
+
+
+@compiled
+def _flood(relief: NDArray[np.uint8], labels: Ints, seeds: Ints, width: int) -> None:
+    """Meyer's algorithm, with one first-in, first-out list of pixels for each of 256 levels."""
+    # `following` links the lists, and its last 256 cells are their heads. 0 ends a list.
+    following = np.zeros(len(relief) + 256, np.int32)
+    tails = np.arange(len(relief), len(relief) + 256)
+    for seed in seeds:
+        following[tails[relief[seed]]] = seed
+        tails[relief[seed]] = seed
+    for level in range(255, 0, -1):
+        pixel = following[len(relief) + level]
+        while pixel:
+            for neighbour in (pixel - width, pixel - 1, pixel + 1, pixel + width):
+                if relief[neighbour] and not labels[neighbour]:
+                    labels[neighbour] = labels[pixel]
+                    queue = min(relief[neighbour], level)
+                    following[tails[queue]] = neighbour
+                    tails[queue] = neighbour
+            pixel = following[pixel]
