@@ -1,0 +1,87 @@
+"""The step before the fields: correct an image's light, and blank what is not tissue."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import cv2
+import numpy as np
+
+from urolens.pipeline.arrays import Ints, Rgb
+from urolens.pipeline.inputs.resampling import average_blocks
+from urolens.pipeline.quality.framing import find_lines, find_panels, find_surround
+from urolens.pipeline.quality.illumination import GLASS_LEVEL, Illumination, measure_illumination
+from urolens.pipeline.quality.pen import find_pen
+
+WORKING_PX = 1600
+"""A larger patch is searched at about this size, which still shows a screenshot's thin lines."""
+COARSEST_DRAWN_UM_PER_PX = 4.0
+"""In coarser pixels a core is itself a thin line, and a scanner's filler a panel."""
+
+
+class Artefact(IntEnum):
+    """What covers a pixel. The numbers are stored in cases."""
+
+    NONE = 0
+    SURROUND = 1
+    PEN = 2
+    LINE = 3
+    PANEL = 4
+
+
+@dataclass(frozen=True)
+class Artefacts:
+    """What stands between an image and a clean scan of its tissue."""
+
+    illumination: Illumination
+    covered: Ints
+    """(height, width) of Artefact, spanning the image at a resolution of its own."""
+
+    def remove(self, rgb: Rgb, window: tuple[float, float, float, float] = (0, 0, 1, 1)) -> Rgb:
+        """Pixels in clean light, with glass for what is covered. Clean ones are returned as given.
+
+        `window` is their left, top, right and bottom as shares of the image. A drawn line is
+        filled in from its sides, as glass there would cut glands and nests in two.
+        """
+        rgb = self.illumination.correct(rgb, window)
+        covered = self.within(window, rgb.shape[1::-1])
+        if not covered.any():
+            return rgb
+        is_line = covered == Artefact.LINE
+        rgb = np.where(((covered > 0) & ~is_line)[..., None], np.uint8(GLASS_LEVEL), rgb)
+        if is_line.any():
+            return np.asarray(cv2.inpaint(rgb, is_line.view(np.uint8), 2, cv2.INPAINT_TELEA))
+        return rgb
+
+    def within(self, window: tuple[float, float, float, float], size_px: tuple[int, ...]) -> Ints:
+        """`covered` in a window, at `size_px` (width, height)."""
+        columns, rows = (
+            np.clip((first + (last - first) * (np.arange(count) + 0.5) / count) * side, 0, side - 1)
+            for first, last, count, side in zip(
+                window[:2], window[2:], size_px, self.covered.shape[::-1], strict=True
+            )
+        )
+        return self.covered[rows.astype(int)].take(columns.astype(int), axis=1)
+
+
+def find_artefacts(rgb: Rgb, um_per_px: float) -> Artefacts:
+    """From all of a patch, or a slide's overview, (height, width, 3)."""
+    may_be_drawn_on = um_per_px <= COARSEST_DRAWN_UM_PER_PX
+    block = max(1, round(max(rgb.shape) / WORKING_PX)) if may_be_drawn_on else 1
+    rgb, um_per_px = np.ascontiguousarray(average_blocks(rgb, block)), um_per_px * block
+
+    covered = np.zeros(rgb.shape[:2], np.uint8)
+    if may_be_drawn_on:
+        covered[find_panels(rgb)] = Artefact.PANEL
+    surround = find_surround(rgb)
+    if np.count_nonzero(covered[surround]) < 0.5 * surround.sum():  # Or it is a dark window.
+        covered[surround] = Artefact.SURROUND
+    light = measure_illumination(rgb, um_per_px, ignored=covered > 0)
+    lit = Artefacts(light, covered).remove(rgb)
+    pen = find_pen(lit, um_per_px)
+    if may_be_drawn_on:
+        covered[find_lines(lit) & (covered == 0)] = Artefact.LINE
+    covered[pen & np.isin(covered, (Artefact.NONE, Artefact.LINE))] = Artefact.PEN
+    if pen.any() or (covered == Artefact.LINE).any():
+        # Ink can pass for shading, and a bright line for the light.
+        light = measure_illumination(rgb, um_per_px, ignored=covered > 0)
+    return Artefacts(light, covered)
