@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, FiniteFloat
 from skimage.measure import points_in_poly
 
 from urolens.pipeline.arrays import Floats, Ints, Mask
@@ -12,13 +12,25 @@ from urolens.pipeline.fields import UNASSESSED, FieldMap, State
 from urolens.pipeline.organs import Organ
 
 UNCOUNTED = -1
+SAME_BUD_UM = 0.5
+"""Far less than a bud's width, and far more than a position loses on its way to the browser."""
+
+Point = tuple[FiniteFloat, FiniteFloat]
 
 
 class Region(BaseModel):
-    """An outline. With any `include` region, only fields inside one count; `exclude` wins."""
+    """An outline. With any `include` region, only fields inside one count; `exclude` wins.
 
-    kind: Literal["include", "exclude"]
-    polygon_um: list[tuple[float, float]] = Field(min_length=3)
+    A `pattern` region relabels the fields inside it, over any earlier one.
+    """
+
+    kind: Literal["include", "exclude", "pattern"]
+    polygon_um: list[Point] = Field(min_length=3)
+    pattern: str = ""
+
+    def contains(self, points_um: Floats) -> Mask:
+        inside: Mask = points_in_poly(points_um, self.polygon_um)
+        return inside
 
 
 class Core(BaseModel):
@@ -43,7 +55,10 @@ class Review(BaseModel):
     rejected: set[int] = set()
     regions: list[Region] = []
     cores: list[Core] = []
-    hot_spot_um: tuple[float, float] | None = None
+    hot_spot_um: Point | None = None
+    buds_added_um: list[Point] = []
+    buds_removed_um: list[Point] = []
+    """Where the model found one, and the clinician sees none."""
 
     @property
     def has_edits(self) -> bool:
@@ -62,8 +77,11 @@ class Review(BaseModel):
         counts = {
             "Fields relabelled": len(self.relabelled),
             "Fields rejected": len(self.rejected),
+            "Regions given a pattern": kinds.count("pattern"),
             "Regions included": kinds.count("include"),
             "Regions excluded": kinds.count("exclude"),
+            "Buds added": len(self.buds_added_um),
+            "Buds removed": len(self.buds_removed_um),
             "Cores regrouped": sum(core.is_regrouping for core in self.cores),
         }
         lines = [f"{name}: {count}" for name, count in counts.items() if count]
@@ -91,12 +109,19 @@ class Reviewed:
 
     @property
     def landmarks_um(self) -> Floats:
-        """Those that the clinician has not ruled out by region, rejection or label."""
-        points_um = self.fields.readings.landmarks_um
+        """The model's and the clinician's, less those that were removed or ruled out."""
+        found_um = self.fields.readings.landmarks_um
+        for point_um in self.review.buds_removed_um:
+            found_um = found_um[np.abs(found_um - point_um).max(axis=1) > SAME_BUD_UM]
+        points_um = np.concatenate([found_um, np.reshape(self.review.buds_added_um, (-1, 2))])
+        return points_um.compress(self.counts_buds_at(points_um), axis=0)
+
+    def counts_buds_at(self, points_um: Floats) -> Mask:
+        """Where the clinician has not ruled them out by region, rejection or label."""
         ruled_out = self.corrected & (self.labels == 0)
         ruled_out[list(self.review.rejected)] = True
-        kept = ~ruled_out[self.fields.layout.fields_at(points_um)]
-        return points_um.compress(kept & in_regions(points_um, self.review.regions), axis=0)
+        kept: Mask = ~ruled_out[self.fields.layout.fields_at(points_um)]
+        return kept & in_regions(points_um, self.review.regions)
 
     @property
     def loose_fragments(self) -> list[int]:
@@ -116,9 +141,14 @@ class Reviewed:
 def apply_review(organ: Organ, fields: FieldMap, review: Review) -> Reviewed:
     probabilities, states = fields.readings.probabilities.copy(), fields.readings.states.copy()
     corrected = np.zeros(len(states), bool)
-    for index, key in review.relabelled.items():
-        probabilities[index] = np.equal(organ.classes, key)
-        states[index], corrected[index] = State.GRADED, True
+    drawn = [
+        (region.contains(fields.layout.centres_um), region.pattern)
+        for region in review.regions
+        if region.kind == "pattern"
+    ]
+    for chosen, key in [*drawn, *review.relabelled.items()]:
+        probabilities[chosen] = np.equal(organ.classes, key)
+        states[chosen], corrected[chosen] = State.GRADED, True
     left_out = ~in_regions(fields.layout.centres_um, review.regions)
     left_out[list(review.rejected)] = True
     counted = ~np.isin(states, list(UNASSESSED)) & ~left_out
@@ -132,7 +162,7 @@ def in_regions(points_um: Floats, regions: list[Region]) -> Mask:
     """Which points (n, 2) the regions let count."""
 
     def inside(kind: str) -> list[Mask]:
-        return [points_in_poly(points_um, r.polygon_um) for r in regions if r.kind == kind]
+        return [region.contains(points_um) for region in regions if region.kind == kind]
 
     allowed: Mask = np.any(inside("include") or [np.ones(len(points_um), bool)], axis=0)
     for excluded in inside("exclude"):

@@ -1,5 +1,6 @@
 """Tables for spreadsheets, in which users' text stays text."""
 
+import codecs
 import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,6 +21,11 @@ def csv_bytes(rows: Iterable[Row], columns: Sequence[str] | None = None) -> byte
     writer.writerow({column: _inert(column) for column in writer.fieldnames})
     writer.writerows({key: _inert(value) for key, value in row.items()} for row in rows)
     return text.getvalue().encode(errors="backslashreplace")
+
+
+def csv_for_excel(rows: Iterable[Row], columns: Sequence[str] | None = None) -> bytes:
+    """Without a byte-order mark, Excel would garble µ and κ."""
+    return codecs.BOM_UTF8 + csv_bytes(rows, columns)
 
 
 def write_csv(path: Path, rows: Iterable[Row], columns: Sequence[str] | None = None) -> None:

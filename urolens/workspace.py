@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from urolens.cases import intake
+from urolens.cases import history, intake
 from urolens.cases.records import Case, Item, Progress, Scale
 from urolens.cases.store import Store
 from urolens.jobs.runner import JobRunner
@@ -57,6 +57,7 @@ class Workspace:
                 )
             if organ and organ != item.organ_key:
                 item.organ_key, item.model_folder, item.review = organ, "", Review()
+                item.review.specimen = intake.specimen_of(self.store.items(item.case_id), organ)
             before = item.geometry.scale if item.geometry else item.stated_scale
             stretch = scale.um_per_px / before.um_per_px if scale and before else 1
             carry_over_views(self.store, item, stretch=stretch)
@@ -80,21 +81,28 @@ class Workspace:
 
     @contextmanager
     def correcting(self, item_id: str) -> Iterator[Review]:
-        """A slide's corrections, to be changed. Its summary follows in the same transaction."""
+        """A slide's corrections, to be changed in one step. Its summary follows at once."""
+        with self.store.editing(Item, item_id) as item:
+            before = item.review.model_copy(deep=True)
+            yield item.review
+            history.note_step(self.store, item_id, before, item.review)
+            self._summarise_again(item, specimen_changed=item.review.specimen != before.specimen)
+
+    def undo_correction(self, item_id: str) -> None:
+        with self.store.editing(Item, item_id) as item:
+            item.review = history.take_back_step(self.store, item_id, item.review)
+            self._summarise_again(item, specimen_changed=False)
+
+    def _summarise_again(self, item: Item, *, specimen_changed: bool) -> None:
         from urolens.pipeline.scoring import summarise_slide
 
-        with self.store.editing(Item, item_id) as item:
-            specimen = item.review.specimen
-            yield item.review
-            if item.is_slide and item.original and item.original.has_opinion:
-                reviewed = self.library.reviewed(item)
-                assert reviewed is not None
-                organ, fields, review = item.organ, reviewed.fields, item.review
-                if review.specimen != specimen:  # The same readings, under other reporting rules.
-                    item.original = summarise_slide(organ, fields, Review(specimen=review.specimen))
-                item.corrected = (
-                    summarise_slide(organ, fields, review) if review.has_edits else None
-                )
+        if item.is_slide and item.original and item.original.has_opinion:
+            reviewed = self.library.reviewed(item)
+            assert reviewed is not None
+            organ, fields, review = item.organ, reviewed.fields, item.review
+            if specimen_changed:  # The same readings, under other reporting rules.
+                item.original = summarise_slide(organ, fields, Review(specimen=review.specimen))
+            item.corrected = summarise_slide(organ, fields, review) if review.has_edits else None
 
     def delete(self, kind: type[Case] | type[Item], identifier: str) -> None:
         self.library.forget()

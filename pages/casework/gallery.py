@@ -16,7 +16,7 @@ from urolens.pages.widgets.controls import CASE_PAGE, case_query, choose_page
 from urolens.pages.widgets.pictures import thumbnail_html, thumbnail_url
 from urolens.pages.widgets.summary import colour_of, show_legend
 from urolens.pages.widgets.text import counted, errors_as_messages, literal, small
-from urolens.tables import csv_bytes
+from urolens.tables import csv_for_excel
 
 PER_PAGE = 24
 REFRESH_S = 0.7
@@ -49,6 +49,7 @@ def _gallery(case: Case, phase: tuple[bool, bool]) -> None:
     items = space.store.items(case.id)
     if _phase(items) != phase:
         st.rerun()
+    page_key = f"gallery-page-{case.id}"
     with st.container(horizontal=True, vertical_alignment="center"):
         show_legend(_tally(items))
         st.selectbox(
@@ -59,13 +60,15 @@ def _gallery(case: Case, phase: tuple[bool, bool]) -> None:
             icon=":material/sort:",
             width=220,
             persist_state="session",
+            on_change=st.session_state.update,
+            args=[{page_key: 1}],
         )
         _offer_table(items)
     _offer_reveal(items)
     if space.jobs.problem:
         st.warning(literal(space.jobs.problem))
     grid = st.grid(min_column_width=185)
-    shown = choose_page(len(items), per_page=PER_PAGE, key=f"gallery-page-{case.id}")
+    shown = choose_page(len(items), per_page=PER_PAGE, key=page_key)
     for item in in_gallery_order(items)[shown]:
         with grid.container(key=f"tile-{item.id}", gap=None, height="stretch"):
             st.html(thumbnail_html(thumbnail_url(item)))
@@ -118,7 +121,7 @@ def _offer_table(items: Sequence[Item]) -> None:
         small("File names may identify a patient.")
         st.download_button(
             "Download CSV",
-            lambda: csv_bytes(_row(item, named=named) for item in items),
+            lambda: csv_for_excel(_row(item, named=named) for item in items),
             "results.csv",
             "text/csv",
             on_click="ignore",

@@ -11,6 +11,7 @@ from urolens.cases.records import Case, Item
 from urolens.pages.casework.dialogs import delete_case, rename_case
 from urolens.pages.exports.controls import export_controls
 from urolens.pages.meeting.conclusions import show_conclusion
+from urolens.pages.widgets.summary import status_html
 from urolens.pages.widgets.text import errors_as_messages, heading
 from urolens.pipeline.organs import ORGANS
 from urolens.pipeline.scoring import summarise_specimen
@@ -52,16 +53,24 @@ def show_header(case: Case) -> str:
 
 
 def show_specimen_summary(items: Sequence[Item]) -> None:
-    """One line for each organ that has opinions on several slides."""
+    """One line for each organ that has opinions on several slides, with the doubts about any."""
     for organ in ORGANS.values():
         slides = [item for item in items if item.organ is organ and item.is_slide]
         summaries = [item.summary for item in slides if item.summary and item.summary.has_opinion]
         if len(summaries) > 1 and not any(item.held_back for item in slides):
             label = f"{organ.name} specimen, from {len(summaries)} of {len(slides)} slides"
             label += ", with your corrections" if any(item.is_corrected for item in slides) else ""
+            doubts = "".join(
+                f'<p class="ul-reason ul-uncertain">{escape(f"{item.title}: {reason}")}</p>'
+                for item in slides
+                if item.summary and item.summary.status != "graded"
+                for reason in item.summary.reasons
+            )
+            is_sure = len(summaries) == len(slides) and not doubts
             st.html(
-                f'<section class="ul-opinion"><p class="ul-label">{label}</p>'
-                f"{escape(summarise_specimen(organ, summaries))}</section>"
+                f'<section class="ul-opinion"><header><span class="ul-label">{label}</span>'
+                f"{status_html('graded' if is_sure else 'uncertain')}</header>"
+                f"{escape(summarise_specimen(organ, summaries))}{doubts}</section>"
             )
 
 

@@ -66,7 +66,7 @@ def result_html(item: Item) -> str:
     note = f"Probability {escape(percent(share))}" if share else ""
     note = "With your corrections" if item.is_corrected else note
     return (
-        f'<p class="ul-result"><b>{swatch}{words}</b>{status_html(summary)}'
+        f'<p class="ul-result"><b>{swatch}{words}</b>{status_html(summary.status)}'
         f'<span class="ul-small">{note}</span></p>'
     )
 

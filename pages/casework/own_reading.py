@@ -17,17 +17,20 @@ FINDING_ANSWERS = (NOT_ASSESSED, "Absent", "Present")
 @st.fragment
 @errors_as_messages()
 def show_own_reading(item_id: str) -> None:
-    """For a narrow column. While the model's opinion is held back, it offers to show that."""
+    """While the model's opinion is held back, it offers to show that."""
     item = workspace.current().store.get(Item, item_id)
     with st.container(border=True, key="own-reading"):
         heading("Your reading", 3)
-        _choose_opinion(item)
-        if item.organ.findings:
-            grid = st.grid(2, min_column_width=140)
-            for finding in item.organ.findings:
-                with grid.container():
-                    _choose_finding(item, finding)
-        saved_text("Notes", notes_url(item.id), item.notes)
+        columns = st.grid(2, min_column_width=300)
+        with columns.container(gap="xsmall"):
+            _choose_opinion(item)
+            if item.organ.findings:
+                grid = st.grid(2, min_column_width=140, gap="xsmall")
+                for finding in item.organ.findings:
+                    with grid.container():
+                        _choose_finding(item, finding)
+        with columns.container():
+            saved_text("Notes", notes_url(item.id), item.notes)
         if item.is_hidden and st.button(
             "Show the model’s opinion",
             type="primary" if item.own_opinion else "secondary",

@@ -115,5 +115,6 @@ def _show_error(item: Item) -> None:
     st.html(
         f'<dl class="ul-facts"><dt>You</dt><dd>{swatch_html(label.colour)}{escape(label.name)}</dd>'
         f"<dt>Model</dt><dd>{swatch_html(called.colour)}{escape(called.name)}</dd><dt></dt>"
-        f"<dd>{escape(percent(summary.probabilities[called.key]))} {status_html(summary)}</dd></dl>"
+        f"<dd>{escape(percent(summary.probabilities[called.key]))} "
+        f"{status_html(summary.status)}</dd></dl>"
     )

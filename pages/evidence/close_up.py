@@ -17,7 +17,7 @@ from urolens.pages.evidence.trees import show_trees
 from urolens.pages.slide.workbench import show_workbench
 from urolens.pages.widgets.pictures import picture_html
 from urolens.pages.widgets.summary import show_legend, show_provenance, show_summary, votes_html
-from urolens.pages.widgets.text import errors_as_messages, small
+from urolens.pages.widgets.text import errors_as_messages
 
 COLUMNS = (2, 1)
 
@@ -56,7 +56,7 @@ def _show_evidence(item: Item, field: int | None, close_up: CloseUp) -> None:
         views["Stages"] = partial(_show_stages, item, close_up)
     if evidence.measures:
         views["Measures"] = partial(show_measures, item, field, evidence, key)
-    if evidence.votes:
+    if evidence.votes or close_up.summary.readers:
         views["Votes"] = partial(_show_votes, item, close_up)
     if evidence.placement:
         views["Similar patches"] = partial(show_placement, item, evidence.placement, key)
@@ -78,10 +78,17 @@ def _show_stages(item: Item, close_up: CloseUp) -> None:
 
 
 def _show_votes(item: Item, close_up: CloseUp) -> None:
-    small("What each learner of the ensemble makes of the measures, before they are combined.")
+    organ = item.organ
     votes = {
-        learner: dict(zip(item.organ.classes, shares.tolist(), strict=True))
+        learner: dict(zip(organ.classes, shares.tolist(), strict=True))
         for learner, shares in close_up.evidence.votes.items()
     }
-    show_legend((pattern.name, pattern.colour) for pattern in item.organ.patterns)
-    st.html(f'<div class="ul-votes">{votes_html(item.organ, votes)}</div>')
+    groups = {
+        "The parts of the model, before they are combined": close_up.summary.readers,
+        "The classifiers of the nuclei graph, before they are combined": votes,
+    }
+    show_legend((pattern.name, pattern.colour) for pattern in organ.patterns)
+    for title, group in groups.items():
+        if group:
+            rows = votes_html(organ, group)
+            st.html(f'<div class="ul-votes"><p class="ul-label">{title}</p>{rows}</div>')

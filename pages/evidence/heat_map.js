@@ -1,23 +1,32 @@
 // The markup comes from heat_map.py, which escapes all text in it.
 export default function ({ parentElement, data, setStateValue }) {
-  if (parentElement.querySelector("form")) return;
-  const form = Object.assign(document.createElement("form"), { className: "ul-heat-map" });
-  form.innerHTML = data.markup;
-  parentElement.append(form);
-
+  const form = parentElement.querySelector("form") ?? build(parentElement, data);
   const shown = () => ({
     pattern: form.elements.pattern.value,
     opacity: form.elements.opacity.valueAsNumber,
+    outlines: new FormData(form).getAll("outline"),
   });
   form.oninput = () => {
-    const { pattern, opacity } = shown();
+    const { pattern, opacity, outlines } = shown();
     form.style.setProperty("--opacity", opacity);
     for (const cam of form.querySelectorAll(".ul-cam")) cam.hidden = cam.dataset.pattern !== pattern;
-    const paths = form.querySelectorAll("path");
-    form.querySelectorAll("[name=outline]").forEach((box, index) => {
-      paths[index].setAttribute("display", box.checked ? "inline" : "none");
-    });
+    for (const path of form.querySelectorAll("path")) {
+      path.setAttribute("display", outlines.includes(path.dataset.name) ? "inline" : "none");
+    }
+    // "Save view" and "Picture" wait until Python knows what is on screen.
+    form.classList.toggle("ul-ahead", JSON.stringify(shown()) !== JSON.stringify(data.shown));
   };
-  // Python hears of a change only so that "Save this view" saves what is on screen.
   form.onchange = () => setStateValue("shown", shown());
+  form.oninput();
+}
+
+function build(parent, { markup, shown }) {
+  const form = Object.assign(document.createElement("form"), { className: "ul-heat-map" });
+  form.innerHTML = markup;
+  form.elements.pattern.value = shown.pattern;
+  form.elements.opacity.value = shown.opacity;
+  for (const box of form.querySelectorAll("[name=outline]")) {
+    box.checked = shown.outlines.includes(box.value);
+  }
+  return parent.appendChild(form);
 }

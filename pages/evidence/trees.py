@@ -30,17 +30,25 @@ def show_trees(item: Item, field: int | None, close_up: CloseUp, key: str) -> No
         return
     plot, controls = st.columns([5, 2])
     with controls:
+        # A reopened tab builds its controls from their defaults, so those are the present values.
+        kinds = list(TREE_NAMES)
         trees = st.radio(
-            "Trees", list(TREE_NAMES), format_func=TREE_NAMES.__getitem__, key=f"trees-{key}"
+            "Trees",
+            kinds,
+            kinds.index(st.session_state.get(f"trees-{key}", kinds[0])),
+            format_func=TREE_NAMES.__getitem__,
+            key=f"trees-{key}",
+            persist_state="session",
         )
         cut_um = st.slider(
             "Edge cut",
             min_value=1.0,
             max_value=max(LONGEST_CUT_UM, nuclei.cut_um),
-            value=nuclei.cut_um,
+            value=st.session_state.get(f"cut-{key}", nuclei.cut_um),
             step=0.5,
             format="%.1f µm",
             key=f"cut-{key}",
+            persist_state="session",
             help=f"Longer edges part two clusters. The model cuts at {nuclei.cut_um:g} µm; "
             "moving this does not change its opinion.",
         )

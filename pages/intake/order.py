@@ -1,9 +1,11 @@
 """What the clinician chooses for a batch before it is handed in."""
 
+from collections.abc import Sequence
+
 import streamlit as st
 
 from urolens import workspace
-from urolens.cases.intake import Grouping, Order
+from urolens.cases.intake import Grouping, Order, specimen_of
 from urolens.cases.records import Case, Item, Scale
 from urolens.catalogue import available_models
 from urolens.pages.casework.dialogs import ALIAS_HELP, LONGEST_ALIAS
@@ -22,12 +24,15 @@ def choose_order(case: Case | None) -> Order:
     """For a new case, or for adding to `case`."""
     items = workspace.current().store.items(case.id) if case else []
     organ = choose_organ(items[-1] if items else None)
-    specimen = ""
+    # A case's own choices have their own keys, so those for the last new case never reach it.
+    scope, specimen = f"{organ.key}-{case.id if case else 'new'}", ""
     if organ.specimens:
+        so_far = specimen_of(items, organ.key) or organ.specimens[0]
         specimen = st.selectbox(
             "Specimen",
             organ.specimens,
-            key=f"specimen-{organ.key}",
+            organ.specimens.index(so_far),
+            key=f"specimen-{scope}-{so_far}",
             help="It decides which reporting rules apply to a whole slide.",
             persist_state="session",
         )
@@ -44,10 +49,11 @@ def choose_order(case: Case | None) -> Order:
         alias = st.text_input(
             "Alias", max_chars=LONGEST_ALIAS, placeholder="Optional", help=ALIAS_HELP, live=True
         )
-    model = choose_model(organ)
+    model = choose_model(organ, [item for item in items if item.organ is organ])
     held_back = st.toggle(
         "Let me read it first",
-        key="read-first",
+        value=any(item.is_hidden for item in items),
+        key=f"read-first-{case.id if case else 'new'}",
         help="The model’s opinion stays hidden until you have given yours.",
         persist_state="session",
     )
@@ -79,16 +85,18 @@ def choose_organ(like: Item | None = None) -> Organ:
     return ORGANS[key]
 
 
-def choose_model(organ: Organ) -> str:
-    """A folder's name, or nothing for the shipped model. Asked only where there is a choice."""
+def choose_model(organ: Organ, like: Sequence[Item] = ()) -> str:
+    """A folder's name, or nothing for the shipped one. It starts at that of the last of `like`."""
     models = available_models(organ, workspace.current().settings.models_dir)
     if len(models) == 1:
         return ""
+    so_far = like[-1].model_folder if like and like[-1].model_folder in models else ""
     return st.selectbox(
         "Model",
         list(models),
+        list(models).index(so_far),
         format_func=lambda name: f"{name or 'Shipped'}: {models[name].title}",
-        key=f"model-{organ.key}",
+        key=f"model-{like[-1].id if like else organ.key}",
         persist_state="session",
     )
 

@@ -60,6 +60,9 @@ def _describe_step(view: View, item: Item) -> Json:
         step["trees"] = _describe_trees(view, item)
     if not item.held_back:
         step["overlays"] = scene.describe_overlays(item, layout, field=view.field)
+        if view.outlines:
+            query = {"field": view.field, "name": view.outlines}
+            step["outlines_url"] = scene.result_url(item, "outlines.json", **query)
         step["corrections"] = scene.describe_corrections(item, layout)
         step["hot_spot"] = scene.describe_hot_spot(item) if view.field is None else None
     return step

@@ -1,9 +1,13 @@
 """What the clinician can do to a slide from the viewer. Arguments come from the browser."""
 
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
+import numpy as np
 import streamlit as st
-from pydantic import FiniteFloat, NonNegativeInt, validate_call
+from pydantic import NonNegativeInt, validate_call
 
 from urolens import workspace
 from urolens.cases.records import Item, View
@@ -11,14 +15,16 @@ from urolens.cases.views import save_view
 from urolens.pages.meeting.views import SAVED
 from urolens.pages.widgets.components import Actions
 from urolens.pipeline.errors import UroLensError
-from urolens.pipeline.review import Region, Review
-
-Point = tuple[FiniteFloat, FiniteFloat]
+from urolens.pipeline.review import SAME_BUD_UM, Point, Region, Review, Reviewed
 
 
 def actions_on(item: Item) -> Actions:
-    each = (choose, relabel, reject, restore, add_region, remove_region, move_hot_spot, keep_view)
-    return {action.__name__: partial(validate_call(action), item) for action in each}
+    on_fields = choose, relabel, reject, restore
+    drawn = add_region, remove_region, add_bud, remove_bud, move_hot_spot
+    return {
+        action.__name__: partial(validate_call(action), item)
+        for action in (*on_fields, *drawn, undo, keep_view)
+    }
 
 
 def chosen_point(item: Item) -> Point | None:
@@ -32,38 +38,72 @@ def choose(item: Item, point_um: Point | None) -> None:
 
 
 def relabel(item: Item, field: NonNegativeInt, pattern: str) -> None:
-    _check_field(item, field)
-    with workspace.current().correcting(item.id) as review:
+    with _correcting(item, field) as review:
         review.relabelled[field] = item.organ.pattern(pattern).key
         review.rejected.discard(field)
 
 
 def reject(item: Item, field: NonNegativeInt) -> None:
-    _check_field(item, field)
-    with workspace.current().correcting(item.id) as review:
+    with _correcting(item, field) as review:
         review.relabelled.pop(field, None)
         review.rejected.add(field)
 
 
 def restore(item: Item, field: NonNegativeInt) -> None:
-    with workspace.current().correcting(item.id) as review:
+    with _correcting(item, field) as review:
         review.relabelled.pop(field, None)
         review.rejected.discard(field)
 
 
 def add_region(item: Item, region: Region) -> None:
-    with workspace.current().correcting(item.id) as review:
+    """A region's pattern replaces what was said of single fields inside it."""
+    with _correcting(item) as review:
+        if region.kind == "pattern":
+            region.pattern = item.organ.pattern(region.pattern).key
+            inside = region.contains(_reviewed(item).fields.layout.centres_um)
+            if not inside.any():
+                raise UroLensError(
+                    "This outline holds the centre of no field. Draw it larger, or click a field."
+                )
+            review.relabelled = {i: key for i, key in review.relabelled.items() if not inside[i]}
+            review.rejected = {index for index in review.rejected if not inside[index]}
         review.regions.append(region)
 
 
 def remove_region(item: Item, region: Region) -> None:
-    with workspace.current().correcting(item.id) as review:
+    with _correcting(item) as review:
         review.regions = [other for other in review.regions if other != region]
 
 
+def add_bud(item: Item, point_um: Point) -> None:
+    with _correcting(item) as review:
+        reviewed, points_um = _reviewed(item), np.array([point_um])
+        is_on_tissue = reviewed.fields.layout.fields_at(points_um)[0] >= 0
+        if not (is_on_tissue and reviewed.counts_buds_at(points_um)[0]):
+            raise UroLensError(
+                "A bud here would not be counted: this is glass, or tissue that you ruled out."
+            )
+        review.buds_added_um.append(point_um)
+
+
+def remove_bud(item: Item, point_um: Point) -> None:
+    def elsewhere(points_um: list[Point]) -> list[Point]:
+        return [other for other in points_um if math.dist(other, point_um) > SAME_BUD_UM]
+
+    with _correcting(item) as review:
+        if (others := elsewhere(review.buds_added_um)) != review.buds_added_um:
+            review.buds_added_um = others
+        elif elsewhere(review.buds_removed_um) == review.buds_removed_um:
+            review.buds_removed_um.append(point_um)
+
+
 def move_hot_spot(item: Item, centre_um: Point | None) -> None:
-    with workspace.current().correcting(item.id) as review:
+    with _correcting(item) as review:
         review.hot_spot_um = centre_um
+
+
+def undo(item: Item) -> None:
+    workspace.current().undo_correction(item.id)
 
 
 def keep_view(item: Item, view: dict[str, object]) -> str:
@@ -78,11 +118,22 @@ def undo_all(item: Item) -> None:
             setattr(review, name, value)
 
 
-def _check_field(item: Item, field: int) -> None:
-    """A field is named by its place in one analysis, which another window may have replaced."""
-    now = workspace.current().store.get(Item, item.id)
-    if now.run != item.run or field >= now.progress.total:
-        raise UroLensError("This slide has been analysed again. Choose the field once more.")
+@contextmanager
+def _correcting(item: Item, field: int = 0) -> Iterator[Review]:
+    """Fields and places are those of one analysis, which another window may have replaced."""
+    space = workspace.current()
+    with space.correcting(item.id) as review:
+        now = space.store.get(Item, item.id)
+        if now.run != item.run or field >= now.progress.total:
+            raise UroLensError("This slide has been analysed again. Make the correction once more.")
+        yield review
+
+
+def _reviewed(item: Item) -> Reviewed:
+    space = workspace.current()
+    reviewed = space.library.reviewed(space.store.get(Item, item.id))
+    assert reviewed is not None
+    return reviewed
 
 
 def _chosen_key(item: Item) -> str:

@@ -1,7 +1,6 @@
 """All that the case page shows of one slide, while it is analysed and afterwards."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 import streamlit as st
@@ -28,12 +27,15 @@ def show_slide(item: Item) -> None:
     viewer, side = st.columns([7, 3], gap="medium")
     with viewer:
         show_workbench(item, reviewed, field)
+        if not item.held_back:
+            show_own_reading(item.id)
     with side:
         _show_side(item)
     # The container stays when it is empty, so that what follows keeps its place and state.
     with st.container(key=FIELD_SECTION), errors_as_messages():
         if field is not None:
-            _show_field(item, field)
+            heading("The chosen field", 2)
+            show_close_up(item, field)
     if reviewed and item.summary and item.summary.cores:
         show_cores(item, reviewed, item.summary.cores)
 
@@ -48,12 +50,13 @@ def _chosen_field(item: Item, reviewed: Reviewed) -> int | None:
 def _show_side(item: Item) -> None:
     with st.container():  # However much is in it, what follows keeps its place and its focus.
         if item.stage != "done":
-            show_progress(item)
+            _show_progress(item)
         elif summary := item.shown_summary:
             show_summary(item.organ, summary, is_corrected=item.is_corrected)
         if item.review.has_corrections and not item.held_back:
             _show_corrections(item)
-    show_own_reading(item.id)
+    if item.held_back:
+        show_own_reading(item.id)
     if item.organ.specimens:
         _offer_specimens(item)
     show_provenance(item)
@@ -69,7 +72,7 @@ def _show_corrections(item: Item) -> None:
             with st.expander("Its full summary", type="compact"):
                 show_summary(item.organ, original)
         with st.popover("Undo all corrections", icon=":material/undo:", type="tertiary"):
-            small("Labels, rejections, regions, cores and the hot spot go back to the model’s.")
+            small("Labels, regions, buds, cores and the hot spot go back to the model’s.")
             if st.button("Undo them all", type="primary"):
                 actions.undo_all(item)
                 st.rerun()
@@ -86,33 +89,7 @@ def _offer_specimens(item: Item) -> None:
         st.rerun()
 
 
-def _show_field(item: Item, field: int) -> None:
-    heading("The chosen field", 2)
-    review = item.review
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        st.caption("Your reading", width="content")
-        for pattern in item.organ.patterns:
-            chosen = review.relabelled.get(field) == pattern.key
-            _offer(pattern.name, chosen, actions.relabel, item, field, pattern.key)
-        _offer("Reject", field in review.rejected, actions.reject, item, field)
-        if field in review.rejected or field in review.relabelled:
-            _offer("Restore the model’s", False, actions.restore, item, field)
-    show_close_up(item, field)
-
-
-def _offer(
-    label: str, chosen: bool, action: Callable[..., None], item: Item, field: int, *pattern: str
-) -> None:
-    st.button(
-        label,
-        type="primary" if chosen else "secondary",
-        key=f"correct-{field}-{label}",
-        on_click=errors_as_messages()(action),
-        args=(item, field, *pattern),
-    )
-
-
-def show_progress(item: Item) -> None:
+def _show_progress(item: Item) -> None:
     with st.container(border=True):
         if item.is_busy:
             _follow(item)

@@ -2,7 +2,10 @@
 
 import numpy as np
 
+from urolens import workspace
+from urolens.cases.history import can_undo
 from urolens.cases.records import Item
+from urolens.figures.views import HOT_SPOT_COLOUR
 from urolens.pages.meeting.views import MAX_CAPTION_LENGTH
 from urolens.pages.slide.actions import actions_on
 from urolens.pages.widgets import scene
@@ -40,19 +43,30 @@ def _describe_field(reviewed: Reviewed, index: int) -> Json:
         "colour": reviewed.organ.patterns[max(reviewed.labels[index], 0)].colour,
         "relabelled": review.relabelled.get(index),
         "rejected": index in review.rejected,
-        "outside_regions": bool(reviewed.left_out[index]) and index not in review.rejected,
+        "by_region": _effect_of_regions(reviewed, index),
     }
+
+
+def _effect_of_regions(reviewed: Reviewed, index: int) -> str:
+    if reviewed.left_out[index] and index not in reviewed.review.rejected:
+        return "left out by a region"
+    if reviewed.corrected[index] and index not in reviewed.review.relabelled:
+        return f"drawn as {reviewed.organ.patterns[reviewed.labels[index]].name}"
+    return ""
 
 
 def _describe_result(item: Item, reviewed: Reviewed, field: int | None) -> Json:
     layout, summary = reviewed.fields.layout, item.summary
     deciding = summary.deciding if summary else []
+    buds = {"url": scene.result_url(item, "landmarks.json"), "colour": HOT_SPOT_COLOUR}
     return {
         "filling_in": item.is_busy,
         "patterns": [vars(pattern) for pattern in item.organ.patterns],
         "overlays": scene.describe_overlays(item, layout),
         "corrections": scene.describe_corrections(item, layout),
         "hot_spot": scene.describe_hot_spot(item),
+        "buds": buds if item.organ.landmark_name else None,
+        "can_undo": can_undo(workspace.current().store, item.id),
         "fragments": _describe_fragments(reviewed) if summary and summary.cores else [],
         "field": None if field is None else _describe_field(reviewed, field),
         "deciding": [_describe_field(reviewed, one.index) | {"why": one.why} for one in deciding],

@@ -1,9 +1,10 @@
 """Put our JavaScript on the page: a module under urolens/static, or a script beside a widget."""
 
-import time
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import streamlit as st
@@ -24,23 +25,31 @@ _component = st.components.v2.component("urolens_module", js=_LOADER)
 Actions = Mapping[str, Callable[..., str | None]]
 
 
+@dataclass
+class _Inbox:
+    """How far one component's actions have been done. Streamlit may run two scripts at once."""
+
+    done: int = 0
+    notice: dict[str, str] | None = None
+    lock: Lock = field(default_factory=Lock)
+
+
 def mount(module: str, content: Mapping[str, Any], *, key: str, actions: Actions) -> None:
     """Build the default class of static/`module`.js once, and update it with `content` each run.
 
-    What it sends by name is passed to that one of `actions`, as keywords, before the next run.
-    The component shows what the action returns or raises, as it may be filling the screen.
+    What it sends by name is passed to that one of `actions`, as keywords, before the next run: each
+    once, and in order. It shows what an action returns or raises, as it may be filling the screen.
     """
-    callbacks: dict[str, Any] = {
-        f"on_{name}_change": partial(_perform, action, key, name)
-        for name, action in actions.items()
-    }
+    inbox: _Inbox = st.session_state.setdefault(f"{key}-inbox", _Inbox())
     data = {
         "loader": api_url("static/viewer/mount.js"),
         "module": module,
         "content": content,
-        "notice": st.session_state.pop(f"{key}-notice", None),
+        "done": inbox.done,
+        "notice": inbox.notice,
     }
-    _component(key=key, data=data, **callbacks)
+    _component(key=key, data=data, on_actions_change=partial(_perform, actions, key, inbox))
+    inbox.notice = None
 
 
 def saved_text(label: str, url: str, text: str) -> None:
@@ -48,13 +57,20 @@ def saved_text(label: str, url: str, text: str) -> None:
     mount("text/text-box", {"label": label, "url": url, "text": text}, key=url, actions={})
 
 
-def _perform(action: Callable[..., str | None], key: str, name: str) -> None:
-    try:
-        text, kind = action(**st.session_state[key][name]), "done"
-    except UroLensError as error:
-        text, kind = str(error), "problem"
-    # The time makes each outcome new data, so the component is updated even if nothing changed.
-    st.session_state[f"{key}-notice"] = {"text": text, "kind": kind, "time": time.time()}
+def _perform(actions: Actions, key: str, inbox: _Inbox) -> None:
+    with inbox.lock:
+        for sent in st.session_state[key]["actions"]:
+            if sent["id"] <= inbox.done:
+                continue
+            try:
+                if text := actions[sent["name"]](**sent["details"]):
+                    inbox.notice = {"text": text, "kind": "done"}
+            except UroLensError as error:
+                inbox.notice = {"text": str(error), "kind": "problem"}
+            except Exception:
+                inbox.done = sent["id"]  # Else it would come again, and block all that follow.
+                raise
+            inbox.done = sent["id"]
 
 
 def component_beside(module_file: str) -> ComponentRenderer:

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from urolens import workspace
 from urolens.cases.records import Item
-from urolens.figures.views import HOT_SPOT_COLOUR, REGIONS, RELABELLED
+from urolens.figures.views import HOT_SPOT_COLOUR, RELABELLED, region_keys
 from urolens.pipeline.fields import Layout
 from urolens.pipeline.overlays import HEAT_COLOURS, LEFT_OUT_KEY, OVERLAY_NAMES, Overlay, legend
 from urolens.server.pictures import TILE_PX
@@ -39,11 +39,15 @@ def describe_overlays(item: Item, layout: Layout, *, field: int | None = None) -
 
 
 def describe_corrections(item: Item, layout: Layout) -> Json:
+    keys = region_keys(item.organ)
     return {
         "relabelled": [layout.box(index) for index in item.review.relabelled],
         "rejected": [layout.box(index) for index in sorted(item.review.rejected)],
-        "regions": [region.model_dump() for region in item.review.regions],
-        "keys": {"relabelled": RELABELLED, "rejected": LEFT_OUT_KEY, **REGIONS},
+        "regions": [
+            region.model_dump() | {"key": keys[region.kind, region.pattern]}
+            for region in item.review.regions
+        ],
+        "keys": {"relabelled": RELABELLED, "rejected": LEFT_OUT_KEY},
     }
 
 
@@ -62,7 +66,7 @@ def result_url(item: Item, path: str, **query: object) -> str:
     state = item.model_dump_json(include={"run", "stage", "review"})
     given = {name: value for name, value in query.items() if value not in (None, "")}
     given["revision"] = zlib.crc32(state.encode())
-    return api_url(f"items/{item.id}/{path}?{urlencode(given)}")
+    return api_url(f"items/{item.id}/{path}?{urlencode(given, doseq=True)}")
 
 
 def _describe_overlay(

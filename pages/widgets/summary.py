@@ -6,7 +6,7 @@ from html import escape
 import streamlit as st
 
 from urolens.cases.records import Item
-from urolens.pages.widgets.text import facts_html
+from urolens.pages.widgets.text import facts_html, small
 from urolens.pipeline.organs import Organ
 from urolens.pipeline.summary import Status, Summary, percent
 
@@ -23,7 +23,7 @@ def show_summary(organ: Organ, summary: Summary, *, is_corrected: bool = False) 
     source = "With your corrections" if is_corrected else "Model’s opinion"
     label = source if summary.has_opinion else "No opinion"
     parts = [
-        f'<header><span class="ul-label">{label}</span>{status_html(summary)}</header>',
+        f'<header><span class="ul-label">{label}</span>{status_html(summary.status)}</header>',
         f'<p class="ul-headline">{escape(summary.headline)}</p>',
         *(
             f'<p class="ul-reason ul-{summary.status}">{escape(reason)}</p>'
@@ -37,9 +37,6 @@ def show_summary(organ: Organ, summary: Summary, *, is_corrected: bool = False) 
         shares = {key: area / total_mm2 for key, area in summary.areas_mm2.items()}
         texts = {key: f"{area:.2f} mm²" for key, area in summary.areas_mm2.items()}
         parts.append(_bars(organ, shares, texts))
-    if summary.readers:
-        parts.append('<p class="ul-label">Each reader by itself</p>')
-        parts += [votes_html(organ, summary.readers), _disagreement(organ, summary.readers)]
     if summary.facts:
         parts.append(facts_html(summary.facts))
     if summary.not_assessed:
@@ -52,13 +49,16 @@ def show_summary(organ: Organ, summary: Summary, *, is_corrected: bool = False) 
 
 
 def show_provenance(item: Item) -> None:
-    """What must stand beside every result."""
-    lines = [item.model.learned_from, item.organ.scope] if item.model else []
-    named = {"Scale": str(item.geometry.scale)} if item.geometry else {}
-    if item.model:
-        named |= {"Model": item.model.title, "Ran on": item.model.device}
+    """The scale, on which every length rests, and behind one click the model and its method."""
+    if item.geometry:
+        small(f"Scale: {item.geometry.scale}")
+    if not item.model:
+        return
+    named = {"Model": item.model.title, "Ran on": item.model.device}
+    lines = item.organ.scope, item.model.learned_from, item.model.performance
     notes = "".join(f'<p class="ul-small">{escape(line)}</p>' for line in lines)
-    st.html(f'<div class="ul-provenance">{facts_html(named)}{notes}</div>')
+    with st.expander("About this result", type="compact"):
+        st.html(f'<div class="ul-provenance">{notes}{facts_html(named)}</div>')
 
 
 def show_legend(entries: Iterable[tuple[str, str]]) -> None:
@@ -85,8 +85,8 @@ def votes_html(organ: Organ, votes: Mapping[str, Mapping[str, float]]) -> str:
     return "".join(rows)
 
 
-def status_html(summary: Summary) -> str:
-    return f'<span class="ul-status ul-{summary.status}">{STATUS_NAMES[summary.status]}</span>'
+def status_html(status: Status) -> str:
+    return f'<span class="ul-status ul-{status}">{STATUS_NAMES[status]}</span>'
 
 
 def swatch_html(colour: str) -> str:
@@ -108,14 +108,6 @@ def _bars(organ: Organ, shares: Mapping[str, float], texts: Mapping[str, str]) -
         if pattern.key in shares
     )
     return f'<div class="ul-bars">{"".join(rows)}</div>'
-
-
-def _disagreement(organ: Organ, readers: Mapping[str, Mapping[str, float]]) -> str:
-    verdicts = list(dict.fromkeys(organ.pattern(_likeliest(one)).name for one in readers.values()))
-    if len(verdicts) == 1:
-        return ""
-    line = f"The readers disagree: {' against '.join(verdicts)}."
-    return f'<p class="ul-reason">{escape(line)}</p>'
 
 
 def _likeliest(shares: Mapping[str, float]) -> str:

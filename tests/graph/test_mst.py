@@ -90,10 +90,10 @@ def test_graphml_holds_both_trees():
         "x_um": 3,
         "y_um": 4,
         "area_um2": 30,
-        "cluster": 0,
+        "cluster": 1,
     }
     assert sorted(graph.edges(data="kind")) == [
-        ("c0", "c1", "inter-cluster"),
+        ("c1", "c2", "inter-cluster"),
         ("n0", "n1", "intra-cluster"),
         ("n1", "n2", "cut"),
     ]

@@ -20,10 +20,10 @@ def labelled_boxes(library: Library, item: Item) -> Iterator[tuple[str, Box, str
         return
     if item.geometry.kind == "patch" and item.own_opinion in item.organ.classes:
         yield item.id, item.geometry.extent, item.own_opinion
-    if item.review.relabelled and (reviewed := library.reviewed(item)):
-        for index, label in item.review.relabelled.items():
-            if reviewed.corrected[index]:
-                yield f"{item.id}-{index}", reviewed.fields.layout.box(index), label
+    if item.review.has_corrections and (reviewed := library.reviewed(item)):
+        for index in reviewed.corrected.nonzero()[0].tolist():
+            label = item.organ.classes[reviewed.labels[index]]
+            yield f"{item.id}-{index}", reviewed.fields.layout.box(index), label
 
 
 def export_corrections(library: Library, items: Sequence[Item]) -> bytes:

@@ -101,6 +101,12 @@ def link_in(store: Store, paths: Sequence[Path], order: Order) -> list[Item]:
     return _record(store, [] if order.case_id else cases, items)
 
 
+def specimen_of(items: Sequence[Item], organ_key: str) -> str:
+    """The kind of specimen that a case holds of an organ, which later images share."""
+    kinds = [item.review.specimen for item in items if item.organ_key == organ_key]
+    return next(filter(None, reversed(kinds)), "")
+
+
 def _group_files(folder: Path) -> dict[Path, list[Path]]:
     """Each input's main file, with all of its files."""
     parts_of = {main: _parts(main) for main in map(_main_file, find_inputs([folder]))}
@@ -167,8 +173,12 @@ def _record(store: Store, new_cases: Sequence[Case], items: list[Item]) -> list[
         for case in {case.id: case for case in new_cases}.values():
             store.add(case)
         for case_id, of_case in groupby(items, key=lambda item: item.case_id):
+            earlier = store.items(case_id)
             with store.editing(Case, case_id) as stored:
                 for item in of_case:
+                    item.review.specimen = item.review.specimen or specimen_of(
+                        earlier, item.organ_key
+                    )
                     stored.images_added += 1
                     item.title = f"Image {stored.images_added}"
                     store.add(item)

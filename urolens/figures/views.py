@@ -19,10 +19,6 @@ from urolens.pipeline.review import Reviewed
 from urolens.pipeline.summary import HotSpot
 from urolens.pipeline.tiling import size_um
 
-REGIONS = {
-    "include": Key("Region included", "#009E73"),
-    "exclude": Key("Region excluded", "#000000"),
-}
 RELABELLED = Key("Relabelled by the clinician", "#E6007E")
 FRAGMENT = Key("Fragment’s number", INK)
 OUTLINE_COLOURS = ("#2BFFF1", "#0050FF", "#FF2BD6")
@@ -76,6 +72,15 @@ def draw_overview(
     _draw_corrections(canvas, reviewed)
     _draw_hot_spot(canvas, reviewed, hot_spot)
     return _finish(canvas, scale)
+
+
+def region_keys(organ: Organ) -> dict[tuple[str, str], Key]:
+    """By a region's kind and pattern."""
+    return {
+        ("include", ""): Key("Included", "#009E73"),
+        ("exclude", ""): Key("Excluded", "#000000"),
+        **{("pattern", one.key): Key(f"Drawn as {one.name}", one.colour) for one in organ.patterns},
+    }
 
 
 def coloured_outlines(evidence: Evidence) -> list[tuple[Outlines, str]]:
@@ -132,12 +137,12 @@ def _draw_trees(canvas: Canvas, nuclei: Nuclei | None, box: Box, view: View) -> 
 
 def _draw_corrections(canvas: Canvas, reviewed: Reviewed) -> None:
     layout = reviewed.fields.layout
-    corrected = np.flatnonzero(reviewed.corrected).tolist()
-    squares_um = [layout.box(index).corners_um() for index in corrected]
+    review = reviewed.review
+    squares_um = [layout.box(i).corners_um() for i in review.relabelled if reviewed.corrected[i]]
     canvas.lines(squares_um, RELABELLED, closed=True)
-    for kind, key in REGIONS.items():
-        regions = [np.array(r.polygon_um) for r in reviewed.review.regions if r.kind == kind]
-        canvas.lines(regions, key, closed=True)
+    for (kind, pattern), key in region_keys(reviewed.organ).items():
+        regions = [one for one in review.regions if (one.kind, one.pattern) == (kind, pattern)]
+        canvas.lines([np.array(one.polygon_um) for one in regions], key, closed=True)
 
 
 def _number_fragments(canvas: Canvas, layout: Layout) -> None:

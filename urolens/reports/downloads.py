@@ -1,6 +1,5 @@
 """Single figures and tables as files. Pages import this, so each library loads on first use."""
 
-import codecs
 import io
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -14,7 +13,7 @@ from urolens.pipeline.evaluation import Evaluation, Scores, Table
 from urolens.pipeline.evidence import Evidence, Measure
 from urolens.pipeline.models import Card
 from urolens.reports.formats import DECK
-from urolens.tables import csv_bytes
+from urolens.tables import csv_for_excel
 
 if TYPE_CHECKING:
     from urolens.cases.library import Library
@@ -27,11 +26,9 @@ Rows = Sequence[Sequence[Cell]]
 
 
 def csv_file(rows: Rows) -> bytes:
-    """The first row holds the headings. The byte order mark tells Excel how to read κ and µ."""
+    """The first row holds the headings."""
     columns = [str(heading) for heading in rows[0]]
-    return codecs.BOM_UTF8 + csv_bytes(
-        (dict(zip(columns, r, strict=False)) for r in rows[1:]), columns
-    )
+    return csv_for_excel((dict(zip(columns, r, strict=False)) for r in rows[1:]), columns)
 
 
 def xlsx_file(rows: Rows, about: Sequence[str]) -> bytes:

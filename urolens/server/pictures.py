@@ -37,6 +37,7 @@ def routes() -> list[Route]:
         Route(item + "/tiles/{level:int}/{column:int}_{row:int}.jpg", tile),
         Route(item + "/overlays/{overlay}.png", overlay),
         Route(item + "/trees.json", trees),
+        Route(item + "/outlines.json", outlines),
         Route(item + "/landmarks.json", landmarks),
         Route(item + "/view.jpg", view),
         Route(item + "/thumbnail.jpg", thumbnail),
@@ -98,6 +99,23 @@ def trees(request: Request) -> Response:
         "intra_um": _listed(points_um[edges[clusters.kept]]),
         "inter_um": _listed(clusters.centres_um[clusters.between.edges] + corner_um),
     }
+    return JSONResponse(content, headers=NOT_KEPT)
+
+
+def outlines(request: Request) -> Response:
+    """The outlined objects of a patch or a `?field=` on the image, for each `&name=` of a kind."""
+    from urolens.figures.views import coloured_outlines
+
+    item, _, query = _analysed(request)
+    close_up = workspace.current().library.close_up(item, query.field)
+    content = [
+        {
+            "key": (f"{kind.name}: {len(kind.polygons_um):,}", colour),
+            "polygons_um": [_listed(polygon + close_up.box[:2]) for polygon in kind.polygons_um],
+        }
+        for kind, colour in coloured_outlines(close_up.evidence)
+        if kind.name in request.query_params.getlist("name")
+    ]
     return JSONResponse(content, headers=NOT_KEPT)
 
 

@@ -73,7 +73,8 @@ def check_item(item: Item, stored: dict[str, bytes], views: Iterable[View]) -> N
         _check_summary(summary, classes, count)
     named_fields = [*review.relabelled, *review.rejected]
     require(all(0 <= index < count for index in named_fields), "the corrections")
-    require(set(review.relabelled.values()) <= classes, "the corrections")
+    drawn = [region.pattern for region in review.regions if region.kind == "pattern"]
+    require({*review.relabelled.values(), *drawn} <= classes, "the corrections")
     require(review.specimen in ("", *item.organ.specimens), "the kind of specimen")
     for view in views:
         require(view.field is None or 0 <= view.field < count, "a view")

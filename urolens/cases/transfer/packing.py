@@ -6,6 +6,7 @@ from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from urolens import blobs
+from urolens.cases import history
 from urolens.cases.images import open_for_viewing
 from urolens.cases.intake import staging
 from urolens.cases.records import Case, Item
@@ -57,6 +58,7 @@ def _chunks(
                 item = store.get(Item, listed.id)
                 _check_ready(store, item)
                 found = store.blobs(item.id)
+            found.pop(history.BLOB, None)
             archive.writestr(ZipInfo(f"{folder}/{contents.RESULTS}"), blobs.encode(found))
             item, files = _original(store, item) if originals else _cleaned(store, item, scratch)
             packed.append(item.model_copy(update={"model_folder": ""}))

@@ -5,6 +5,7 @@ import { element } from "../viewer/dom.js";
 import { frame } from "../viewer/drawing.js";
 import { HotSpot } from "../viewer/hot-spot.js";
 import { Ruler } from "../viewer/lengths.js";
+import { OutlinesLayer } from "../viewer/outlines.js";
 import { OverlayLayer, findOverlay } from "../viewer/overlay.js";
 import { Stage } from "../viewer/stage.js";
 import { TreesLayer } from "../viewer/trees.js";
@@ -24,6 +25,7 @@ export class Pane {
     this.overlay = new OverlayLayer(stage);
     this.corrections = new CorrectionsLayer(stage);
     this.hotSpot = new HotSpot(stage);
+    this.outlines = new OutlinesLayer(stage);
     if (step.trees) new TreesLayer(stage).show(step.trees);
     if (step.field_box)
       stage.layers.push({ draw: (context) => frame(context, stage, step.field_box) });
@@ -38,6 +40,7 @@ export class Pane {
     if (!this.stage) return;
     this.overlays = (revealed && step.overlays) || [];
     this.#showOverlay();
+    this.outlines.show(revealed ? step.outlines_url : undefined);
     this.corrections.show(revealed ? step.corrections : null);
     this.hotSpot.show(revealed ? step.hot_spot : null);
   }

@@ -8,7 +8,7 @@ const EVIDENCE_SECTION = ".st-key-chosen-field";
 export class FieldCard {
   field = null;
   patterns = [];
-  #card = element("div.field-card.card", {
+  element = element("div.field-card.card", {
     hidden: true,
     role: "group",
     ariaLabel: "Chosen field",
@@ -17,28 +17,27 @@ export class FieldCard {
   /** `click(point)` hears of a click on the slide, and gets null when the card is closed. */
   constructor(stage, send, click) {
     Object.assign(this, { stage, send, click });
-    stage.element.append(this.#card);
     stage.layers.push(this);
   }
 
   show(field) {
     this.field = field;
-    this.#card.hidden = !field;
-    if (field) this.#card.replaceChildren(this.#heading(), this.#choices());
+    this.element.hidden = !field;
+    if (field) this.element.replaceChildren(this.#heading(), this.#choices());
     this.stage.redraw();
   }
 
   draw(context) {
-    if (this.field) frame(context, this.stage, this.field.box);
+    if (this.field?.box) frame(context, this.stage, this.field.box);
   }
 
   #heading() {
-    const { reading, outside_regions } = this.field;
+    const { reading, by_region } = this.field;
     return element(
       "div.group",
       {},
       element("span.muted", {}, "Model"),
-      element("strong", {}, reading + (outside_regions ? " (left out by a region)" : "")),
+      element("strong", {}, by_region ? `${reading} (${by_region})` : reading),
       button("Evidence", showEvidence, { icon: "down", labelled: true }),
       button("Close", () => this.click(null), { icon: "close" }),
     );
@@ -48,7 +47,7 @@ export class FieldCard {
     const { index: field, relabelled, rejected } = this.field;
     const choice = (label, pressed, action, details) => {
       const made = button(label, () => this.send(action, { field, ...details }));
-      return Object.assign(made, { ariaPressed: pressed });
+      return Object.assign(made, { ariaPressed: pressed, disabled: field === undefined });
     };
     const patterns = this.patterns.map(({ key, name, colour }) => {
       const made = choice(name, key === relabelled, "relabel", { pattern: key });

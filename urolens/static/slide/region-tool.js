@@ -1,15 +1,13 @@
 // Draw an outline by hand.
 
 import { drawRegion } from "../viewer/corrections.js";
-import { distance } from "../viewer/drawing.js";
+import { INK, distance } from "../viewer/drawing.js";
 
 const STEP_PX = 4;
 const SMALLEST_AREA_PX2 = 150;
 
 export class RegionTool {
   cursor = "crosshair";
-  /** The names and colours of the kinds of region. */
-  keys = null;
   #polygon = [];
 
   constructor(stage, kind, onDrawn) {
@@ -40,7 +38,7 @@ export class RegionTool {
 
   draw(context) {
     const region = { kind: this.kind, polygon_um: this.#polygon };
-    if (this.#polygon.length > 1) drawRegion(context, this.stage, region, this.keys);
+    if (this.#polygon.length > 1) drawRegion(context, this.stage, region, INK);
   }
 }
 

@@ -14,6 +14,7 @@ import { Tour } from "./tour.js";
 const FIELD_MARGINS = { above: 0.55, around: 0.3 }; // In fields. The card lies above.
 const REFRESH_MS = 1000;
 const REST_PER_FETCH = 4; // The map of a huge slide is slow to draw, and must not starve its job.
+const AWAITED_FIELD = { reading: "Reading this field…" };
 const FIRST_LOOK = { box: null, overlay: "classes", cam_class: "", opacity: 0.4 };
 
 /** How each slide was left, for when Streamlit builds its viewer anew. */
@@ -23,10 +24,9 @@ export default class Workbench {
   static styles = ["viewer/viewer.css", "slide/slide.css"];
   element = element("div.viewer.workbench");
   #result = null;
-  #awaited = null;
 
-  constructor({ send, signal }) {
-    Object.assign(this, { send, signal });
+  constructor({ send, isPending, signal }) {
+    Object.assign(this, { send, isPending, signal });
   }
 
   update({ key, image, result, max_caption_length }) {
@@ -36,13 +36,15 @@ export default class Workbench {
     const overlay = findOverlay(overlays, this.look);
     this.picker.offer(overlays, overlay, this.look.opacity);
     this.overlay.show(overlay, this.look.opacity);
-    this.toolbox.offerRegions(result?.corrections.keys);
+    this.toolbox.offerCorrections(result);
+    if (result?.buds && !this.isPending("add_bud", "remove_bud")) {
+      this.toolbox.tools.buds.show(result.buds);
+    }
     this.fragments.show(result?.fragments ?? []);
     this.corrections.show(result?.corrections);
-    this.hotSpot.show(result?.hot_spot);
+    if (!this.isPending("move_hot_spot")) this.hotSpot.show(result?.hot_spot);
     this.card.patterns = result?.patterns ?? [];
-    if (this.#awaited === result?.field?.index) this.#awaited = null;
-    this.#showField(result?.deciding.find(({ index }) => index === this.#awaited) ?? result?.field);
+    if (!this.isPending("choose")) this.#showField(result?.field);
   }
 
   #showField(field) {
@@ -51,11 +53,10 @@ export default class Workbench {
     this.card.show(field);
   }
 
-  /** A field of the tour is shown at once, and a late answer about an earlier one is ignored. */
-  #choose(point_um, field = null) {
+  /** The earlier field's card goes at once, or a quick click on it would relabel that field. */
+  #choose(point_um, field = point_um && AWAITED_FIELD) {
     if (!this.#result) return;
-    this.#awaited = field?.index ?? null;
-    if (field) this.#showField(field);
+    this.#showField(field);
     this.send("choose", { point_um });
   }
 
@@ -72,7 +73,7 @@ export default class Workbench {
     this.corrections = new CorrectionsLayer(stage, (region) => send("remove_region", { region }));
     this.hotSpot = new HotSpot(stage, (centre_um) => send("move_hot_spot", { centre_um }));
     this.card = new FieldCard(stage, send, (point) => this.#choose(point));
-    this.toolbox = new Toolbox(stage, (region) => send("add_region", { region }));
+    this.toolbox = new Toolbox(stage, send);
     this.picker = new OverlayPicker((overlay, opacity) => {
       Object.assign(this.look, { overlay: overlay.name, cam_class: overlay.cam_class, opacity });
       this.overlay.show(overlay, opacity);
@@ -81,7 +82,7 @@ export default class Workbench {
     this.form = new SaveViewForm((caption) => this.#save(caption), maxCaptionLength);
     stage.element.append(this.form.element);
     this.element.prepend(this.#toolbar());
-    this.element.append(this.tour.element);
+    this.element.append(this.card.element, this.toolbox.card.element, this.tour.element);
 
     this.#bindKeys();
     this.#keepFillingIn();
@@ -113,6 +114,7 @@ export default class Workbench {
       o: () => this.picker.toggle(),
       v: () => this.form.open(),
       f: () => toggleFullScreen(this.element),
+      "ctrl+z": () => this.#result && this.send("undo"),
       Escape: () => this.toolbox.pick("inspect"),
       ...this.stage.zoomKeys,
     };

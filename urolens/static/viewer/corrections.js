@@ -5,7 +5,6 @@ import { outline, screenBox, trace } from "./drawing.js";
 import { Legend } from "./overlay.js";
 
 const LABEL_MARGIN_PX = 50;
-const REGION_NAMES = { include: "Included", exclude: "Excluded" };
 
 export class CorrectionsLayer {
   #corrections = null;
@@ -37,7 +36,7 @@ export class CorrectionsLayer {
       outline(context, keys[kind][1]);
     }
     for (const [index, region] of regions.entries()) {
-      drawRegion(context, this.stage, region, keys);
+      drawRegion(context, this.stage, region, region.key[1]);
       this.stage.place(this.#labels[index], this.#labelPoint(region));
     }
   }
@@ -54,13 +53,13 @@ export class CorrectionsLayer {
   #label(region) {
     const remove =
       this.onRemove && button("Remove region", () => this.onRemove(region), { icon: "close" });
-    return element("div.pin.above", {}, REGION_NAMES[region.kind], remove);
+    return element("div.pin.above", {}, region.key[0], remove);
   }
 }
 
-export function drawRegion(context, stage, { kind, polygon_um }, keys) {
+export function drawRegion(context, stage, { kind, polygon_um }, colour) {
   context.beginPath();
   trace(context, stage, polygon_um);
   context.closePath();
-  outline(context, keys[kind][1], { dashes: kind === "exclude" ? [7, 5] : [] });
+  outline(context, colour, { dashes: kind === "exclude" ? [7, 5] : [] });
 }

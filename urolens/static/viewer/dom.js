@@ -39,11 +39,13 @@ export function toggleFullScreen(target) {
   return document.fullscreenElement ? document.exitFullscreen() : target.requestFullscreen();
 }
 
-/** Shortcuts by `event.key`, letters in lower case. None fires while the user is typing. */
+/** Shortcuts by `event.key`, letters in lower case, or as "ctrl+z". None fires during typing. */
 export function bindKeys(actions, signal) {
   const listener = (event) => {
-    const action = actions[event.key.length === 1 ? event.key.toLowerCase() : event.key];
-    if (!action || event.ctrlKey || event.metaKey || event.altKey || isTyping(event)) return;
+    const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+    const isCommand = event.ctrlKey || event.metaKey;
+    const action = actions[isCommand ? `ctrl+${event.shiftKey ? "shift+" : ""}${key}` : key];
+    if (!action || event.altKey || isTyping(event)) return;
     event.preventDefault();
     event.stopPropagation(); // Streamlit has shortcuts of its own.
     action();

@@ -7,7 +7,7 @@ import { Legend } from "./overlay.js";
 
 const RIM_PX = 10;
 const GRABBED_ANYWHERE_BELOW_PX = 70;
-const LANDMARK_RADIUS_UM = 16;
+export const LANDMARK_RADIUS_UM = 16;
 
 export class HotSpot {
   cursor = "move";
@@ -34,12 +34,13 @@ export class HotSpot {
     this.legend.show(spot ? [spot.key] : []);
     this.stage.redraw();
     if (!stale) return;
-    this.#landmarks = (await this.stage.fetch(spot.landmarks_url)) ?? [];
+    const landmarks = await this.stage.fetch(spot.landmarks_url);
+    if (spot.landmarks_url === this.#spot?.landmarks_url) this.#landmarks = landmarks ?? [];
     this.stage.redraw();
   }
 
   grabs(point) {
-    if (!this.onMove || !this.#spot) return false;
+    if (!this.onMove || !this.#spot || this.stage.tool) return false;
     const radiusPx = this.#spot.radius_um * this.stage.pxPerUm;
     const [right, down] = point.map(
       (um, axis) => (um - this.#spot.centre_um[axis]) * this.stage.pxPerUm,
@@ -78,7 +79,8 @@ export class HotSpot {
     } = this.#spot;
     const { stage } = this;
     context.beginPath();
-    dots(context, stage, this.#inside(), Math.max(LANDMARK_RADIUS_UM * stage.pxPerUm, 0.5));
+    const ringed = stage.tool?.click ? [] : this.#inside(); // The bud tool rings them itself.
+    dots(context, stage, ringed, Math.max(LANDMARK_RADIUS_UM * stage.pxPerUm, 0.5));
     outline(context, colour, { widthPx: 1.5, halo: stage.pxPerUm > 0.2 ? "white" : "transparent" });
     context.beginPath();
     dots(context, stage, [centre], radius * stage.pxPerUm);

@@ -7,6 +7,8 @@ const PATHS = {
   ruler: "M3 16 16 3l5 5L8 21zM7 12l2 2M10 9l3 3M13 6l2 2",
   include: `${OUTLINE}M8 12h8M12 8v8`,
   exclude: `${OUTLINE}M8 12h8`,
+  pattern: `${OUTLINE}M8 14l6-6M11 16l5-5`,
+  buds: "M12 5a7 7 0 1 0 .01 0zM12 11a1 1 0 1 0 .01 0z",
   move: "M12 3v18M3 12h18M9 6l3-3 3 3M9 18l3 3 3-3M6 9l-3 3 3 3M18 9l3 3-3 3",
   plus: "M5 12h14M12 5v14",
   minus: "M5 12h14",

@@ -1,6 +1,7 @@
 // The bridge from Streamlit, which calls `mount` again whenever a component's data change.
 
 import { element, flash, isTyping } from "./dom.js";
+import { Outbox } from "./outbox.js";
 
 const mounted = new WeakMap();
 const staticUrl = (path) => new URL(`../${path}`, import.meta.url).href;
@@ -10,6 +11,7 @@ export async function mount({ parentElement: host, data, setTriggerValue }) {
   if (!mounted.has(host)) mounted.set(host, build(host, data.module));
   const instance = await mounted.get(host);
   instance.send = setTriggerValue;
+  instance.outbox.confirm(data.done);
   instance.component.update(data.content);
   if (data.notice?.text) flash(instance.component.element, data.notice);
   // Streamlit also cleans up after a call that a newer one overtook, with the host still in use.
@@ -27,8 +29,10 @@ async function build(host, module) {
     ),
   );
   const instance = { lifetime: new AbortController() };
-  const send = (action, details = {}) => instance.send(action, details);
-  instance.component = new Component({ send, signal: instance.lifetime.signal });
+  const { signal } = instance.lifetime;
+  instance.outbox = new Outbox((actions) => instance.send("actions", actions), signal);
+  const { send, isPending } = instance.outbox;
+  instance.component = new Component({ send, isPending, signal });
   // Streamlit cannot see into the shadow root, and would take typed letters for its shortcuts.
   host.addEventListener("keydown", (event) => isTyping(event) && event.stopPropagation());
   host.append(instance.component.element);

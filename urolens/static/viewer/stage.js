@@ -6,6 +6,7 @@ import { button, element } from "./dom.js";
 import { scaleBar } from "./lengths.js";
 
 const ZOOM_STEP = 2;
+const SLIP_PX = 5; // As far as OpenSeadragon lets a click slip.
 const WHOLE_SHARE = 0.999;
 
 export class Stage extends EventTarget {
@@ -16,6 +17,7 @@ export class Stage extends EventTarget {
   #viewer;
   #frame = 0;
   #held = null;
+  #pressedAt = null;
   #wanted = null;
   #awaited = new Set(["tiles"]);
   #canvas = element("canvas.layers");
@@ -162,25 +164,29 @@ export class Stage extends EventTarget {
     on("canvas-press", ({ position, originalEvent }) => {
       const point = this.#toUm(position);
       this.#held = originalEvent.shiftKey ? null : grabbing(point);
+      this.#pressedAt = position;
       this.#held?.grab(point);
     });
     on("canvas-drag", (event) => {
       event.preventDefaultAction = Boolean(this.#held);
       if (!this.#held) return void (this.#wanted = null);
+      if (this.#pressedAt?.distanceTo(event.position) <= SLIP_PX) return;
+      this.#pressedAt = null;
       this.#held.drag(this.#toUm(event.position));
       this.redraw();
     });
     on("canvas-drag-end", (event) => {
       event.preventDefaultAction = Boolean(this.#held);
-      this.#held?.drop();
+      if (!this.#pressedAt) this.#held?.drop();
       this.redraw();
     });
     on("canvas-click", ({ quick, position }) => {
-      if (quick && !this.tool) this.layers.find((one) => one.click)?.click(this.#toUm(position));
+      const handler = this.tool ?? this.layers.find((one) => one.click);
+      if (quick) handler?.click?.(this.#toUm(position));
     });
     this.#viewer.canvas.addEventListener("pointermove", ({ offsetX, offsetY }) => {
       const point = this.#viewer.isOpen() && this.#toUm(new OpenSeadragon.Point(offsetX, offsetY));
-      this.#viewer.canvas.style.cursor = (point && grabbing(point)?.cursor) || "";
+      this.#viewer.canvas.style.cursor = (point && (grabbing(point) ?? this.tool)?.cursor) || "";
     });
   }
 
