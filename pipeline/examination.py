@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 import cv2
 import numpy as np
 
-from urolens.pipeline.arrays import Floats, Rgb
+from urolens.pipeline.arrays import Floats, Ints, Rgb
 from urolens.pipeline.errors import RefusedError, UnreadableError
 from urolens.pipeline.evidence import Evidence
-from urolens.pipeline.fields import CAM_PX, Layout, Readings, State
+from urolens.pipeline.fields import CAM_PX, MAP_PX, Layout, Readings, State
 from urolens.pipeline.grader import Features, Grader, Reading
 from urolens.pipeline.inputs.slides import Slide
 from urolens.pipeline.organs import Organ
@@ -133,8 +133,7 @@ def tabulate(
     grader: Grader[Any], layout: Layout, first: int, outcomes: Sequence[Reading | State]
 ) -> Readings:
     """The outcomes of consecutive fields, from field `first` on, as they are stored."""
-    cam_px = CAM_PX[layout.kind]
-    table = Readings.blank(len(outcomes), len(grader.organ.classes), cam_px, State.PENDING)
+    table = Readings.blank(len(outcomes), len(grader.organ.classes), layout.kind, State.PENDING)
     landmarks_um = [table.landmarks_um]
     for row, outcome in enumerate(outcomes):
         if isinstance(outcome, State):
@@ -142,7 +141,9 @@ def tabulate(
             continue
         table.states[row] = state_of(grader, outcome)
         table.probabilities[row] = outcome.probabilities
-        table.cams[row] = _resize_cams(outcome.cams, cam_px)
+        table.cams[row] = _resize_maps(outcome.cams, CAM_PX[layout.kind])
+        if outcome.anatomy is not None:
+            table.epithelium[row] = _resize_maps(outcome.anatomy, MAP_PX[layout.kind])[0]
         landmarks_um.append(outcome.landmarks_um + layout.box(first + row)[:2])
     return replace(table, landmarks_um=np.concatenate(landmarks_um, dtype=np.float32))
 
@@ -165,8 +166,8 @@ def _check_scale(slide: Slide, organ: Organ) -> None:
         )
 
 
-def _resize_cams(cams: Floats, side_px: int) -> Floats:
-    method = cv2.INTER_AREA if cams.shape[1] > side_px else cv2.INTER_LINEAR
-    channels_last = np.ascontiguousarray(cams.transpose(1, 2, 0), np.float32)
+def _resize_maps(maps: Floats | Ints, side_px: int) -> Floats:
+    method = cv2.INTER_AREA if maps.shape[1] > side_px else cv2.INTER_LINEAR
+    channels_last = np.ascontiguousarray(maps.transpose(1, 2, 0), np.float32)
     resized = cv2.resize(channels_last, (side_px, side_px), interpolation=method)
     return np.asarray(resized, np.float32).transpose(2, 0, 1)

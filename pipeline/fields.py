@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from urolens.pipeline.arrays import Floats, Ints
+from urolens.pipeline.arrays import Floats, Ints, Mask
 
 Kind = Literal["patch", "slide"]
 
@@ -86,6 +86,8 @@ class Layout:
     tissue_mm2: Floats
     fragments: Ints
     """(n,) the piece of tissue that each field lies on, numbered from 1."""
+    tissue: Mask | None = None
+    """(n, side, side) where in each field the tissue is. None if it was not recorded."""
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -103,6 +105,13 @@ class Layout:
         x_um, y_um = (self.cells[index] * self.field_um).tolist()
         return Box(x_um, y_um, *self.field_um)
 
+    def tissue_tiles(self, side_px: int, fields: Ints | slice = np.s_[:]) -> Mask:
+        """(n, side_px, side_px) the tissue of some fields."""
+        if self.tissue is None:
+            return np.ones((len(self.cells[fields]), side_px, side_px), bool)
+        nearest = (2 * np.arange(side_px) + 1) * self.tissue.shape[1] // (2 * side_px)
+        return self.tissue[fields][:, nearest][:, :, nearest]
+
     def paint(self, values: np.ndarray, *, background: float = 0) -> np.ndarray:
         """Lay one value a field, (n, ...), out on the grid: (rows, columns, ...)."""
         painted = np.full((*self.grid[::-1], *values.shape[1:]), background, values.dtype)
@@ -110,10 +119,10 @@ class Layout:
         return painted
 
     def stitch(self, tiles: np.ndarray) -> np.ndarray:
-        """Lay one picture a field, (n, side, side, channels), out as one picture of the grid."""
+        """Lay one picture a field, (n, side, side, ...), out as one picture of the grid."""
         grid = self.paint(tiles)
         rows, columns, side_px = grid.shape[:3]
-        return grid.swapaxes(1, 2).reshape(rows * side_px, columns * side_px, -1)
+        return grid.swapaxes(1, 2).reshape(rows * side_px, columns * side_px, *tiles.shape[3:])
 
     def fields_at(self, points_um: Floats) -> Ints:
         """The index of the field under each point (m, 2), or -1 on glass."""
@@ -134,17 +143,21 @@ class Readings:
     """(n, classes, side, side)."""
     landmarks_um: Floats
     """(m, 2) the objects that a slide counts, from all of these fields."""
+    epithelium: Ints
+    """(n, side, side) of 255; all 0 from a model that does not map it."""
 
     def __len__(self) -> int:
         return len(self.states)
 
     @classmethod
-    def blank(cls, count: int, class_count: int, cam_px: int, state: State) -> "Readings":
+    def blank(cls, count: int, class_count: int, kind: Kind, state: State) -> "Readings":
+        cam_px, map_px = CAM_PX[kind], MAP_PX[kind]
         return cls(
             states=np.full(count, state, np.uint8),
             probabilities=np.zeros((count, class_count), np.float32),
             cams=np.zeros((count, class_count, cam_px, cam_px), np.float16),
             landmarks_um=np.empty((0, 2), np.float32),
+            epithelium=np.zeros((count, map_px, map_px), np.uint8),
         )
 
     @classmethod
@@ -155,6 +168,8 @@ class Readings:
 
 CAM_PX: dict[Kind, int] = {"patch": 64, "slide": 16}
 """The side at which a field's class activation maps are kept."""
+MAP_PX: dict[Kind, int] = {"patch": 64, "slide": 32}
+"""The same for its epithelium, and so for the map of glands."""
 
 
 @dataclass(frozen=True)
@@ -168,7 +183,7 @@ class FieldMap:
     def assemble(cls, layout: Layout, parts: Sequence[Readings], class_count: int) -> "FieldMap":
         """Join the runs read so far; the remaining fields are pending."""
         remaining = len(layout) - sum(len(part) for part in parts)
-        pending = Readings.blank(remaining, class_count, CAM_PX[layout.kind], State.PENDING)
+        pending = Readings.blank(remaining, class_count, layout.kind, State.PENDING)
         return cls(layout, Readings.join([*parts, pending]))
 
     def stitched_cams(self) -> Floats:

@@ -45,6 +45,9 @@ class Grader(ABC, Generic[StainProfile]):
     """
 
     organ: ClassVar[Organ]
+    carcinoma_limits: tuple[float, float] | None = None
+    """Carcinoma is `unlikely` under the first probability, and `likely` from the second. Without
+    them, a prostate model's conformal set makes the call."""
 
     def __init__(self, model: Model) -> None:
         self.model = model

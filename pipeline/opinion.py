@@ -9,9 +9,10 @@ from urolens.pipeline.arrays import Floats, Mask
 from urolens.pipeline.errors import RefusedError
 from urolens.pipeline.fields import DOUBTS, UNASSESSED, Readings, State
 from urolens.pipeline.grader import Grader, Reading
-from urolens.pipeline.organs import Organ
+from urolens.pipeline.organs import PROSTATE, Organ
+from urolens.pipeline.prostate.carcinoma import call_carcinoma, describe_reading, patch_headline
 from urolens.pipeline.review import Reviewed
-from urolens.pipeline.summary import Summary
+from urolens.pipeline.summary import CarcinomaCall, Summary
 from urolens.pipeline.support import FIRM_TUMOUR, coverage_doubts, not_assessed
 
 
@@ -26,7 +27,8 @@ def give_opinion(
 
     reasons = []
     doubted = weights * [reading.doubt is not None for reading in readings]
-    if doubted.sum() >= weights.sum() / 2 and (doubt := readings[int(doubted.argmax())].doubt):
+    is_doubted = doubted.sum() >= weights.sum() / 2
+    if is_doubted and (doubt := readings[int(doubted.argmax())].doubt):
         reasons.append(DOUBTS[doubt].of_field)
     if rivals := [index for index in grader.candidates(probabilities) if index != best]:
         names = [_lower_first(organ.patterns[index].name) for index in (best, *rivals)]
@@ -37,7 +39,7 @@ def give_opinion(
     def by_class(values: Floats) -> dict[str, float]:
         return dict(zip(organ.classes, values.tolist(), strict=True))
 
-    return Summary(
+    opinion = Summary(
         status="uncertain" if reasons else "graded",
         label=organ.classes[best],
         headline=organ.patterns[best].name,
@@ -49,6 +51,28 @@ def give_opinion(
             for name in readings[0].readers
         },
     )
+    if organ is PROSTATE:
+        call = _carcinoma_call(grader, probabilities)
+        # Nothing is cleared while a part of it looks like carcinoma.
+        is_open = is_doubted or (call == "unlikely" and worst > 0)
+        _lead_with(opinion, "cannot tell" if is_open else call)
+    return opinion
+
+
+def _carcinoma_call(grader: Grader[Any], probabilities: Floats) -> CarcinomaCall:
+    if grader.carcinoma_limits:
+        return call_carcinoma(1 - probabilities[0], grader.carcinoma_limits)
+    candidates = grader.candidates(probabilities)
+    return "unlikely" if candidates == [0] else "cannot tell" if 0 in candidates else "likely"
+
+
+def _lead_with(opinion: Summary, call: CarcinomaCall) -> None:
+    probabilities = np.array(list(opinion.probabilities.values()))
+    opinion.carcinoma, opinion.carcinoma_probability = call, float(1 - probabilities[0])
+    opinion.headline = patch_headline(call, probabilities)
+    if call == "cannot tell" and not opinion.reasons:
+        opinion.status = "uncertain"
+        opinion.reasons = ["The model can neither call carcinoma nor rule it out."]
 
 
 def stored_opinion(organ: Organ, readings: Readings, index: int) -> Summary:
@@ -61,7 +85,7 @@ def stored_opinion(organ: Organ, readings: Readings, index: int) -> Summary:
     return Summary(
         status="graded" if state == State.GRADED else "uncertain",
         label=pattern.key,
-        headline=pattern.name,
+        headline=describe_reading(probabilities) if organ is PROSTATE else pattern.name,
         pattern=pattern.key,
         reasons=[] if state == State.GRADED else [doubt],
         probabilities=dict(zip(organ.classes, probabilities.tolist(), strict=True)),
@@ -73,7 +97,10 @@ def note_gaps(opinion: Summary, reviewed: Reviewed) -> Summary:
     reasons = opinion.reasons or coverage_doubts(reviewed)
     status = "uncertain" if reasons else "graded"
     changes = {"status": status, "reasons": reasons, "not_assessed": not_assessed(reviewed)}
-    return opinion.model_copy(update=changes)
+    noted = opinion.model_copy(update=changes)
+    if noted.carcinoma == "unlikely" and coverage_doubts(reviewed):
+        _lead_with(noted, "cannot tell")
+    return noted
 
 
 def _deciding(by_field: Floats) -> Mask:

@@ -7,8 +7,9 @@ import numpy as np
 from PIL import ImageColor
 
 from urolens.pipeline.arrays import Floats, Rgb, Rgba
-from urolens.pipeline.fields import State
-from urolens.pipeline.organs import Organ
+from urolens.pipeline.fields import MAP_PX, State
+from urolens.pipeline.organs import PROSTATE, Organ
+from urolens.pipeline.prostate.maps import map_fragments
 from urolens.pipeline.review import Reviewed
 
 Overlay = Literal["none", "classes", "cam", "uncertainty", "unassessed"]
@@ -32,6 +33,8 @@ UNASSESSED_KEY = {
     State.PENDING: ("Not yet analysed", "#BBBBBB"),
 }
 LEFT_OUT_KEY = ("Left out by the clinician", "#666666")
+FOCUS_TINT, STROMA_TINT = 110, 30
+LONGEST_MAP_PX = 4096
 HEAT_COLOURS: Rgb = np.ascontiguousarray(
     cv2.applyColorMap(np.arange(256, dtype=np.uint8)[:, None], cv2.COLORMAP_VIRIDIS)[:, 0, ::-1],
     np.uint8,
@@ -40,10 +43,12 @@ HEAT_COLOURS: Rgb = np.ascontiguousarray(
 
 
 def draw_overlay(reviewed: Reviewed, overlay: Overlay, *, cam_class: str = "") -> Rgba:
-    """One pixel a field, to be enlarged without smoothing; the heat map alone is finer."""
+    """One pixel a field, unless it `is_smooth`."""
     layout = reviewed.fields.layout
     if overlay == "cam":
         return _stitch_cam(reviewed, reviewed.organ.classes.index(cam_class))
+    if is_smooth(reviewed.organ, overlay):
+        return _paint_glands(reviewed)
     colours = np.zeros((len(layout), 4), np.uint8)
     if overlay == "classes":
         for index, pattern in enumerate(reviewed.organ.patterns):
@@ -56,6 +61,11 @@ def draw_overlay(reviewed: Reviewed, overlay: Overlay, *, cam_class: str = "") -
             colours[reviewed.states == state] = _rgba(colour)
         colours[reviewed.left_out] = _rgba(LEFT_OUT_KEY[1])
     return layout.paint(colours)
+
+
+def is_smooth(organ: Organ, overlay: Overlay) -> bool:
+    """Whether an overlay is finer than the fields, and so is enlarged with smoothing."""
+    return overlay == "cam" or (overlay == "classes" and organ is PROSTATE)
 
 
 def legend(organ: Organ, overlay: Overlay, *, cam_class: str = "") -> list[tuple[str, str]]:
@@ -83,10 +93,17 @@ def colour_cams(cams: Floats, class_index: int) -> Rgba:
 
     All classes share one scale, so a class with little evidence looks faint, not hot.
     """
+    return _colour_heat(_heat(cams, class_index))
+
+
+def _heat(cams: Floats, class_index: int) -> Floats:
     sample = cams.reshape(-1, *cams.shape[-3:])
     sample = sample[:: 1 + len(sample) // 2000].astype(np.float32)
     hottest = max(float(np.percentile(sample.max(axis=1), 99)), 1e-6)
-    heat = np.clip(cams[..., class_index, :, :].astype(np.float32) / hottest, 0, 1)
+    return np.asarray(cams[..., class_index, :, :] / np.float32(hottest)).clip(0, 1)
+
+
+def _colour_heat(heat: Floats) -> Rgba:
     alpha = np.minimum(2 * np.arange(256), 255)
     palette = np.column_stack([HEAT_COLOURS, alpha]).astype(np.uint8)
     return np.asarray(palette[(heat * 255).astype(np.uint8)], np.uint8)
@@ -100,9 +117,39 @@ def blend(rgb: Rgb, overlay: Rgba, opacity: float) -> Rgb:
 
 
 def _stitch_cam(reviewed: Reviewed, class_index: int) -> Rgba:
-    tiles = colour_cams(reviewed.fields.readings.cams, class_index)
-    tiles[~reviewed.counted] = 0
-    return reviewed.fields.layout.stitch(tiles)
+    layout, cams = reviewed.fields.layout, reviewed.fields.readings.cams
+    side_px = cams.shape[-1]
+    shown = layout.stitch(layout.tissue_tiles(side_px) & reviewed.counted[:, None, None])
+    heat = layout.stitch(_heat(cams, class_index))
+    if reviewed.organ is PROSTATE and len(layout) > 1:  # A bud's heat must stay on the bud.
+        weights = shown.astype(np.float32)
+        sums, total = (cv2.GaussianBlur(a, (0, 0), side_px / 14) for a in (heat * weights, weights))
+        heat = (sums / (total + 1e-6)).clip(0, 1)
+    return _colour_heat(heat * shown)
+
+
+def _paint_glands(reviewed: Reviewed) -> Rgba:
+    """Epithelium in full colour. The rest of a focus is tinted, as single cells form no gland."""
+    layout = reviewed.fields.layout
+    side_px = MAP_PX[layout.kind]
+    stride = 1
+    while max(layout.grid) * side_px > stride * LONGEST_MAP_PX and stride < side_px:
+        stride *= 2
+    columns, rows = np.multiply(layout.grid, side_px // stride)
+    picture = np.zeros((rows, columns, 4), np.uint8)
+    colours = np.array([_rgba(pattern.colour) for pattern in reviewed.organ.patterns], np.uint8)
+    picture[:] = colours[0] * [1, 1, 1, 0]  # Smoothing would rim the map with black.
+    has_glands = reviewed.fields.readings.epithelium.any()
+    for found in map_fragments(reviewed):
+        labels, epithelium = found.labels[::stride, ::stride], found.epithelium[::stride, ::stride]
+        mapped = labels >= 0
+        painted = colours[labels[mapped]]
+        if has_glands:
+            tint = np.where(labels[mapped] > 0, FOCUS_TINT, STROMA_TINT)
+            painted[:, 3] = np.maximum(epithelium[mapped], tint)
+        left, top = (found.corner_um / found.um_per_px / stride).round().astype(int)
+        picture[top:, left:][: len(labels), : labels.shape[1]][mapped] = painted
+    return picture
 
 
 def _rgba(colour: str) -> tuple[int, ...]:

@@ -1,6 +1,6 @@
 """An opinion in a clinician's words: the same type for either organ, a patch or a slide."""
 
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 import numpy as np
 from pydantic import BaseModel
@@ -14,6 +14,8 @@ RULES_VERSION = 2
 """Raised whenever the same fields would get another summary."""
 
 Status = Literal["graded", "uncertain", "refused", "error"]
+CarcinomaCall = Literal["unlikely", "cannot tell", "likely"]
+"""In rising order of concern."""
 
 
 def percent(probability: float) -> str:
@@ -44,6 +46,23 @@ class HotSpot(BaseModel):
         return np.asarray(self.radius_um * circle + self.centre_um)
 
 
+class CoreScore(BaseModel):
+    """One core of a needle biopsy, judged by itself."""
+
+    site: str
+    fragments: list[int]
+    repeat: bool
+    in_totals: bool
+    label: str
+    """A Gleason score, `benign`, or empty where nothing could be assessed."""
+    needs_review: bool
+    """It holds something that does not count, and would change its score if it did."""
+    scored_mm2: dict[str, float]
+    tissue_mm: float
+    tumour_mm: float
+    tumour_with_gaps_mm: float
+
+
 class Summary(BaseModel):
     """What pages, reports and `results.csv` say of one input."""
 
@@ -53,6 +72,10 @@ class Summary(BaseModel):
     label: str = ""
     """A pattern key, or a Gleason score such as `4+3`."""
     headline: str
+    carcinoma: CarcinomaCall | None = None
+    """For prostate: the first question, answered apart from the pattern."""
+    carcinoma_probability: float | None = None
+    """For a slide: where it is most suspicious."""
     pattern: str = ""
     """The key of the most severe pattern in the result, for its colour."""
     reasons: list[str] = []
@@ -65,7 +88,10 @@ class Summary(BaseModel):
     """For a patch: the probabilities of each reader that was fused."""
     areas_mm2: dict[str, float] = {}
     """For a slide: the area of each pattern."""
+    numbers: dict[str, float] = {}
+    """For a slide: its measurements, by their column in `results.csv`."""
     facts: dict[str, str] = {}
+    core_scores: list[CoreScore] = []
     cores: list[dict[str, str]] = []
     """The rows of the table of cores, by column heading."""
     scored_mm2: dict[str, float] = {}
@@ -84,6 +110,12 @@ class Summary(BaseModel):
             reasons=[str(error)],
             suggested_organ=error.suggested_organ if isinstance(error, WrongStainError) else "",
         )
+
+    @property
+    def concern(self) -> tuple[int, float]:
+        """A sort key for triage: the carcinoma call, and then its probability."""
+        calls = get_args(CarcinomaCall)
+        return calls.index(self.carcinoma or "cannot tell"), self.carcinoma_probability or 0
 
     @property
     def has_opinion(self) -> bool:

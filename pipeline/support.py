@@ -21,13 +21,13 @@ DECIDING_PER_KIND = 4
 DECIDING_STRAYS = 12
 
 
-def tumour_foci(reviewed: Reviewed, *, firm_from: float = FIRM_TUMOUR) -> Mask:
+def tumour_foci(reviewed: Reviewed) -> Mask:
     """Touching tumour fields whose firm part reaches MIN_SUPPORT_MM2, and the clinician's own."""
     layout = reviewed.fields.layout
     tumour = reviewed.labels > 0
     numbered, _ = ndimage.label(layout.paint(tumour), structure=np.ones((3, 3)))
     focus = numbered[layout.cells[:, 1], layout.cells[:, 0]]
-    firm = tumour & (1 - reviewed.probabilities[:, 0] >= firm_from)
+    firm = tumour & (1 - reviewed.probabilities[:, 0] >= FIRM_TUMOUR)
     firm_mm2 = np.bincount(focus, weights=layout.tissue_mm2 * firm)
     in_focus: Mask = tumour & ((firm_mm2[focus] >= MIN_SUPPORT_MM2) | reviewed.corrected)
     return in_focus
@@ -113,9 +113,14 @@ def deciding_fields(reviewed: Reviewed, supported: Mask, telling: Mask) -> list[
         strays += surest(
             telling & of_pattern, index, f"{pattern.name}, would change the result", DECIDING_STRAYS
         )
+    return supporting + strays or least_clear_fields(reviewed)
+
+
+def least_clear_fields(reviewed: Reviewed) -> list[DecidingField]:
+    """What to look at first on a slide with no tumour."""
     suspicion = np.where(reviewed.counted, reviewed.probabilities[:, 0], np.inf)
     least_clear = np.argsort(suspicion)[: min(DECIDING_PER_KIND, int(reviewed.counted.sum()))]
-    return supporting + strays or [
+    return [
         DecidingField(
             index=field,
             why="Least clearly free of tumour",

@@ -57,6 +57,7 @@ def lay_out(slide: Slide, *, field_px: int, um_per_px: float) -> Layout:
         cells=np.argwhere(kept)[:, ::-1].astype(np.int32),
         tissue_mm2=shares[kept] * field_um[0] * field_um[1] / 1e6,
         fragments=_fragment_numbers(_by_cell(_pieces(mask, mask_um_per_px), cell_px)[kept]),
+        tissue=_by_cell(mask, cell_px)[kept].reshape(-1, cell_px, cell_px),
     )
 
 

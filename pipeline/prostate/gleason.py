@@ -1,6 +1,6 @@
 """The ISUP 2019 rules that turn the areas of Gleason patterns into a needle biopsy's score."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 PATTERN_NUMBERS = {"G3": 3, "G4": 4, "G5": 5}
@@ -49,3 +49,12 @@ def describe(score: Score | None) -> str:
     if score is None:
         return "No carcinoma detected in the assessed area"
     return f"Gleason {score} = {sum(score)}, grade group {score.grade_group}"
+
+
+def describe_range(scores: Sequence[Score]) -> str:
+    """From the lowest to the highest."""
+    lowest, highest = min(scores, key=severity), max(scores, key=severity)
+    if lowest == highest:
+        return describe(lowest)
+    groups = f"{lowest.grade_group} to {highest.grade_group}"
+    return f"Gleason {lowest} to {highest}, grade group {groups}"

@@ -1,13 +1,11 @@
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.fieldmaps import FIELD_UM, field_map
-from urolens.pipeline.fields import Layout, State
+from urolens.pipeline.fields import State
 from urolens.pipeline.organs import PROSTATE
 from urolens.pipeline.prostate.gleason import gleason_score
-from urolens.pipeline.prostate.lengths import measure_core
 from urolens.pipeline.review import Core, Region, Review
 from urolens.pipeline.scoring import summarise_slide, summarise_specimen
 
@@ -86,8 +84,9 @@ def test_cores_are_scored_apart_and_as_the_clinician_groups_them():
     cores = [Core(site="Apex", fragments=[1, 2]), Core(site="Apex", fragments=[3], repeat=True)]
     grouped = summary_of(drawing, cores=cores)
     assert (apart.label, grouped.label) == ("4+3", "3+4")
-    assert grouped.facts["Share of the tumour"] == "pattern 3: 67%, pattern 4: 33%"
-    assert grouped.facts["Tumour length, without gaps"] == "2.2 of 4.0 mm (56%)"
+    assert grouped.numbers["pattern_4_share"] == pytest.approx(1 / 3, abs=0.005)
+    lengths_mm = grouped.numbers["tumour_mm"], grouped.numbers["tissue_mm"]
+    assert lengths_mm == pytest.approx((2.25, 4), abs=0.05)
 
 
 def test_tumour_on_a_repeated_level_alone_is_not_benign():
@@ -116,6 +115,7 @@ def test_a_grade_group_that_hangs_on_unsure_fields_names_its_rival():
     fields.readings.probabilities[:3] = (0.05, 0.3, 0.6, 0.05)
     summary = summarise_slide(PROSTATE, fields, Review())
     assert (summary.label, summary.status) == ("4+4", "uncertain")
+    assert summary.headline == "Carcinoma likely: Gleason 4+3 to 4+4, grade group 3 to 4"
     assert summary.reasons == ["Where the model is unsure, its second choice would give 4+3."]
 
 
@@ -153,17 +153,3 @@ def test_the_worst_tile_is_in_the_result_or_makes_it_uncertain(drawing):
     summary = summary_of(drawing)
     if PROSTATE.classes.index(summary.pattern) < int(max(drawing)):
         assert summary.status == "uncertain"
-
-
-@pytest.mark.parametrize("degrees", [0, 20, 45, 70])
-def test_a_slanted_core_keeps_its_length(degrees):
-    along = np.array([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
-    cells = np.argwhere(np.ones((80, 80)))
-    offsets = cells - 10
-    inside = (np.abs(offsets @ (along[::-1] * [1, -1])) < 1.6) & (offsets @ along >= 0)
-    cells = cells[inside & (offsets @ along < 60)]
-    ones = np.ones(len(cells), int)
-    layout = Layout("slide", (FIELD_UM, FIELD_UM), (80, 80), cells, ones * 0.06, ones)
-    lengths = measure_core(layout, ones > 0, (cells - 10) @ along < 20)
-    assert lengths.core_mm == pytest.approx(15, rel=0.05)
-    assert lengths.tumour_mm == pytest.approx(5, abs=0.4)

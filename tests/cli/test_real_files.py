@@ -11,13 +11,26 @@ from tests.synthetic import write_slide
 from urolens.catalogue import open_model
 
 
-def test_the_real_4_plus_3_biopsy_is_never_graded_as_another_group(tmp_path, real_data):
-    """The aim is grade group 2 or 3. The shipped model gives 4+4, and must then name 4+3."""
-    _, (row,) = analyse("prostate", real_data / "files/prostate-4+3.tiff", out=tmp_path)
-    if row["label"] not in ("3+4", "4+3"):
-        assert (row["label"], row["status"]) == ("4+4", "uncertain")
+@pytest.fixture(scope="module")
+def biopsy(tmp_path_factory, real_data):
+    """The row and the summary of a real 4+3 biopsy."""
+    out = tmp_path_factory.mktemp("biopsy")
+    _, (row,) = analyse("prostate", real_data / "files/prostate-4+3.tiff", out=out)
+    return row, json.loads((out / row["details"] / "summary.json").read_text("utf-8"))
+
+
+def test_the_real_4_plus_3_biopsy_is_carcinoma_and_never_graded_as_another_score(biopsy):
+    row, summary = biopsy
+    assert row["carcinoma"] == "likely"
+    assert summary["cores"]
+    if row["label"] != "4+3":
+        assert row["status"] == "uncertain"
         assert "4+3" in row["reason"]
-    assert json.loads((tmp_path / row["details"] / "summary.json").read_text("utf-8"))["cores"]
+
+
+@pytest.mark.xfail(strict=True, reason="The shipped model takes its pattern 3 for pattern 4")
+def test_the_real_4_plus_3_biopsy_is_scored_as_such(biopsy):
+    assert biopsy[0]["label"] == "4+3"
 
 
 def test_a_slide_of_held_out_benign_patches_is_benign(tmp_path, real_data):

@@ -10,7 +10,7 @@ from urolens import blobs
 from urolens.cases import results
 from urolens.cases.records import Geometry, Item, ModelUsed, Progress, Scale
 from urolens.pipeline.evidence import Evidence, Measure, Nuclei, Stage
-from urolens.pipeline.fields import CAM_PX, FieldMap, Layout, Readings, State
+from urolens.pipeline.fields import FieldMap, Layout, Readings, State
 from urolens.pipeline.organs import ORGANS
 from urolens.pipeline.review import Review
 from urolens.pipeline.scoring import summarise_slide
@@ -54,7 +54,7 @@ def add_patch(store, case, pattern="G4", **changes):
     organ = ORGANS["prostate"]
     one = np.ones(1, int)
     layout = Layout("patch", (256.0, 256.0), (1, 1), np.zeros((1, 2), int), 0.065 * one, one)
-    readings = Readings.blank(1, 4, CAM_PX["patch"], State.GRADED)
+    readings = Readings.blank(1, 4, "patch", State.GRADED)
     readings.probabilities[0, organ.classes.index(pattern)] = 1
     readings.cams[0, organ.classes.index(pattern), :32, :32] = 1
     scale, rgb = Scale(um_per_px=1, origin="assumed"), draw_tissue()

@@ -79,7 +79,7 @@ def _summarise(setting: Setting, core: Ints, rng: np.random.Generator) -> Summar
         tissue_mm2=rng.uniform(*TISSUE_SHARES, count) * FIELD_UM**2 / 1e6,
         fragments=np.ones(count, np.int32),
     )
-    readings = Readings.blank(count, classes, 1, State.GRADED)
+    readings = Readings.blank(count, classes, "slide", State.GRADED)
     readings.states[:] = setting.states[core]
     readings.probabilities[:] = setting.opinions[FUSED][core]
     return summarise_slide(PROSTATE, FieldMap(layout, readings), Review())

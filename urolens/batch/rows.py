@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 
 from urolens.pipeline.fields import State
-from urolens.pipeline.organs import Organ
+from urolens.pipeline.organs import PROSTATE, Organ
 from urolens.pipeline.review import Reviewed
 from urolens.pipeline.summary import Summary
 
 
 def result_columns(organ: Organ) -> list[str]:
     probabilities = [f"p_{key}" for key in organ.classes]
-    return ["file", "status", "label", *probabilities, "reason", "opinion"]
+    carcinoma = ["carcinoma", "carcinoma_probability"] if organ is PROSTATE else []
+    return ["file", "status", "label", *probabilities, "reason", "opinion", *carcinoma]
 
 
 def result_row(organ: Organ, name: str, summary: Summary) -> dict[str, object]:
@@ -20,6 +21,9 @@ def result_row(organ: Organ, name: str, summary: Summary) -> dict[str, object]:
     ]
     reason = " ".join(summary.reasons)
     values = [name, summary.status, summary.label, *probabilities, reason, summary.headline]
+    if organ is PROSTATE:
+        chance = summary.carcinoma_probability
+        values += [summary.carcinoma or "", "" if chance is None else round(chance, 5)]
     return dict(zip(result_columns(organ), values, strict=True))
 
 

@@ -50,6 +50,10 @@ def upgrade_blobs(item: Json, stored: dict[str, bytes]) -> dict[str, bytes]:
         for name, content in stored.items()
         if name != "thumbnail"
     }
+    for name, part in results.items():
+        if name.startswith("readings"):
+            side_px = 64 if part["cams"].shape[-1] == 64 else 32
+            part["epithelium"] = np.zeros((len(part["states"]), side_px, side_px), np.uint8)
     return stored | {name: blobs.encode(value) for name, value in results.items()}
 
 

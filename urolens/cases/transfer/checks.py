@@ -17,9 +17,10 @@ from urolens.cases import results
 from urolens.cases.records import Case, Item, View
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.evidence import Evidence
-from urolens.pipeline.fields import CAM_PX, Layout, Readings, State
+from urolens.pipeline.fields import CAM_PX, MAP_PX, Layout, Readings, State
 from urolens.pipeline.organs import ORGANS
 from urolens.pipeline.summary import Summary
+from urolens.pipeline.tiling import MASK_PX_PER_FIELD
 
 MAX_GRID_FIELDS = 2_000_000
 """A whole glass has 150,000."""
@@ -119,6 +120,9 @@ def _check_layout(layout: Layout) -> None:
     require(all(1 <= side_um < MAX_LENGTH_UM for side_um in layout.field_um), what)
     require(_holds(layout.tissue_mm2, "f", len(cells)) and (layout.tissue_mm2 > 0).all(), what)
     require(_holds(layout.fragments, "iu", len(cells)), what)
+    if (tissue := layout.tissue) is not None:
+        side_px = MASK_PX_PER_FIELD[layout.kind]
+        require(_holds(tissue, "b", len(cells), side_px, side_px), what)
 
 
 def _check_readings(readings: Readings, layout: Layout, class_count: int) -> None:
@@ -127,12 +131,14 @@ def _check_readings(readings: Readings, layout: Layout, class_count: int) -> Non
     require(np.isin(states, list(State)).all(), what)
     require(_holds(readings.probabilities, "f", len(states), class_count), what)
     require(_holds(readings.cams, "f", len(states), class_count, side_px, side_px), what)
+    require(_holds(readings.epithelium, "u", len(states), *[MAP_PX[layout.kind]] * 2), what)
     require(_holds(readings.landmarks_um, "f", None, 2), what)
     require((abs(readings.landmarks_um) <= 2 * max(layout.extent)).all(), what)
 
 
 def _check_summary(summary: Summary, classes: set[str], field_count: int) -> None:
     by_class = [summary.probabilities, summary.areas_mm2, summary.scored_mm2]
+    by_class += [core.scored_mm2 for core in summary.core_scores]
     named = {key for part in (*by_class, *summary.readers.values()) for key in part}
     named |= {summary.pattern, *(field.pattern for field in summary.deciding)} - {""}
     require(named <= classes and summary.suggested_organ in ("", *ORGANS), "a summary")
