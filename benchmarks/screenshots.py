@@ -28,7 +28,7 @@ def main() -> None:
         page.goto(server.url)
         _save(page, "home", ".ul-footer")
 
-        _open_sample(page, "DAB stain")
+        _open_sample(page, "Strands and buds")
         page.get_by_role("slider", name="Opacity").fill("0.4")
         _save(page, "result", ".ul-cam")
 

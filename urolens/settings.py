@@ -18,6 +18,8 @@ class Settings(BaseModel):
     """A folder of slides to browse without copying."""
     samples: Path | None = None
     """A folder of the presenter's own samples."""
+    demo_mirror: str = ""
+    """An address that serves the demo's files, in place of their sources."""
     public_url: str = ""
     """The address at which a proxy serves the dashboard."""
     token: str = Field(default="", repr=False)

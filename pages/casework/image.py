@@ -29,6 +29,8 @@ def show_item(items: Sequence[Item], position: int) -> None:
     space.jobs.wait_until_opened(items[position].id, FIRST_WAIT_S)
     item = space.store.get(Item, items[position].id)
     _show_toolbar(item, in_gallery_order(items))
+    if item.provenance and not item.held_back:
+        small(item.provenance)
     failure = item.original if item.original and not item.original.has_opinion else None
     if item.stage == "queued":
         _await_opening(item.id)

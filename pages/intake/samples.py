@@ -10,18 +10,19 @@ from urolens.cases.intake import Order
 from urolens.pages.intake.slide_folder import list_slides
 from urolens.pages.widgets.controls import choose_page, open_case
 from urolens.pages.widgets.pictures import data_url, thumbnail_html
-from urolens.pages.widgets.text import errors_as_messages, heading, literal, small
+from urolens.pages.widgets.text import literal, small
 from urolens.pipeline.organs import ORGANS
-from urolens.samples.downloads import DOWNLOADS
-from urolens.samples.installed import SAMPLES
+from urolens.samples.synthetic import SAMPLES
 
 OWN_PER_PAGE = 24
 
 
-def show_installed_samples() -> None:
-    for column, organ in zip(st.columns(len(ORGANS), gap="medium"), ORGANS.values(), strict=True):
+def show_synthetic_samples() -> None:
+    for column, organ in zip(st.columns([3, 4], gap="medium"), ORGANS.values(), strict=True):
         column.html(f'<p class="ul-label">{escape(organ.name)}: {escape(organ.stain_name)}</p>')
-        grid = column.grid(4, min_column_width=110, gap="xsmall")
+        grid = column.grid(
+            sum(one.organ is organ for one in SAMPLES), min_column_width=110, gap="xsmall"
+        )
         for index, sample in enumerate(SAMPLES):
             if sample.organ is organ:
                 with grid.container(key=f"tile-sample-{index}", gap=None, height="stretch"):
@@ -30,18 +31,6 @@ def show_installed_samples() -> None:
                     small(sample.origin[0].upper() + sample.origin[1:])
                 if chosen:
                     open_case(sample.add_to(workspace.current()).case_id)
-
-
-def show_downloads() -> None:
-    for column, download in zip(st.columns(len(DOWNLOADS), gap="medium"), DOWNLOADS, strict=True):
-        with column.container(border=True, height="stretch", gap="xsmall"), errors_as_messages():
-            heading(download.title, 3)
-            small(download.credit)
-            st.space("stretch")
-            if st.button("Download and analyse", key=download.title, icon=":material/download:"):
-                with st.spinner("Downloading…"):
-                    items = download.add_to(workspace.current())
-                open_case(items[0].case_id)
 
 
 def show_own_samples(top: Path) -> None:

@@ -43,6 +43,7 @@ def _describe_step(view: View, item: Item) -> Json:
         "title": f"{item.title} · {item.organ.name}",
         "caption": keep_scores_in_order(view.caption),
         "image": scene.describe_image(item),
+        "provenance": "" if item.held_back else item.provenance,
         "own_opinion": item.organ.opinion_name(item.own_opinion),
         "findings": {name: found for name, found in item.findings.items() if found != NOT_ASSESSED},
         "held_back": item.held_back,

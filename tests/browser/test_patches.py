@@ -13,7 +13,7 @@ from urolens.cases.records import Case, Item
 from urolens.catalogue import open_model
 from urolens.pipeline.arrays import encode_png
 from urolens.pipeline.organs import BLADDER, PROSTATE
-from urolens.samples.installed import SAMPLES
+from urolens.samples.synthetic import SAMPLES
 
 MARKUP = "![x](/x.png) <b>b</b> **s** :red[r] :smile: $x$ a -> b www.example.test"
 
@@ -33,9 +33,9 @@ def open_tab(page, name):
 
 def test_a_sample_is_one_click_from_home(page, server):
     page.goto(server.url)
-    page.get_by_role("button", name="DAB stain").click()
+    page.get_by_role("button", name="Large nests").click()
     expect(page.locator(".ul-provenance")).to_contain_text(open_model("bladder").card.learned_from)
-    expect(page.locator(".ul-scale-bar")).to_contain_text("assumed scale")
+    expect(page.locator(".ul-scale-bar")).to_have_text("50 µm")
 
 
 def test_a_real_bladder_patch_shows_its_heat_map_and_neighbours(page, server, real_data):

@@ -88,6 +88,8 @@ class Item(Record):
     title: str
     """Such as "Image 3". Unlike `original_name`, it may be shown at meetings and exported."""
     original_name: str = ""
+    provenance: str = ""
+    """For a public sample: its source and label, and whether the model learned from it."""
     source: str
     """Relative to the item's folder, or absolute for a slide that stays in the slide folder."""
     organ_key: str

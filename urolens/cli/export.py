@@ -5,16 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from urolens.cli.options import DataDir, settings_for
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.files import writing_whole
 from urolens.reports.formats import CASE_FILE_SUFFIX, FORMATS
-from urolens.settings import Settings
 
 if TYPE_CHECKING:
     from urolens.cases.records import Case, Meeting
     from urolens.cases.store import Store
 
-DataDir = Annotated[Path | None, typer.Option(help="Where cases are kept.")]
 SUFFIXES = ", ".join([*FORMATS, CASE_FILE_SUFFIX])
 
 
@@ -83,7 +82,7 @@ def import_case(
 def _open_store(data_dir: Path | None) -> "Store":
     from urolens.cases.store import Store
 
-    return Store(data_dir or Settings.from_environment().data_dir)
+    return Store(settings_for(data_dir).data_dir)
 
 
 def _records(store: "Store") -> "list[Case | Meeting]":

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from urolens.cli.analyse import analyse
+from urolens.cli.demo import demo
 from urolens.cli.doctor import doctor
 from urolens.cli.export import cases, export, import_case
 from urolens.cli.nuclei import nuclei
@@ -19,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(serve, analyse, nuclei, cases, export, import_case),
+    *(serve, demo, analyse, nuclei, cases, export, import_case),
     *(train, evaluate, cut_panda, compare_segmenters, doctor),
 ):
     app.command()(command)

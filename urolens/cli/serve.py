@@ -10,13 +10,14 @@ import typer
 from filelock import FileLock, Timeout
 
 from urolens import ROOT
+from urolens.cli.options import DataDir
 from urolens.pipeline.errors import UroLensError
 from urolens.settings import PREFIX, Settings
 
 
 def serve(
     port: Annotated[int | None, typer.Option(help="8501, or the next free one.")] = None,
-    data_dir: Annotated[Path | None, typer.Option(help="Where cases are kept.")] = None,
+    data_dir: DataDir = None,
     slides: Annotated[
         Path | None,
         typer.Option(help="A folder of slides to browse in place.", exists=True, file_okay=False),

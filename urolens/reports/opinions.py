@@ -67,6 +67,8 @@ def details(item: Item) -> Iterator[Block]:
             headline=_qualified(item.original),
             lines=list(_findings(item.original)),
         )
+    if item.provenance and not item.held_back:
+        yield Passage.of("About this public sample", item.provenance)
     if item.notes.strip():
         yield Passage.of("Clinician’s notes", item.notes)
 

@@ -20,6 +20,7 @@ export class Notes {
       !repeatsOpinion && text("p.caption", caption),
       ownNotes(step),
       ...(step.image ? modelNotes(step, revealed) : []),
+      revealed && step.opens_item && text("p.provenance.muted", step.provenance),
       ...(revealed && step.viewIndex === 0 ? step.case.other_conclusions : []).map(
         ({ occasion, text }) => verdict(`Concluded at another time: ${occasion}`, text, "conclusion"),
       ),

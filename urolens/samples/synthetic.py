@@ -1,13 +1,10 @@
-"""The samples that install with the product, and so work offline."""
+"""Drawn samples, which show the controls without a network."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from importlib.resources import files
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from urolens.cases.intake import Order, staging
 from urolens.cases.records import Item, Scale
@@ -20,39 +17,39 @@ from urolens.workspace import Workspace
 PATCH_UM = (320, 320)
 SLIDE_PREVIEW_UM = (640, 480)
 PREVIEW_PX = 320
+SCALE = Scale(um_per_px=UM_PER_PX, origin="entered")
 
 
 @dataclass(frozen=True)
 class Sample:
-    """An image that becomes a case with one click."""
+    """A drawing that becomes a case with one click."""
 
     title: str
-    origin: str
     organ: Organ
-    scale: Scale
-    pixels: Callable[[], Rgb]
-    preview_pixels: Callable[[], Rgb]
+    drawing: Drawing
+
+    @property
+    def origin(self) -> str:
+        return "synthetic slide" if self.drawing.on_glass else "synthetic patch"
 
     @cached_property
     def preview(self) -> bytes:
-        """A JPEG."""
-        rgb = self.preview_pixels()
+        """A JPEG. A slide is drawn smaller for it, which is quicker."""
+        size_um = SLIDE_PREVIEW_UM if self.drawing.on_glass else PATCH_UM
+        rgb = replace(self.drawing, size_um=size_um).render()
         factor = PREVIEW_PX / max(rgb.shape)
         small = cv2.resize(rgb, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
         return encode_jpeg(np.asarray(small, np.uint8), quality=80)
 
+    def pixels(self) -> Rgb:
+        return self.drawing.render()
+
     def add_to(self, space: Workspace) -> Item:
         alias = f"{self.title} ({self.origin})"
-        order = Order(organ=self.organ.key, alias=alias, fallback_scale=self.scale)
+        order = Order(organ=self.organ.key, alias=alias, fallback_scale=SCALE)
         with staging(space.store) as folder:
             (folder / "sample.png").write_bytes(encode_png(self.pixels()))
             return space.take_in(folder, order)[0]
-
-
-def _colonic_glands() -> Rgb:
-    """`skimage.data.immunohistochemistry`, whose module takes half a second to load."""
-    with (files("skimage") / "data" / "ihc.png").open("rb") as file:
-        return np.asarray(Image.open(file).convert("RGB"))
 
 
 def _drawn(
@@ -60,22 +57,10 @@ def _drawn(
 ) -> Sample:
     patch = Drawing(PATCH_UM, patterns, keratin=organ.stain == "IHC")
     drawing = replace(patch, size_um=slide_um, on_glass=True) if slide_um else patch
-    preview = replace(drawing, size_um=SLIDE_PREVIEW_UM) if slide_um else patch
-    origin = "synthetic slide" if slide_um else "synthetic patch"
-    scale = Scale(um_per_px=UM_PER_PX, origin="entered")
-    return Sample(title, origin, organ, scale, drawing.render, preview.render)
+    return Sample(title, organ, drawing)
 
 
 SAMPLES = (
-    # Its source gives no scale. This one makes its nuclei about 7 µm across.
-    Sample(
-        "DAB stain",
-        "real colon, scikit-image",
-        BLADDER,
-        Scale(um_per_px=0.5, origin="assumed"),
-        _colonic_glands,
-        _colonic_glands,
-    ),
     _drawn("Large nests", BLADDER, growths.large_nests),
     _drawn("Strands and buds", BLADDER, growths.strands_and_buds),
     _drawn(
