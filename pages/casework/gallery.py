@@ -16,6 +16,8 @@ from urolens.pages.widgets.controls import CASE_PAGE, case_query, choose_page
 from urolens.pages.widgets.pictures import thumbnail_html, thumbnail_url
 from urolens.pages.widgets.summary import colour_of, show_legend
 from urolens.pages.widgets.text import counted, errors_as_messages, literal, small
+from urolens.pipeline.organs import PROSTATE
+from urolens.pipeline.prostate.carcinoma import OPENINGS
 from urolens.tables import csv_for_excel
 
 PER_PAGE = 24
@@ -23,6 +25,7 @@ REFRESH_S = 0.7
 ORDERS: dict[str, Callable[[Sequence[Item]], list[Item]]] = {
     "As added": list,
     "Most severe first": lambda items: sorted(items, key=attrgetter("severity"), reverse=True),
+    "Likeliest carcinoma first": lambda items: sorted(items, key=_concern, reverse=True),
     "Needs review first": lambda items: sorted(items, key=need_of_review, reverse=True),
     "By file name": lambda items: sorted(items, key=lambda item: item.original_name.casefold()),
 }
@@ -49,12 +52,13 @@ def _gallery(case: Case, phase: tuple[bool, bool]) -> None:
     items = space.store.items(case.id)
     if _phase(items) != phase:
         st.rerun()
+    has_calls = any(item.organ is PROSTATE for item in items)
     page_key = f"gallery-page-{case.id}"
     with st.container(horizontal=True, vertical_alignment="center"):
         show_legend(_tally(items))
         st.selectbox(
             "Sort",
-            ORDERS,
+            [name for name in ORDERS if has_calls or "carcinoma" not in name],
             key="gallery-order",
             label_visibility="collapsed",
             icon=":material/sort:",
@@ -97,12 +101,26 @@ def _offer_reveal(items: Sequence[Item]) -> None:
 def _tally(items: Sequence[Item]) -> list[tuple[str, str]]:
     counts = Counter(
         (
-            "In progress" if item.is_busy else result_words(item),
+            "In progress" if item.is_busy else _kind_of_result(item),
             colour_of(item.organ, item.shown_summary),
         )
         for item in sorted(items, key=attrgetter("severity"), reverse=True)
     )
     return [(f"{words}: {count:,}", colour) for (words, colour), count in counts.items()]
+
+
+def _kind_of_result(item: Item) -> str:
+    """Without the probability, which would make each result a kind of its own."""
+    summary = item.shown_summary
+    if not (summary and summary.carcinoma):
+        return result_words(item)
+    is_named = summary.carcinoma == "likely" and summary.label != "benign"
+    return OPENINGS[summary.carcinoma] + (f", {summary.label}" if is_named else "")
+
+
+def _concern(item: Item) -> tuple[int, float]:
+    """What has no result yet cannot be cleared, so it goes before what is."""
+    return item.shown_summary.concern if item.shown_summary else (1, 0)
 
 
 def _caption_html(item: Item) -> str:

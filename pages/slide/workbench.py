@@ -7,12 +7,15 @@ from urolens.cases.history import can_undo
 from urolens.cases.records import Item
 from urolens.figures.views import HOT_SPOT_COLOUR
 from urolens.pages.meeting.views import MAX_CAPTION_LENGTH
-from urolens.pages.slide.actions import actions_on
+from urolens.pages.slide.actions import actions_on, chosen_point
 from urolens.pages.widgets import scene
 from urolens.pages.widgets.components import mount
 from urolens.pages.widgets.scene import Json
 from urolens.pipeline.opinion import stored_opinion
-from urolens.pipeline.review import Reviewed
+from urolens.pipeline.organs import PROSTATE
+from urolens.pipeline.prostate.carcinoma import describe_reading
+from urolens.pipeline.prostate.maps import reading_at
+from urolens.pipeline.review import Point, Review, Reviewed, apply_review
 from urolens.pipeline.summary import percent
 
 
@@ -28,14 +31,19 @@ def show_workbench(item: Item, reviewed: Reviewed | None, field: int | None) -> 
     mount("slide/workbench", content, key=key, actions=actions_on(item))
 
 
-def _describe_field(reviewed: Reviewed, index: int) -> Json:
-    """What the model read in one field, and what the clinician has made of it."""
+def _describe_field(reviewed: Reviewed, index: int, point_um: Point | None = None) -> Json:
+    """What the model read in one field, or in the gland clicked, and its correction."""
     review = reviewed.review
     opinion = stored_opinion(reviewed.organ, reviewed.fields.readings, index)
-    reading = opinion.reasons[0] if not opinion.has_opinion else opinion.headline
-    if opinion.has_opinion:
+    reading = opinion.headline if opinion.has_opinion else opinion.reasons[0]
+    if reviewed.organ is PROSTATE and point_um:
+        if found := reading_at(apply_review(PROSTATE, reviewed.fields, Review()), point_um):
+            probabilities, is_gland = found
+            place = "This gland" if is_gland else "Here"
+            reading = f"{place}: {describe_reading(probabilities).lower()}"
+    elif opinion.has_opinion and reviewed.organ is not PROSTATE:
         reading += f", {percent(opinion.probabilities[opinion.pattern])}"
-        reading += ", uncertain" if opinion.status == "uncertain" else ""
+    reading += ", uncertain" if opinion.status == "uncertain" else ""
     return {
         "index": index,
         "box": reviewed.fields.layout.box(index),
@@ -68,7 +76,7 @@ def _describe_result(item: Item, reviewed: Reviewed, field: int | None) -> Json:
         "buds": buds if item.organ.landmark_name else None,
         "can_undo": can_undo(workspace.current().store, item.id),
         "fragments": _describe_fragments(reviewed) if summary and summary.cores else [],
-        "field": None if field is None else _describe_field(reviewed, field),
+        "field": None if field is None else _describe_field(reviewed, field, chosen_point(item)),
         "deciding": [_describe_field(reviewed, one.index) | {"why": one.why} for one in deciding],
     }
 

@@ -8,7 +8,14 @@ from urolens import workspace
 from urolens.cases.records import Item
 from urolens.figures.views import HOT_SPOT_COLOUR, RELABELLED, region_keys
 from urolens.pipeline.fields import Layout
-from urolens.pipeline.overlays import HEAT_COLOURS, LEFT_OUT_KEY, OVERLAY_NAMES, Overlay, legend
+from urolens.pipeline.overlays import (
+    HEAT_COLOURS,
+    LEFT_OUT_KEY,
+    OVERLAY_NAMES,
+    Overlay,
+    is_smooth,
+    legend,
+)
 from urolens.server.pictures import TILE_PX
 from urolens.server.urls import api_url
 
@@ -79,6 +86,7 @@ def _describe_overlay(
         "cam_class": cam_class,
         "label": f"{label}: {item.organ.pattern(cam_class).name}" if cam_class else label,
         "url": None if name == "none" else url,
+        "smooth": is_smooth(item.organ, name),
         "box": layout.extent if field is None else layout.box(field),
         "legend": _heat_legend(item, cam_class) if cam_class else legend(item.organ, name),
     }

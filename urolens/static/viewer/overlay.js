@@ -50,7 +50,8 @@ export class OverlayLayer {
   draw(context) {
     if (!this.#picture) return;
     const isHeat = this.overlay.name === "cam";
-    Object.assign(context, { globalAlpha: this.opacity, imageSmoothingEnabled: isHeat });
+    context.globalAlpha = this.opacity;
+    context.imageSmoothingEnabled = isHeat || this.overlay.smooth;
     context.beginPath();
     context.rect(...screenBox(this.stage, this.stage.extent));
     context.clip();
