@@ -4,8 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-Role = Literal["report", "development", "published"]
-"""`report`: never used for a choice. `development`: guided our choices. `published`: a paper's."""
+Role = Literal["report", "development", "published", "given"]
+"""`report`: never used for a choice. `development`: guided our choices. `published`: a paper's.
+`given`: whatever data the user gave, of whose past we know nothing."""
 
 
 class Figure(BaseModel):

@@ -1,5 +1,6 @@
 """Cut the patches that training learns from out of slides and images."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -58,7 +59,11 @@ def _fields(
     regions = read_regions(example.regions.read_bytes()) if example.regions else []
     region_of_pixel = rasterise(regions, tissue.shape, downsample)
     if regions and region_of_pixel.max() < 0:
-        raise UnreadableError("No region lies on the slide. Were they drawn on another one?")
+        raise UnreadableError(
+            "No region lies on the slide. Were they drawn on another one, or are all of a class "
+            "that ends in *?"
+        )
+    _warn_of_unlabelled(regions, example)
 
     xs, ys = (np.arange(0, length - side + 0.5, stride) for length in slide.size_px)
     for y, x in product(ys, xs):
@@ -72,10 +77,21 @@ def _fields(
             yield (round(x), round(y)), _label(region_of_pixel[window], regions, example)
 
 
+def _warn_of_unlabelled(regions: Sequence[Region], example: Example) -> None:
+    titles = {
+        f"“{region.title}”"
+        for region in regions
+        if not (region.is_left_out or region.label(example.classes, example.label))
+    }
+    if titles and example.label:
+        message = "%s: the regions %s name no pattern, so their patches have no label."
+        logging.getLogger(__name__).warning(message, example.path.name, ", ".join(sorted(titles)))
+
+
 def _label(indices: Ints, regions: Sequence[Region], example: Example) -> str | None:
     """The label that holds over 75% of a field. A field that straddles two patterns has none."""
     shares: dict[str | None, float] = {}
     for index, count in zip(*np.unique(indices[indices >= 0], return_counts=True), strict=True):
-        label = regions[index].pattern(example.classes) or example.label
+        label = regions[index].label(example.classes, example.label)
         shares[label] = shares.get(label, 0) + count / indices.size
     return next((label for label, share in shares.items() if share > MIN_SHARE_IN_REGIONS), None)

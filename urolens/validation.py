@@ -62,7 +62,7 @@ def _score(organ: Organ, answered: Sequence[Outcome]) -> Scores:
         probabilities=np.array([list(one.summary.probabilities.values()) for one in answered]),
         groups=[one.group for one in answered],
     )
-    return score(predictions, title="Your labelled patches", method=METHOD, role="report")
+    return score(predictions, title="Your labelled patches", method=METHOD, role="given")
 
 
 def _statuses(outcomes: Sequence[Outcome]) -> Table:
@@ -75,7 +75,7 @@ def _statuses(outcomes: Sequence[Outcome]) -> Table:
     return Table(
         title="Results by status",
         method="How often the model answers, and how often each kind of answer is wrong.",
-        role="report",
+        role="given",
         columns=["Status", "Patches", "Share", "Error rate"],
         rows=rows,
     )

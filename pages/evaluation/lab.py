@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from html import escape
+from pathlib import PurePosixPath
 
 import streamlit as st
 
@@ -40,6 +41,7 @@ def show_check(case: Case) -> None:
     if not scored:
         if not any(item.needs_scale for item in items):
             st.info("There is no labelled patch in this case.")
+            _show_left_out(items)
         return
     organ = scored[0].organ
     outcomes = [
@@ -52,6 +54,8 @@ def show_check(case: Case) -> None:
         deck_download(case.alias, evaluation, "lab-deck")
     models = dict.fromkeys(item.model.title for item in scored if item.model)
     small(" · ".join([f"{len(outcomes):,} of {len(items):,} images are labelled patches", *models]))
+    counted_ids = {item.id for item, _ in outcomes}
+    _show_left_out([item for item in items if item.id not in counted_ids])
     if revised := sum(item.own_opinion != item.blind_opinion for item, _ in outcomes):
         st.info(
             f"You have since changed your opinion on {revised:,} of them. The scores keep the "
@@ -66,6 +70,25 @@ def show_check(case: Case) -> None:
         _show_causes([outcome.summary for _, outcome in outcomes])
     outcomes.sort(key=lambda pair: -max(pair[1].summary.probabilities.values(), default=0))
     _show_errors(case, [item for item, outcome in outcomes if outcome.is_wrong])
+
+
+def _show_left_out(items: Sequence[Item]) -> None:
+    """Every image that is not in the figures, so that they never seem to cover more."""
+    if items:
+        st.warning(f"The figures leave out {counted(len(items), 'image')}.")
+        table(["Why", "Images"], Counter(map(_why_left_out, items)).most_common())
+
+
+def _why_left_out(item: Item) -> str:
+    if item.blind_opinion not in item.organ.classes:
+        folder = PurePosixPath(item.original_name).parent.name
+        names = ", ".join(item.organ.classes)
+        return f"No label: the folder “{folder}” is not one of {names}" if folder else "No label"
+    if item.is_slide:
+        return "A slide, which has no single pattern"
+    if item.needs_scale:
+        return "Its scale is not known yet"
+    return "The model’s opinion is held back" if item.held_back else "Not analysed as this organ"
 
 
 def _is_scored(item: Item) -> bool:

@@ -12,6 +12,7 @@ from urolens.pipeline.evaluation import Role, Scores, Table
 ROLE_STYLES: dict[Role, str] = {
     "report": "ul-graded",
     "development": "ul-uncertain",
+    "given": "",
     "published": "",
 }
 

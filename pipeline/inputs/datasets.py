@@ -12,10 +12,10 @@ from urolens.pipeline.inputs.discovery import find_inputs
 from urolens.pipeline.inputs.examples import Example
 from urolens.pipeline.inputs.labels import folded, pattern_named
 from urolens.pipeline.inputs.limits import MAX_TABLE_BYTES, check_limit
+from urolens.pipeline.inputs.regions import regions_beside
 from urolens.pipeline.inputs.tables import LabelRow, read_label_table
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls")
-REGION_SUFFIXES = (".geojson", ".GEOJSON", ".GeoJSON")
 FOLDER_TABLES = ("labels.csv", "labels.xlsx")
 
 
@@ -35,14 +35,23 @@ def find_examples(
         if table.is_file() and table.suffix.lower() in TABLE_SUFFIXES:
             examples |= {one.path.resolve(): one for one in _from_table(table, classes, um_per_px)}
             continue
-        for file in find_inputs([path]):
-            label = _folder_label(file, path, classes)
-            examples.setdefault(file.resolve(), Example(file, um_per_px, label, str(file)))
+        for one in find_in_folders(path, classes, um_per_px):
+            examples.setdefault(one.path.resolve(), one)
     if not examples:
         raise UnreadableError("No slide or patch was found there.")
     return [
-        replace(one, regions=_regions_beside(one.path), classes=tuple(classes))
+        replace(one, regions=regions_beside(one.path), classes=tuple(classes))
         for one in examples.values()
+    ]
+
+
+def find_in_folders(
+    top: Path, classes: Sequence[str], um_per_px: float | None = None
+) -> list[Example]:
+    """Every input under a folder, with the label of its class folder if it has one."""
+    return [
+        Example(file, um_per_px, _folder_label(file, top, classes), str(file))
+        for file in find_inputs([top])
     ]
 
 
@@ -95,9 +104,3 @@ def _all_patterns(folder: Path, classes: Sequence[str]) -> bool:
     """Folders 3, 4 and 5 are patterns by themselves, but patients among 1, 2 and 6."""
     names = next(os.walk(folder))[1]
     return all(pattern_named(name, classes) for name in names if not name.startswith("."))
-
-
-def _regions_beside(file: Path) -> Path | None:
-    stems = file.stem, file.name, file.stem.removesuffix(".ome")
-    candidates = (file.parent / (stem + suffix) for stem in stems for suffix in REGION_SUFFIXES)
-    return next((path for path in candidates if path.is_file()), None)

@@ -63,6 +63,8 @@ def content_hash(path: Path) -> str:
     """The SHA-256 of a file; for a slide in several files, of theirs. Names play no part."""
     try:
         files = slide_files(only_slide_in(path) if path.is_dir() else path)
+        size_bytes = sum(file.stat().st_size for file in files)
+        check_limit(size_bytes, limits.MAX_FILE_BYTES, "bytes in a file")
         digests = sorted(_sha256(file) for file in files)
     except OSError as error:
         raise UnreadableError(f"The file cannot be read: {error.strerror}.") from None
@@ -113,5 +115,5 @@ def _further_parts(folder: Path, formats: dict[Path, str | None]) -> set[Path]:
 
 
 def _is_sidecar(file: Path, file_format: str | None) -> bool:
-    suffix = file.suffix.lower()
+    suffix = Path(file.name.lower().removesuffix(".gz")).suffix
     return suffix in DOCUMENT_SUFFIXES or (suffix in SIDECAR_SUFFIXES and file_format is None)

@@ -3,9 +3,13 @@
 Nothing here depends on an outline being valid: it may cross itself or be left open.
 """
 
+import gzip
+import io
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -13,10 +17,17 @@ import numpy as np
 
 from urolens.pipeline.arrays import Floats, Ints
 from urolens.pipeline.errors import UnreadableError
-from urolens.pipeline.inputs.labels import pattern_named, squeezed
+from urolens.pipeline.inputs.formats import decoding
+from urolens.pipeline.inputs.labels import NO_TUMOUR, pattern_named, squeezed
 from urolens.pipeline.inputs.limits import MAX_TABLE_BYTES, check_limit
 
+REGION_SUFFIXES = (".geojson", ".geojson.gz", ".json", ".json.gz")
+GZIP_SIGNATURE = b"\x1f\x8b"
 EXCLUDING_CLASSES = ("ignore", "exclude", "excluded")
+INTENSITY_CLASSES = ("negative", "positive", "1+", "2+", "3+")
+"""QuPath derives these from a class to say how strongly it stains."""
+ANY_TUMOUR = re.compile(r"(tumou?r|cancer|carcinoma|malignant)\d*")
+MERE_NAME = re.compile(r"(annotation|region|roi|area|focus|core)?\d*")
 SUBPIXEL_BITS = 4
 MAX_COORDINATE_PX = 10**7
 
@@ -27,24 +38,88 @@ class Region:
 
     rings: list[Floats]
     """The outline and then its holes, each (n, 2) x and y."""
-    name: str
-    """Its class, or failing that its name."""
+    classes: tuple[str, ...] = ()
+    """The parts of its class: "Tumor: G4" has two."""
+    name: str = ""
+
+    @property
+    def title(self) -> str:
+        return ": ".join(self.classes) or self.name
 
     @property
     def excludes(self) -> bool:
-        return squeezed(self.name) in EXCLUDING_CLASSES
+        """Whether all that lies in it is left out, even other regions."""
+        return any(squeezed(word) in EXCLUDING_CLASSES for word in (*self.classes, self.name))
+
+    @property
+    def is_left_out(self) -> bool:
+        """QuPath stars the classes that it leaves out of its own measurements."""
+        return self.excludes or any(part.endswith("*") for part in self.classes)
 
     @property
     def area_px(self) -> float:
         return float(cv2.contourArea(self.rings[0].astype(np.float32)))
 
+    @property
+    def is_tumour(self) -> bool:
+        return any(ANY_TUMOUR.fullmatch(squeezed(word)) for word in self._words)
+
+    @property
+    def is_unclassified(self) -> bool:
+        return not self.classes and bool(MERE_NAME.fullmatch(squeezed(self.name)))
+
     def pattern(self, classes: Sequence[str]) -> str | None:
-        """A bare number is taken as a count of the regions, and names no pattern."""
-        return None if self.name.isdigit() else pattern_named(self.name, classes)
+        """The one that its name or any part of its class spells. A bare number is only a count."""
+        named = {
+            key: word
+            for word in self._words
+            if not (word.isdigit() or ANY_TUMOUR.fullmatch(squeezed(word)))
+            and (key := pattern_named(word, classes))
+        }
+        if len(named) > 1:
+            both = "” and “".join(named.values())
+            raise UnreadableError(f"A region is both “{both}”. Give it one pattern.")
+        return next(iter(named), None)
+
+    def label(self, classes: Sequence[str], slide_label: str | None) -> str | None:
+        """Its pattern. Only a region of no class, or tumour on a tumour's slide, inherits one."""
+        if pattern := self.pattern(classes):
+            return pattern
+        if self.is_tumour:
+            has_tumour = slide_label and not re.fullmatch(NO_TUMOUR, squeezed(slide_label))
+            return slide_label if has_tumour else pattern_named("tumour", classes)
+        return slide_label if self.is_unclassified else None
+
+    @property
+    def _words(self) -> list[str]:
+        first, *others = [word for word in (*self.classes, self.name) if word] or [""]
+        return [first, *(word for word in others if squeezed(word) not in INTENSITY_CLASSES)]
+
+
+def regions_beside(image: Path) -> Path | None:
+    """The file of regions that is named after an image. Other JSON of that name is passed over."""
+    stems = image.stem, image.name, image.stem.removesuffix(".ome")
+    for suffix in REGION_SUFFIXES:
+        spellings = suffix, suffix.upper(), suffix.replace("geojson", "GeoJSON")
+        for path in (image.parent / (stem + one) for stem in stems for one in spellings):
+            if path.is_file() and (suffix != ".json" or _mentions_coordinates(path)):
+                return path
+    return None
+
+
+def _mentions_coordinates(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b'"coordinates"' in file.read(2**20)
 
 
 def read_regions(content: bytes) -> list[Region]:
-    """The polygons of a feature collection, a list of features, one feature or one geometry."""
+    """The polygons of a feature collection, a list of features, one feature or one geometry.
+
+    It may be gzipped, and its objects may hold others.
+    """
+    if content.startswith(GZIP_SIGNATURE):
+        with decoding("file of regions"), gzip.open(io.BytesIO(content)) as file:
+            content = file.read(MAX_TABLE_BYTES + 1)
     check_limit(len(content), MAX_TABLE_BYTES, "bytes in a file of regions")
     try:
         document = json.loads(content)
@@ -62,9 +137,12 @@ def read_regions(content: bytes) -> list[Region]:
     for number, feature in enumerate(features, start=1):
         try:
             properties = feature.get("properties") or {}
+            # Children join the end of the list, so any depth is reached.
+            features.extend(properties.get("childObjects") or ())
+            name = str(properties.get("name") or "").strip()
             kind = properties.get("objectType") or properties.get("object_type")
             (detected if kind in ("cell", "detection", "tile") else drawn).extend(
-                Region([_ring(points) for points in rings], _name(properties))
+                Region([_ring(points) for points in rings], _classes(properties), name)
                 for rings in _polygons(feature.get("geometry", feature))
                 if rings and rings[0]
             )
@@ -78,14 +156,14 @@ def read_regions(content: bytes) -> list[Region]:
 
 
 def rasterise(regions: Sequence[Region], shape: tuple[int, int], downsample: float) -> Ints:
-    """(height, width): the index of each pixel's region, or -1.
+    """(height, width): the index of each pixel's region, or -1 outside them and where left out.
 
     Where regions overlap the smaller one wins, as when a focus is drawn inside a tumour, and an
     excluding region wins over all.
     """
     indices = np.full(shape, -1, np.int32)
-    order = sorted(range(len(regions)), key=lambda i: (regions[i].excludes, -regions[i].area_px))
-    for index in order:
+    ranks = [(one.excludes, -one.area_px, not one.is_left_out) for one in regions]
+    for index in sorted(range(len(regions)), key=ranks.__getitem__):
         rings = [ring / downsample - 0.5 for ring in regions[index].rings]
         left, top = np.maximum(np.floor(rings[0].min(axis=0)), 0).astype(int)
         right, bottom = np.maximum(np.ceil(rings[0].max(axis=0)) + 1, 0).astype(int)
@@ -95,7 +173,7 @@ def rasterise(regions: Sequence[Region], shape: tuple[int, int], downsample: flo
             for number, ring in enumerate(rings):
                 points = ((ring - (left, top)) * 2**SUBPIXEL_BITS).round().astype(np.int32)
                 cv2.fillPoly(inside, [points], 0 if number else 1, shift=SUBPIXEL_BITS)
-            window[inside > 0] = -1 if regions[index].excludes else index
+            window[inside > 0] = -1 if regions[index].is_left_out else index
     return indices
 
 
@@ -123,9 +201,8 @@ def _ring(points: list[Any]) -> Floats:
     return ring
 
 
-def _name(properties: dict[str, Any]) -> str:
-    classification = properties.get("classification")
+def _classes(properties: dict[str, Any]) -> tuple[str, ...]:
+    classification = properties.get("classification") or ""
     if isinstance(classification, dict):
-        classification = classification.get("name") or ": ".join(classification.get("names", []))
-    # QuPath writes a derived class as "Tumor: G4".
-    return str(classification or properties.get("name") or "").rpartition(":")[2].strip()
+        classification = classification.get("name") or ":".join(classification.get("names", []))
+    return tuple(filter(None, map(str.strip, str(classification).split(":"))))

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.labels import folded, pattern_named, squeezed
+from urolens.pipeline.inputs.limits import MAX_TABLE_BYTES, check_limit
 from urolens.pipeline.inputs.scale import plausible_scale
 from urolens.pipeline.inputs.sheets import Sheet, possible_sheets
 
@@ -14,13 +16,19 @@ HEADINGS = {
     "imageid slide slidename slideid name",
     "label": "label labels class classname pattern gleasonpattern growthpattern gleason "
     "gleasongrade grade gleasonscore diagnosis groundtruth category",
-    "group": "group groupid patient patientid subject subjectid case caseid slide slideid",
+    "group": " ".join(
+        noun + ending
+        for noun in ("group", "patient", "subject", "case", "accession", "specimen", "slide")
+        for ending in ("", "id", "no", "nr", "num", "number", "code", "identifier", "name")
+    ),
     "source": "source lab laboratory centre center hospital institution dataprovider cohort",
     "um_per_px": "umperpx umperpixel umpx umpixel mpp micronsperpixel pixelsize pixelsizeum "
     "pixelsizeumpx scale scaleumpx resolution resolutionumpx",
     "split": "split set subset partition",
 }
-"""The headings of each column, squeezed. Where a table has several, the first listed counts."""
+"""The headings of each column, squeezed. Where a table has several, the first listed counts,
+but for labels, where that is an error."""
+MIXED_SCORE = re.compile(r"[3-5]\+[3-5]")
 SPLITS = {
     **dict.fromkeys(("develop", "development", "dev", "train", "training"), "develop"),
     **dict.fromkeys(("val", "valid", "validation"), "develop"),
@@ -48,6 +56,11 @@ def read_label_table(content: bytes, classes: Sequence[str]) -> list[LabelRow]:
     (header_line, header), *body = _find_table(possible_sheets(content))
     columns = _columns(header)
     _check_headings(header, columns, header_line)
+    if labelled := _label_columns(header, body, classes):
+        columns["label"], *others = labelled
+        if others:
+            both = "” and “".join(header[index] for index in labelled)
+            raise _bad(header_line, both, "could each be the label. Keep one, or rename the other")
     tick_columns = {} if "label" in columns else _tick_columns(header, classes)
     rows: dict[str, LabelRow] = {}
     spellings: dict[str, str] = {}
@@ -72,6 +85,13 @@ def read_label_table(content: bytes, classes: Sequence[str]) -> list[LabelRow]:
     if not rows:
         raise UnreadableError("This table has headings but no rows.")
     return list(rows.values())
+
+
+def cell_texts(table: Path) -> set[str]:
+    """All that a CSV or xlsx file says, whatever it is a table of."""
+    check_limit(table.stat().st_size, MAX_TABLE_BYTES, "bytes in a table")
+    sheets = possible_sheets(table.read_bytes())
+    return {cell for sheet in sheets for _, cells in sheet for cell in cells}
 
 
 def _find_table(sheets: list[Sheet]) -> Sheet:
@@ -123,6 +143,20 @@ def _check_headings(header: list[str], columns: dict[str, int], line: int) -> No
     for index in columns.values():
         if headings.count(headings[index]) > 1:
             raise _bad(line, header[index], "heads two columns. Keep one")
+
+
+def _label_columns(header: list[str], body: Sheet, classes: Sequence[str]) -> list[int]:
+    """Those that are headed as labels and hold a pattern or a score, unlike a free diagnosis."""
+    return [
+        index
+        for index, cell in enumerate(header)
+        if _heading(cell) in HEADINGS["label"].split()
+        and any(
+            pattern_named(text, classes) or MIXED_SCORE.search(squeezed(text))
+            for _, cells in body
+            for text in cells[index : index + 1]
+        )
+    ]
 
 
 def _tick_columns(header: list[str], classes: Sequence[str]) -> dict[int, str]:

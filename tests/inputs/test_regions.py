@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import numpy as np
@@ -86,7 +87,7 @@ def test_bad_regions_name_the_cause(content, cause):
 
 def test_qupaths_own_file(real_data):
     regions = read_regions((real_data / "files/qupath-0.5.geojson").read_bytes())
-    assert [region.name for region in regions] == ["UT", "I", "I"]
+    assert [region.title for region in regions] == ["UT", "I", "I"]
 
 
 def test_a_slide_yields_its_tissue(cut):
@@ -120,3 +121,58 @@ def test_a_small_image_is_its_own_patch(tissue, tmp_path):
     Image.fromarray(tissue).save(tmp_path / "a.png")
     (patch,) = cut_patches(Example(tmp_path / "a.png", 0.5, "G4"), 100, 1.0)
     assert (patch.rgb.shape, patch.example.label) == ((128, 160, 3), "G4")
+
+
+@pytest.mark.parametrize(
+    ("classes", "name", "on_g4", "on_benign"),
+    [
+        ([], "", "G4", "benign"),
+        ([], "Annotation 2", "G4", "benign"),
+        (["Tumor"], "", "G4", None),
+        (["Tumor"], "Gleason 3", "G3", "G3"),
+        (["Gleason 3", "Atrophic"], "", "G3", "G3"),
+        (["Tumor", "Negative"], "", "G4", None),
+        (["Negative"], "", "benign", "benign"),
+        (["Stroma"], "", None, None),
+        ([], "stroma", None, None),
+    ],
+)
+def test_the_label_of_a_region(classes, name, on_g4, on_benign):
+    drawn = feature([box(0, 0, 9, 9)], classification={"names": classes})
+    drawn["properties"]["name"] = name
+    (region,) = read_regions(json.dumps(drawn).encode())
+    labels = [region.label(("benign", "G3", "G4", "G5"), slide) for slide in ("G4", "benign")]
+    assert labels == [on_g4, on_benign]
+
+
+def test_a_region_of_two_patterns_names_both(cut):
+    with pytest.raises(UnreadableError, match="“G3” and “Gleason 4”"):
+        cut(feature([box(0, 0, 256, 256)], "G3: Gleason 4"))
+
+
+def test_an_unknown_class_on_a_labelled_slide_is_reported(cut, tmp_path, caplog):
+    (tmp_path / "labels.csv").write_text("file,label\na.tif,G4")
+    assert cut(feature([box(0, 0, 256, 256)], "Stroma")) == {(0, 0): None}
+    assert "“Stroma” name no pattern" in caplog.text
+
+
+def test_starred_classes_are_left_out_but_not_their_children(cut):
+    child = feature([box(0, 0, 768, 256)], "G3")
+    child["properties"]["childObjects"] = [
+        feature([box(256, 0, 512, 256)], "Necrosis*"),
+        feature([box(512, 0, 768, 256)], "Ignore*: Fold"),
+        feature([box(9, 9, 20, 20)], "Negative", objectType="cell"),
+    ]
+    assert cut(feature([box(0, 0, 1024, 768)], "Region*", childObjects=[child])) == {(0, 0): "G3"}
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.geojson.gz", "a.tif.json.gz"])
+def test_other_names_for_the_file_of_regions(cut, tmp_path, name):
+    content = json.dumps([feature([box(0, 0, 256, 256)], "G5")]).encode()
+    (tmp_path / name).write_bytes(gzip.compress(content) if name.endswith("gz") else content)
+    assert cut() == {(0, 0): "G5"}
+
+
+def test_other_json_beside_a_slide_is_no_regions(cut, tmp_path):
+    (tmp_path / "a.json").write_text('{"scanner": "ours"}')
+    assert len(cut()) == 12

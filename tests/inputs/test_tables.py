@@ -158,3 +158,17 @@ def test_a_file_that_a_table_cannot_pin_down(name, cause, tmp_path):
     (tmp_path / "table.csv").write_text(f"file\n{name}\n")
     with pytest.raises(UnreadableError, match=f"Line 2.*{name}.*{cause}"):
         find_examples([tmp_path / "table.csv"], PROSTATE)
+
+
+@pytest.mark.parametrize(
+    "heading", ["Case no", "Case No.", "Patient number", "Case #", "Subject nr"]
+)
+def test_headings_that_group(heading):
+    rows = read(f"file,{heading},slide,label\na.jpg,c1,s1,G3\nb.jpg,c1,s2,G3")
+    assert [row.group for row in rows] == ["c1", "c1"]
+
+
+def test_two_columns_that_could_be_the_label_are_both_named():
+    with pytest.raises(UnreadableError, match="“Grade” and “Gleason score” could each be"):
+        read("file,Grade,Gleason score\na.jpg,3,4+3")
+    assert read("file,Diagnosis,Pattern\na.jpg,acinar type,4")[0].label == "G4"

@@ -69,7 +69,7 @@ def take_in(store: Store, folder: Path, order: Order) -> list[Item]:
     for archive in [path for path in find_inputs([folder]) if _is_archive(path)]:
         _unpack_in_place(archive)
     labelled = find_labelled(folder, ORGANS[order.organ]) if order.labelled else {}
-    parts_of = {path: [path] for path in labelled} or _group_files(folder)
+    parts_of = {main: _parts(main) for main in map(_main_file, labelled)} or _group_files(folder)
     names = [_dropped_name(main, folder) for main in parts_of]
     cases = _cases_for(store, order, names)
     items = [

@@ -11,6 +11,7 @@ Cell = str | int | float | None
 ROLE_NAMES: dict[Role, str] = {
     "report": "Held-out figures: these data guided no choice",
     "development": "Development figures: these data guided our choices",
+    "given": "Figures on the data that you gave",
     "published": "As published, on other data",
 }
 RATE_NAMES = {
