@@ -12,7 +12,7 @@ from typing import Any, Literal, Self
 from weakref import WeakValueDictionary
 
 from numpy.typing import NDArray
-from pydantic import BaseModel, PositiveFloat
+from pydantic import BaseModel, PositiveFloat, PositiveInt
 
 from urolens.pipeline.errors import ModelError
 from urolens.pipeline.files import writing_whole
@@ -38,6 +38,8 @@ class EncoderManifest(BaseModel):
     name: str
     um_per_px: PositiveFloat
     input: InputForm = "rgb"
+    side_px: PositiveInt | None = None
+    """For a graph that takes squares of one size only."""
     outputs: list[str]
     credit: list[DataCredit] = []
     cpu_only: bool = False
