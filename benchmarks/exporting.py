@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.timing import Line, median_seconds
-from tests.browser.viewing import REAL_SLIDES
+from tests.browser.steps import REAL_SLIDES
 from tests.server import UROLENS, Server
 from urolens.cases.records import Meeting
 

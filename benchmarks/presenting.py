@@ -8,7 +8,7 @@ from playwright.sync_api import Page
 
 from benchmarks.browser import STOPWATCH, open_page
 from benchmarks.timing import Line
-from tests.browser.viewing import REAL_SLIDES
+from tests.browser.steps import REAL_SLIDES
 from tests.server import Server
 from urolens.cases.records import Meeting
 

@@ -1,9 +1,44 @@
 """What a clinician does in the dashboard, for tests and benchmarks."""
 
+from playwright.sync_api import expect
+
+REAL_SLIDES = {
+    "bladder": "keratin/slides/pancreas-ck7-red.tiff",
+    "prostate": "files/prostate-4+3.tiff",
+}
+LAGGING = """lagMs => {
+  window.sendAtOnce ??= WebSocket.prototype.send;
+  WebSocket.prototype.send = function (message) {
+    const due = new Promise((resolve) => setTimeout(resolve, lagMs));
+    window.sent = Promise.all([window.sent, due]).then(() => sendAtOnce.call(this, message));
+  };
+}"""
+
 
 def settle(page):
     """Wait until the script has run to its end."""
     page.locator("[data-test-script-state=notRunning]").wait_for()
+
+
+def lag(page, delay_ms):
+    """From now on the script hears of everything this much later, as on a busy server."""
+    page.evaluate(LAGGING, delay_ms)
+
+
+def open_case(page, server, case, item=None):
+    page.goto(f"{server.url}/case?case={case.id}" + (f"&item={item.id}" if item else ""))
+    page.locator(".ul-footer").wait_for()
+    settle(page)
+
+
+def open_tab(page, name):
+    page.get_by_role("tab", name=name).click()
+
+
+def download(page, control):
+    with page.expect_download() as started:
+        control.click()
+    return started.value
 
 
 def start_case(page, server, organ, *, alias=None, read_first=False):
@@ -39,3 +74,44 @@ def select(page, label, option):
 def case_menu(page, action):
     page.get_by_role("button", name="Case", exact=True).click()
     page.get_by_role("menuitem", name=action).click()
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+def loaded_stage(scope):
+    """The stage, once every tile in view has been drawn."""
+    stage = scope.locator(".stage")
+    expect(stage).to_have_attribute("aria-busy", "false")
+    return stage
+
+
+def click_at(stage, x, y):
+    """At shares of the stage's width and height."""
+    box = stage.bounding_box()
+    stage.click(position={"x": x * box["width"], "y": y * box["height"]})
+
+
+def drag(stage, *points):
+    """Through points that are given as shares of the stage's width and height."""
+    stage.scroll_into_view_if_needed()
+    box, mouse = stage.bounding_box(), stage.page.mouse
+    first, *rest = [(box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in points]
+    mouse.move(*first)
+    mouse.down()
+    for point in rest:
+        mouse.move(*point, steps=4)
+    mouse.up()
+
+
+def record_messages(page):
+    """What the page and the Streamlit script send each other from now on, as (sent, received)."""
+    sent, received = [], []
+
+    def listen(socket):
+        socket.on("framesent", lambda frame: sent.append(frame))
+        socket.on("framereceived", lambda frame: received.append(frame))
+
+    page.on("websocket", listen)
+    return sent, received

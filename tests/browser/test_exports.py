@@ -3,18 +3,13 @@
 import requests
 from playwright.sync_api import expect
 
+from tests.browser.steps import download
 from tests.reports.made_up import add_patch
 from tests.reports.reading import members_of, text_of
 from tests.server import wait_for
 from urolens.cases.records import Case
 
 ALIAS = '病例 "7" <b>'
-
-
-def download(page, control):
-    with page.expect_download() as started:
-        control.click()
-    return started.value
 
 
 def test_a_case_exports_in_one_click_and_its_web_page_works_offline(new_page, server, tmp_path):

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.viewing import REAL_SLIDES, button, loaded_stage, record_messages
+from tests.browser.steps import REAL_SLIDES, button, loaded_stage, record_messages
 from urolens.cases.records import Case, Meeting
 from urolens.cases.views import views_of
 

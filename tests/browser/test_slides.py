@@ -6,8 +6,16 @@ import pytest
 import requests
 from playwright.sync_api import expect
 
-from tests.browser.steps import choose_files, settle, start_case
-from tests.browser.viewing import REAL_SLIDES, button, drag, loaded_stage, record_messages
+from tests.browser.steps import (
+    REAL_SLIDES,
+    button,
+    choose_files,
+    drag,
+    loaded_stage,
+    record_messages,
+    settle,
+    start_case,
+)
 from tests.server import Server, wait_for
 from tests.synthetic import draw_tissue, write_slide
 from urolens.cases.records import Case, Item

@@ -9,7 +9,7 @@ from tests.synthetic import draw_tissue, write_slide
 from urolens import blobs
 from urolens.cases import results
 from urolens.cases.records import Geometry, Item, ModelUsed, Progress, Scale
-from urolens.pipeline.evidence import Evidence, Measure, Nuclei, Stage
+from urolens.pipeline.evidence import Evidence, Measure, Nuclei, Outlines, Stage
 from urolens.pipeline.fields import FieldMap, Layout, Readings, State
 from urolens.pipeline.organs import ORGANS
 from urolens.pipeline.review import Review
@@ -74,6 +74,7 @@ def add_patch(store, case, pattern="G4", **changes):
     spreads = {key: [n, n + 1, n + 2, n + 3, n + 4] for n, key in enumerate(organ.classes)}
     evidence = Evidence(
         stages=[Stage("Stain", rgb)],
+        outlines=[Outlines("Glands", [np.array([(160.0, 160), (220, 160), (220, 220)])])],
         measures=[Measure("Mean edge", 3.5, "µm", spreads), Measure("Nuclei", 150)],
         nuclei=Nuclei(np.random.default_rng(0).uniform(0, 256, (150, 2)), np.full(150, 30.0), 15),
     )

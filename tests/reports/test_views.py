@@ -116,6 +116,18 @@ def test_the_heat_map_lies_where_it_was_measured(space, store, case, box, edge_p
     assert (rows.max(), columns.max()) == pytest.approx((edge_px, edge_px), abs=4)
 
 
+def test_ticked_outlines_are_drawn_where_they_lie(space, store, case):
+    item = add_patch(store, case)
+    plain, outlined = (
+        draw_view(space.library, item, View(item_id=item.id, outlines=names), 256)[:256]
+        for names in ([], ["Glands"])
+    )
+    changed = np.argwhere((plain != outlined).any(axis=2))
+    assert [*changed.min(axis=0), *changed.max(axis=0)] == pytest.approx(
+        [160, 160, 220, 220], abs=3
+    )
+
+
 def test_a_held_back_opinion_is_not_drawn(space, store, case):
     item = add_slide(store, case, "0122", "bladder", buds_um=[(600, 100)], held_back=True)
     drawn = draw_view(space.library, item, View(item_id=item.id, overlay="classes"), 400)
