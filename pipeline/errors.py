@@ -31,6 +31,21 @@ class NoScaleError(RefusedError):
     """The file gives no plausible pixel size, and the user gave none."""
 
 
+class ScaleConflictError(NoScaleError):
+    """The stated scale contradicts the slide's own, and the user has not said which is right."""
+
+
+class SeveralScenesError(UnreadableError):
+    """The file holds several images of tissue, and none was chosen."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__(f"This file holds {count} images of tissue. Export each by itself.")
+        self.count = count
+
+    def __reduce__(self) -> tuple[type, tuple[int]]:
+        return type(self), (self.count,)
+
+
 class WrongStainError(RefusedError):
     """The stain belongs to another organ's model."""
 

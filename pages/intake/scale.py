@@ -9,7 +9,7 @@ from urolens.cases.records import Item, Scale
 from urolens.pages.intake.scale_bar import measure_scale
 from urolens.pages.widgets.pictures import thumbnail_html, thumbnail_url
 from urolens.pages.widgets.text import counted, errors_as_messages, heading, small
-from urolens.pipeline.inputs.scale import COARSEST_UM_PER_PX, FINEST_UM_PER_PX, plausible_scale
+from urolens.pipeline.inputs.scale import COARSEST_UM_PER_PX, FINEST_UM_PER_PX, is_plausible
 
 KEPT_SCALE = "kept-scale"
 """The session's key for an answer that the clinician chose to keep for later uploads."""
@@ -106,7 +106,7 @@ def _choose_scale(item: Item, *, key: str) -> Scale | None:
 
 
 def _is_given(scale: Scale | None) -> bool:
-    if scale and plausible_scale(scale.um_per_px, scale.um_per_px):
+    if scale and is_plausible(scale.um_per_px):
         return True
     st.error(
         f"Give a scale between {FINEST_UM_PER_PX:g} and {COARSEST_UM_PER_PX:g} µm per pixel. "

@@ -15,9 +15,29 @@ SIGNATURES = {
     "JPEG": rb"\xff\xd8\xff",
     "WebP": rb"RIFF.{4}WEBP",
     "BMP": rb"BM.{12}[\x0c-\x7c]\x00\x00\x00",
+    "HEIF": rb".{4}ftyp(hei[cxms]|hev[cx]|m[is]f1)",
+    "CZI": rb"ZISRAWFILE",
     "zip": rb"PK(\x03\x04|\x05\x06)",
     "Hamamatsu": rb"\s*\[(Uncompressed )?Virtual Microscope Specimen\]",
 }
+
+UNREAD_FORMATS = {
+    ".vsi": "Olympus VSI is not read, and this file holds only its preview",
+    ".ets": "This is a part of an Olympus VSI slide, which is not read",
+    ".isyntax": "Philips iSyntax is not read",
+    ".i2syntax": "Philips iSyntax is not read",
+    ".kfb": "KFBio's format is not read",
+    ".sdpc": "Sqray's SDPC is not read",
+    ".nd2": "Nikon ND2 is not read",
+    ".lif": "Leica LIF is not read",
+    ".jxr": "JPEG XR is not read",
+    ".wdp": "JPEG XR is not read",
+}
+"""Known by name, as a .vsi file passes for a small TIFF."""
+HOW_TO_EXPORT = (
+    "Export it from the scanner's own software or from QuPath as OME-TIFF, with JPEG or lossless "
+    "compression."
+)
 
 
 def format_of(path: Path) -> str | None:

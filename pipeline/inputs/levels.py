@@ -3,19 +3,27 @@
 import math
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import TypeVar
 
+import cv2
 import numpy as np
 
 from urolens.pipeline.arrays import Rgb
-from urolens.pipeline.inputs.resampling import ReadPixels, average_blocks
+from urolens.pipeline.errors import SeveralScenesError, UnreadableError
+from urolens.pipeline.inputs.resampling import MARGIN_PX, ReadPixels, average_blocks
+from urolens.pipeline.inputs.scale import PixelSize
 
 CACHE_BYTES = 96 * 2**20
 TOP_LEVEL_PX = 4096
 ADDED_TILE_PX = 256
 ADDED_LEVEL_FACTOR = 4
+MAIN_IMAGE = 0
+"""In place of a scene's number: a TIFF's largest image, or all scenes of a CZI where they lie."""
+
+Scene = TypeVar("Scene")
 
 
 @dataclass(frozen=True)
@@ -33,7 +41,7 @@ class Pyramid:
 
     levels: list[Level]
     """Finest first."""
-    um_per_px: float | None
+    pixel_um: PixelSize | None
     """The file's own scale, if it has a plausible one."""
     icc_profile: bytes | None = None
     is_flat: bool = False
@@ -67,6 +75,36 @@ class TileCache:
         with self._lock:
             self._tiles.clear()
             self._bytes = 0
+
+
+def choose_scene(scenes: Sequence[Scene], number: int | None, main: Scene) -> Scene:
+    """Scenes are numbered from 1. Without a number there must be no choice."""
+    if number is None and len(scenes) > 1:
+        raise SeveralScenesError(len(scenes))
+    if not number:
+        return main
+    if number > len(scenes):
+        raise UnreadableError(f"This file has no scene {number}.")
+    return scenes[number - 1]
+
+
+def stretched(level: Level, factors: tuple[float, float]) -> Level:
+    """A level of oblong pixels, interpolated to square ones: `factors` as many across and down."""
+    across, down = factors
+    width, height = level.size_px
+
+    def read(left: int, top: int, right: int, bottom: int) -> Rgb:
+        x, y = max(0, int(left / across) - MARGIN_PX), max(0, int(top / down) - MARGIN_PX)
+        far_x, far_y = int(right / across) + MARGIN_PX + 1, int(bottom / down) + MARGIN_PX + 1
+        pixels = level.read(x, y, min(far_x, width), min(far_y, height))
+        first_x, first_y = (left + 0.5) / across - 0.5 - x, (top + 0.5) / down - 0.5 - y
+        to_source = np.array([[1 / across, 0, first_x], [0, 1 / down, first_y]])
+        flags, size_px = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, (right - left, bottom - top)
+        return np.asarray(
+            cv2.warpAffine(pixels, to_source, size_px, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        )
+
+    return Level((round(width * across), round(height * down)), level.downsample, read)
 
 
 def array_level(rgb: Rgb) -> Level:

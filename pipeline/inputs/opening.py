@@ -7,17 +7,18 @@ from tempfile import TemporaryDirectory
 
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.archives import unpack
+from urolens.pipeline.inputs.czi import open_czi
 from urolens.pipeline.inputs.discovery import only_slide_in
-from urolens.pipeline.inputs.formats import decoding, format_of
+from urolens.pipeline.inputs.formats import HOW_TO_EXPORT, UNREAD_FORMATS, decoding, format_of
 from urolens.pipeline.inputs.levels import Pyramid, TileCache
 from urolens.pipeline.inputs.limits import MAX_FILE_BYTES, check_limit
 from urolens.pipeline.inputs.multifile import is_mirax, slide_files
 from urolens.pipeline.inputs.pictures import PICTURE_FORMATS, open_picture
 from urolens.pipeline.inputs.scanners import open_scan, vendor_of
-from urolens.pipeline.inputs.tiffs import is_jpeg_coded, open_tiff
+from urolens.pipeline.inputs.tiffs import check_compression, is_jpeg_coded, open_tiff
 
 
-def open_pyramid(path: Path, cache: TileCache, resources: ExitStack) -> Pyramid:
+def open_pyramid(path: Path, scene: int | None, cache: TileCache, resources: ExitStack) -> Pyramid:
     """Open a file, or the one slide in a folder or zip. What must be closed joins `resources`."""
     if format_of(path) == "zip":
         folder = Path(resources.enter_context(TemporaryDirectory(prefix="urolens-")))
@@ -32,9 +33,13 @@ def open_pyramid(path: Path, cache: TileCache, resources: ExitStack) -> Pyramid:
     with decoding(f"{file_format or 'slide'} file"):
         if file_format in PICTURE_FORMATS:
             return open_picture(path, file_format)
+        if file_format == "CZI":
+            return open_czi(path, scene, resources)
+        if file_format == "TIFF":
+            check_compression(path)
         vendor = vendor_of(path)
         if file_format == "TIFF" and _suits_tifffile(path, vendor):
-            return open_tiff(path, cache, resources)
+            return open_tiff(path, scene, cache, resources)
         if vendor:
             return open_scan(path, resources)
     if file_format == "zip":
@@ -44,8 +49,8 @@ def open_pyramid(path: Path, cache: TileCache, resources: ExitStack) -> Pyramid:
             f"This {file_format} file is damaged or cut short, or is not a microscope slide."
         )
     raise UnreadableError(
-        "This is not an image that we can read. Pictures may be PNG, JPEG, TIFF, WebP or BMP; "
-        "slides may be OME-TIFF or any format that OpenSlide reads."
+        "This is not an image that we can read. Pictures may be PNG, JPEG, HEIC, TIFF, WebP or "
+        "BMP; slides may be OME-TIFF, CZI or any format that OpenSlide reads."
     )
 
 
@@ -57,6 +62,8 @@ def _check_file(path: Path) -> None:
     if path.stat().st_size == 0:
         raise UnreadableError("The file is empty.")
     check_limit(path.stat().st_size, MAX_FILE_BYTES, "bytes in a file")
+    if cause := UNREAD_FORMATS.get(path.suffix.lower()):
+        raise UnreadableError(f"{cause}. {HOW_TO_EXPORT}")
 
 
 def _suits_tifffile(path: Path, vendor: str | None) -> bool:

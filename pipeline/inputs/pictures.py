@@ -13,9 +13,9 @@ from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.colour import bands, srgb_transform, to_rgb, white_level
 from urolens.pipeline.inputs.levels import Pyramid, array_level
 from urolens.pipeline.inputs.limits import MAX_PICTURE_PIXELS, check_limit
-from urolens.pipeline.inputs.scale import UM_PER_INCH, scale_from_resolution
+from urolens.pipeline.inputs.scale import UM_PER_INCH, pixel_size_from_resolution
 
-PICTURE_FORMATS = ("PNG", "JPEG", "WebP", "BMP")
+PICTURE_FORMATS = ("PNG", "JPEG", "HEIF", "WebP", "BMP")
 PNG_BIT_DEPTH_OFFSET = 24
 JPEG_DAMAGE = re.compile(
     r"premature end|bad \w+ code|instead of RST|\d{2,} extraneous .* 0xd", re.I
@@ -28,6 +28,10 @@ Image.MAX_IMAGE_PIXELS = MAX_PICTURE_PIXELS
 
 def open_picture(path: Path, file_format: str) -> Pyramid:
     """The picture upright, in 8-bit RGB on white."""
+    if file_format == "HEIF":
+        import pillow_heif  # Slow to import, and rarely needed.
+
+        pillow_heif.register_heif_opener()
     try:
         image = Image.open(path, formats=[file_format.upper()])
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
@@ -38,7 +42,7 @@ def open_picture(path: Path, file_format: str) -> Pyramid:
         check_limit(image.width * image.height, MAX_PICTURE_PIXELS, "pixels in a flat picture")
         _check_integrity(path, file_format)
         dpi = image.info.get("dpi", (0, 0))
-        um_per_px = scale_from_resolution(float(dpi[0]), float(dpi[1]), per_um=UM_PER_INCH)
+        pixel_um = pixel_size_from_resolution(float(dpi[0]), float(dpi[1]), per_um=UM_PER_INCH)
         icc_profile = image.info.get("icc_profile")
         if file_format == "PNG" and _bit_depth(path) == 16:
             # Pillow keeps the upper byte only, which leaves a 12-bit camera's picture black.
@@ -48,7 +52,7 @@ def open_picture(path: Path, file_format: str) -> Pyramid:
         else:
             ImageOps.exif_transpose(image, in_place=True)
             rgb = _image_to_rgb(image)
-    return Pyramid([array_level(rgb)], um_per_px, icc_profile, is_flat=True)
+    return Pyramid([array_level(rgb)], pixel_um, icc_profile, is_flat=True)
 
 
 def upright(rgb: Rgb, orientation: int) -> Rgb:

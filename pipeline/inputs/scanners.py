@@ -17,8 +17,9 @@ from PIL import ImageColor
 from urolens.pipeline.arrays import Rgb
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.colour import WHITE
+from urolens.pipeline.inputs.formats import HOW_TO_EXPORT
 from urolens.pipeline.inputs.levels import Level, Pyramid
-from urolens.pipeline.inputs.scale import plausible_scale
+from urolens.pipeline.inputs.scale import pixel_size
 
 BOUNDS = [f"openslide.bounds-{name}" for name in ("x", "y", "width", "height")]
 TRIAL_OPENING = (
@@ -26,7 +27,7 @@ TRIAL_OPENING = (
 )
 CANNOT_OPEN = (
     "This slide is damaged, cut short, lacks one of its files or is of a variant that OpenSlide "
-    "cannot read."
+    f"cannot read. If it opens elsewhere: {HOW_TO_EXPORT}"
 )
 
 
@@ -41,11 +42,11 @@ def open_scan(path: Path, resources: ExitStack) -> Pyramid:
     reader = _Reader(path)
     resources.callback(reader.close)
     slide, properties = reader.slide, reader.slide.properties
+    # The planes of a focus stack come as levels of one size. The first stands for them.
+    sizes_px, downsamples = slide.level_dimensions, slide.level_downsamples
     levels = [
-        Level(size_px, downsample, partial(reader.read, index, downsample))
-        for index, (size_px, downsample) in enumerate(
-            zip(slide.level_dimensions, slide.level_downsamples, strict=True)
-        )
+        Level(sizes_px[index], downsamples[index], partial(reader.read, index, downsamples[index]))
+        for index in map(sizes_px.index, dict.fromkeys(sizes_px))
     ]
     bounds = None
     if all(name in properties for name in BOUNDS):
@@ -53,7 +54,7 @@ def open_scan(path: Path, resources: ExitStack) -> Pyramid:
         bounds = x, y, width, height
     x_um, y_um = (float(properties.get(f"openslide.mpp-{axis}", 0)) for axis in "xy")
     icc_profile = lowlevel.read_icc_profile(slide._osr)
-    return Pyramid(levels, plausible_scale(x_um, y_um), icc_profile, bounds=bounds)
+    return Pyramid(levels, pixel_size(x_um, y_um), icc_profile, bounds=bounds)
 
 
 def _try_opening_apart(path: Path) -> None:

@@ -16,11 +16,11 @@ from urolens.pipeline.arrays import Mask, Rgb
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.colour import WHITE, colour_correction
 from urolens.pipeline.inputs.formats import decoding
-from urolens.pipeline.inputs.levels import Level, Pyramid, TileCache, completed
+from urolens.pipeline.inputs.levels import Level, Pyramid, TileCache, completed, stretched
 from urolens.pipeline.inputs.limits import MAX_PICTURE_PIXELS, MAX_SLIDE_PIXELS, check_limit
 from urolens.pipeline.inputs.opening import open_pyramid
 from urolens.pipeline.inputs.resampling import SLACK, sample, scaled_size
-from urolens.pipeline.inputs.scale import choose_scale
+from urolens.pipeline.inputs.scale import PixelSize, ScaleOrigin, choose_scale
 
 BLOCK_PX = 2048
 """The side, on its level, of the blocks in which a whole slide is read."""
@@ -28,16 +28,27 @@ DAMAGE_UM = 256
 """How closely `survey` narrows down what is unreadable."""
 
 
-def open_slide(path: Path, um_per_px: float | None = None) -> "Slide":
+def open_slide(
+    path: Path,
+    um_per_px: float | None = None,
+    *,
+    prefer_scale: ScaleOrigin | None = None,
+    scene: int | None = None,
+) -> "Slide":
     """Open a picture, a slide, or a folder or zip archive that holds one.
 
-    `um_per_px` applies to a flat picture always, and to a slide that has no scale of its own.
-    Raises UnreadableError, or NoScaleError where nobody gives a scale.
+    Raises UnreadableError, or NoScaleError where nobody gives a scale. Where `um_per_px`
+    contradicts a slide's own it raises ScaleConflictError, unless `prefer_scale` says which wins.
+    A file of several images raises SeveralScenesError, unless `scene` numbers one, from 1.
     """
     with ExitStack() as resources:
         cache = TileCache()
         resources.callback(cache.clear)
-        slide = Slide(open_pyramid(Path(path), cache, resources), um_per_px, cache)
+        pyramid = open_pyramid(Path(path), scene, cache, resources)
+        scale = choose_scale(
+            pyramid.pixel_um, um_per_px, is_flat=pyramid.is_flat, prefer=prefer_scale
+        )
+        slide = Slide(pyramid, *scale, cache)
         slide.resources = resources.pop_all()
         return slide
 
@@ -45,18 +56,30 @@ def open_slide(path: Path, um_per_px: float | None = None) -> "Slide":
 class Slide:
     """Tissue pixels in sRGB and their scale, and nothing else of the file. Safe across threads."""
 
-    def __init__(self, pyramid: Pyramid, um_per_px: float | None, cache: TileCache) -> None:
+    def __init__(
+        self, pyramid: Pyramid, pixel_um: PixelSize, scale_origin: ScaleOrigin, cache: TileCache
+    ) -> None:
+        self.um_per_px, self.scale_origin = min(pixel_um), scale_origin
+        self.file_pixel_um = pixel_um
+        """What other programs count in. Oblong pixels are made square at their shorter side."""
+        across, down = (side_um / self.um_per_px for side_um in pixel_um)
         x, y, width, height = pyramid.bounds or (0, 0, *pyramid.levels[0].size_px)
-        check_limit(width * height, MAX_SLIDE_PIXELS, "pixels in a slide")
-        self.size_px = width, height
+        self.size_px = round(width * across), round(height * down)
+        check_limit(math.prod(self.size_px), MAX_SLIDE_PIXELS, "pixels in a slide")
         self.is_flat = pyramid.is_flat
-        self.um_per_px, self.scale_origin = choose_scale(
-            pyramid.um_per_px, um_per_px, is_flat=pyramid.is_flat
-        )
         self.resources = ExitStack()
-        self._origin_xy = x, y
+        self._origin_xy = x * across, y * down
         self._levels = completed(pyramid.levels, cache)
+        if across != down:
+            self._levels = [stretched(level, (across, down)) for level in self._levels]
         self._correct_colour = colour_correction(pyramid.icc_profile)
+
+    def crop(self, left: int, top: int, right: int, bottom: int) -> None:
+        """From now on be only this box of level-0 pixels, with the origin in its corner."""
+        if not (0 <= left < right <= self.size_px[0] and 0 <= top < bottom <= self.size_px[1]):
+            raise UnreadableError("The crop does not lie within the image.")
+        self._origin_xy = self._origin_xy[0] + left, self._origin_xy[1] + top
+        self.size_px = right - left, bottom - top
 
     def read(
         self, level0_xy: tuple[float, float], size_px: tuple[int, int], um_per_px: float

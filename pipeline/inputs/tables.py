@@ -8,7 +8,7 @@ from pathlib import Path
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.labels import folded, pattern_named, squeezed
 from urolens.pipeline.inputs.limits import MAX_TABLE_BYTES, check_limit
-from urolens.pipeline.inputs.scale import plausible_scale
+from urolens.pipeline.inputs.scale import is_plausible, typed_um
 from urolens.pipeline.inputs.sheets import Sheet, possible_sheets
 
 HEADINGS = {
@@ -191,10 +191,8 @@ def _row(line: int, values: dict[str, str], classes: Sequence[str]) -> LabelRow:
 
 
 def _scale(text: str, line: int) -> float:
-    """A comma is always decimal here, as no pixel is a thousand micrometres wide."""
-    match = re.fullmatch(r"\+?(\d*[.,]?\d+(?:e[-+]?\d+)?)\s*(?:[uμ]m.*|mpp)?", folded(text))
-    number = float(match[1].replace(",", ".")) if match else 0.0
-    if plausible_scale(number, number) is None:
+    number = typed_um(text)
+    if not (number and is_plausible(number)):
         raise _bad(line, text, "is not a pixel size in µm, such as 0.5")
     return number
 

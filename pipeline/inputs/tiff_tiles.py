@@ -1,17 +1,21 @@
 """Decode the tiles or strips of a TIFF page, JPEG ones straight to a reduced size."""
 
 import math
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import simplejpeg
 from numpy.typing import NDArray
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TiffPageSeries
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TiffFrame, TiffPage
 
 from urolens.pipeline.arrays import Rgb
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.colour import WHITE, to_rgb, white_level
 from urolens.pipeline.inputs.levels import Level, TileCache, stitched
+from urolens.pipeline.inputs.limits import MAX_SLIDE_PIXELS, MAX_TILE_PIXELS, check_limit
+from urolens.pipeline.inputs.resampling import sample
 
 JPEG_REDUCTIONS = (1, 2, 4, 8)
 JPEG_BLOCK_PX = 16
@@ -19,15 +23,17 @@ WHITE_LEVEL_TILES = 16
 # Scanners leave this marker out of tiles that are coded as RGB, and libjpeg would assume YCbCr.
 ADOBE_RGB_MARKER = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
 
+Redraw = Callable[[tuple[int, int], tuple[int, int], float], Callable[[], Rgb] | None]
+"""From an empty tile's corner, size and downsample to what draws it, or None if it is glass."""
+
 
 class TiledImage:
     """One resolution of a TIFF: a single page, or one page for each of red, green and blue."""
 
-    def __init__(self, series: TiffPageSeries, cache: TileCache) -> None:
-        pages = [page for page in series.pages if page is not None]
-        if len(pages) < len(series):
-            raise UnreadableError("This OME-TIFF keeps part of its image in other files.")
-        self._page = page = series.keyframe
+    def __init__(self, pages: Sequence[TiffPage | TiffFrame], cache: TileCache) -> None:
+        page = pages[0].keyframe
+        assert page is not None
+        self._page = page
         self._cache = cache
         self.size_px = page.imagewidth, page.imagelength
         self.tile_px = page.tilewidth or page.imagewidth, page.tilelength or page.rowsperstrip
@@ -45,18 +51,33 @@ class TiledImage:
         )
         self._white = WHITE if page.dtype == np.uint8 else self._measure_white()
 
-    def level(self, downsample: float, reduction: int = 1) -> Level:
+    def level(self, downsample: float, reduction: int = 1, redraw: Redraw | None = None) -> Level:
         """This image as a level, `reduction` being one of `reductions`."""
+        tile_width, tile_height = (side // reduction for side in self.tile_px)
 
         def tile_at(column: int, row: int) -> Rgb:
             index = row * self._columns + column
-            # Keyed on place, because writers store a tile that repeats only once.
-            key = self._places[index].tobytes(), reduction
-            return self._cache.get(key, lambda: self._decode(index, reduction))
+            if self._places[index].all():
+                # Keyed on place, because writers store a tile that repeats only once.
+                key = self._places[index].tobytes(), reduction
+                return self._cache.get(key, lambda: self._decode(index, reduction))
+            corner = column * tile_width, row * tile_height
+            draw = redraw and redraw(corner, (tile_width, tile_height), downsample * reduction)
+            if draw:
+                return self._cache.get(("redrawn", downsample, reduction, index), draw)
+            return np.broadcast_to(np.uint8(WHITE), (tile_height, tile_width, 3))
 
         width, height = (math.ceil(side / reduction) for side in self.size_px)
-        tile_px = self.tile_px[0] // reduction, self.tile_px[1] // reduction
-        return Level((width, height), downsample * reduction, stitched(tile_px, tile_at))
+        read = stitched((tile_width, tile_height), tile_at)
+        return Level((width, height), downsample * reduction, read)
+
+    def stores_any(self, left: float, top: float, right: float, bottom: float) -> bool:
+        """Whether any tile in a box of this image's pixels is in the file."""
+        width, height = self.tile_px
+        places = self._places.reshape(-1, self._columns, *self._places.shape[1:])
+        rows = slice(int(top / height), math.ceil(bottom / height))
+        columns = slice(int(left / width), math.ceil(right / width))
+        return bool(places[rows, columns].all(axis=(2, 3)).any())
 
     @property
     def reductions(self) -> tuple[int, ...]:
@@ -64,9 +85,6 @@ class TiledImage:
         return JPEG_REDUCTIONS if self._is_plain_jpeg and divides else (1,)
 
     def _decode(self, index: int, reduction: int) -> Rgb:
-        if not self._places[index].all():
-            width, height = (side // reduction for side in self.tile_px)
-            return np.broadcast_to(np.uint8(WHITE), (height, width, 3))
         if self._is_plain_jpeg:
             return self._decode_jpeg(self._read(*self._places[index, 0]), reduction)
         samples = self._samples(index)
@@ -106,3 +124,49 @@ class TiledImage:
         stored = np.flatnonzero(self._places.all(axis=(1, 2)))
         spread = stored[:: max(1, len(stored) // WHITE_LEVEL_TILES)]
         return max(white_level(self._samples(int(index))[..., :3]) for index in spread)
+
+
+def tiled_levels(stored: list[list[TiffPage | TiffFrame]], cache: TileCache) -> list[Level]:
+    """The stored levels, and between them those that JPEG decodes to at no cost."""
+    for page in (pages[0].keyframe for pages in stored):
+        assert page is not None
+        check_limit(page.imagewidth * page.imagelength, MAX_SLIDE_PIXELS, "pixels in a slide")
+        tile_pixels = math.prod(page.chunks) // page.shaped[-1]
+        check_limit(tile_pixels, MAX_TILE_PIXELS, "pixels in one tile or strip")
+    images = [TiledImage(pages, cache) for pages in stored]
+    downsamples = [_downsample(images[0].size_px, image.size_px) for image in images]
+    levels: list[Level] = []
+    for count, (image, downsample, following) in enumerate(
+        zip(images, downsamples, [*downsamples[1:], math.inf], strict=True)
+    ):
+        finer = list(zip(images[:count], downsamples, strict=False))
+        redraw = partial(_redraw, levels[-1], finer) if levels else None
+        levels += [
+            image.level(downsample, reduction, redraw)
+            for reduction in image.reductions
+            if reduction == 1 or 1.5 * downsample * reduction < following
+        ]
+    return levels
+
+
+def _redraw(
+    finer: Level,
+    finer_images: list[tuple[TiledImage, float]],
+    corner_xy: tuple[int, int],
+    size_px: tuple[int, int],
+    downsample: float,
+) -> Callable[[], Rgb] | None:
+    """Aperio's encoder leaves tiles of coarser levels empty where the finer ones hold tissue."""
+    box = np.array([*corner_xy, *np.add(corner_xy, size_px)]) * downsample
+    if not any(image.stores_any(*box / its_downsample) for image, its_downsample in finer_images):
+        return None
+    x, y = box[:2] / finer.downsample
+    return partial(
+        sample, finer.read, finer.size_px, (x, y), size_px, downsample / finer.downsample
+    )
+
+
+def _downsample(full_px: tuple[int, int], level_px: tuple[int, int]) -> float:
+    """A whole factor where the level's size was only rounded, or its far edge would drift."""
+    ratio = max(full_px) / max(level_px)
+    return round(ratio) if abs(max(full_px) / round(ratio) - max(level_px)) < 1 else ratio

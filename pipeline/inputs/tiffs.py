@@ -1,24 +1,40 @@
 """TIFF through tifffile: flat, tiled, OME and Aperio's JPEG slides."""
 
 import math
+import re
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
-from tifffile import COMPRESSION, PHOTOMETRIC, RESUNIT, TiffFile, TiffPage, TiffPageSeries
+from tifffile import (
+    COMPRESSION,
+    PHOTOMETRIC,
+    RESUNIT,
+    TIFF,
+    TiffFile,
+    TiffFrame,
+    TiffPage,
+    TiffPageSeries,
+)
 
 from urolens.pipeline.errors import RefusedError, UnreadableError
-from urolens.pipeline.inputs.levels import Level, Pyramid, TileCache, array_level
+from urolens.pipeline.inputs.formats import HOW_TO_EXPORT
+from urolens.pipeline.inputs.levels import Pyramid, TileCache, array_level, choose_scene
 from urolens.pipeline.inputs.limits import (
     MAX_PICTURE_PIXELS,
-    MAX_SLIDE_PIXELS,
-    MAX_TILE_PIXELS,
-    check_limit,
 )
 from urolens.pipeline.inputs.pictures import open_picture, upright
-from urolens.pipeline.inputs.scale import UM_PER_INCH, plausible_scale, scale_from_resolution
-from urolens.pipeline.inputs.tiff_tiles import TiledImage
+from urolens.pipeline.inputs.scale import (
+    SAME_SCALE,
+    UM_PER_INCH,
+    PixelSize,
+    pixel_size,
+    pixel_size_from_resolution,
+    typed_um,
+    um_per_unit,
+)
+from urolens.pipeline.inputs.tiff_tiles import TiledImage, tiled_levels
 
 UM_PER_TAG_UNIT = {
     RESUNIT.INCH: UM_PER_INCH,
@@ -26,41 +42,53 @@ UM_PER_TAG_UNIT = {
     RESUNIT.MILLIMETER: 1e3,
     RESUNIT.MICROMETER: 1,
 }
-UM_PER_NAMED_UNIT = {
-    **dict.fromkeys(("µm", "um", "micron", "microns", "\\u00B5m"), 1.0),
-    "nm": 1e-3,
-    "mm": 1e3,
-    "cm": 1e4,
-    "m": 1e6,
-}
+NOT_TISSUE = re.compile(r"label|macro|overview|thumbnail|preview|navigat|barcode|mask", re.I)
+OVERVIEW_UM_PER_PX = 2.0
+"""Beside a finer image, one that is coarser than this only shows where that one lies."""
+APERIO_MPP = re.compile(r"\|\s*MPP\s*=\s*(\d*[.,]?\d+)")
 
 
-def open_tiff(path: Path, cache: TileCache, resources: ExitStack) -> Pyramid:
-    """The largest image in the file, so never its label or macro image."""
+def open_tiff(path: Path, scene: int | None, cache: TileCache, resources: ExitStack) -> Pyramid:
+    """One image of tissue in the file, so never its label or macro image."""
     # The name would reach tifffile's log; OME metadata may name other files, which stay shut.
     file = resources.enter_context(path.open("rb"))
     tiff = resources.enter_context(TiffFile(file, name="slide.tif", _multifile=False))
     tiff.filehandle.set_lock(True)
-    series = max(tiff.series, key=lambda one: one.keyframe.imagewidth * one.keyframe.imagelength)
+    if tiff.is_svs and tiff.pages.first.is_tiled:
+        return _open_aperio(tiff, cache)
+    scenes = _scenes(tiff)
+    series = choose_scene(scenes, scene, main=max(scenes, key=_pixel_count))
     page = series.keyframe
     _check_is_one_image(series)
-    um_per_px = _scale(tiff, page)
+    pixel_um = _pixel_size(tiff, series)
     if not _is_rgb_or_grey(page):
-        return replace(open_picture(path, "TIFF"), um_per_px=um_per_px)
+        if page.index != 0:
+            raise UnreadableError(f"This image is not stored as RGB. {HOW_TO_EXPORT}")
+        return replace(open_picture(path, "TIFF"), pixel_um=pixel_um)
 
-    pixels = page.imagewidth * page.imagelength
-    check_limit(pixels, MAX_SLIDE_PIXELS, "pixels in a slide")
     is_flat = not page.is_tiled and not tiff.is_svs
-    if is_flat and pixels <= MAX_PICTURE_PIXELS:
-        level = TiledImage(series, cache).level(1)
-        rgb = upright(level.read(0, 0, *level.size_px), page.tags.valueof("Orientation", 1))
+    if is_flat and _pixel_count(series) <= MAX_PICTURE_PIXELS:
+        level = TiledImage(_pages(series), cache).level(1)
+        orientation = page.tags.valueof("Orientation", 1)
+        rgb = upright(level.read(0, 0, *level.size_px), orientation)
         cache.clear()
-        return Pyramid([array_level(rgb)], um_per_px, page.iccprofile, is_flat=True)
-    for one in series.levels:
-        tile_pixels = math.prod(one.keyframe.chunks) // one.keyframe.shaped[-1]
-        check_limit(tile_pixels, MAX_TILE_PIXELS, "pixels in one tile or strip")
-    images = [TiledImage(one, cache) for one in series.levels]
-    return Pyramid(_levels(images), um_per_px, page.iccprofile, is_flat=is_flat)
+        if pixel_um and rgb.shape[1::-1] != level.size_px:
+            pixel_um = pixel_um[::-1]
+        return Pyramid([array_level(rgb)], pixel_um, page.iccprofile, is_flat=True)
+    levels = tiled_levels([_pages(one) for one in series.levels], cache)
+    return Pyramid(levels, pixel_um, page.iccprofile, is_flat=is_flat)
+
+
+def check_compression(path: Path) -> None:
+    """Name a compression that nothing here decodes, which would otherwise pass for damage."""
+    with path.open("rb") as file, TiffFile(file, name="slide.tif") as tiff:
+        compression = tiff.pages.first.compression
+    # Only OpenSlide knows how Hamamatsu lays its tiles out.
+    if compression == COMPRESSION.JPEGXR_NDPI:
+        raise UnreadableError(f"This NDPI slide holds JPEG XR, which is not read. {HOW_TO_EXPORT}")
+    if compression not in TIFF.DECOMPRESSORS:
+        name = getattr(compression, "name", compression)
+        raise UnreadableError(f"This TIFF's compression ({name}) is not read. {HOW_TO_EXPORT}")
 
 
 def is_jpeg_coded(path: Path) -> bool:
@@ -69,23 +97,60 @@ def is_jpeg_coded(path: Path) -> bool:
         return tiff.pages.first.compression == COMPRESSION.JPEG
 
 
-def _levels(images: list[TiledImage]) -> list[Level]:
-    """The stored levels, and between them those that JPEG decodes to at no cost."""
-    downsamples = [_downsample(images[0].size_px, image.size_px) for image in images]
-    return [
-        image.level(downsample, reduction)
-        for image, downsample, following in zip(
-            images, downsamples, [*downsamples[1:], math.inf], strict=True
-        )
-        for reduction in image.reductions
-        if reduction == 1 or 1.5 * downsample * reduction < following
-    ]
+def _open_aperio(tiff: TiffFile, cache: TileCache) -> Pyramid:
+    """As OpenSlide has it: the tiled pages are the levels, and of a focus stack the first plane."""
+    by_width: dict[int, TiffPage] = {}
+    for page in tiff.pages:
+        if isinstance(page, TiffPage) and page.is_tiled:
+            by_width.setdefault(page.imagewidth, page)
+    first = tiff.pages.first
+    levels = tiled_levels([[by_width[width]] for width in sorted(by_width, reverse=True)], cache)
+    return Pyramid(levels, _aperio_pixel_size(first), first.iccprofile)
 
 
-def _downsample(full_px: tuple[int, int], level_px: tuple[int, int]) -> float:
-    """A whole factor where the level's size was only rounded, or its far edge would drift."""
-    ratio = max(full_px) / max(level_px)
-    return round(ratio) if abs(max(full_px) / round(ratio) - max(level_px)) < 1 else ratio
+def _aperio_pixel_size(page: TiffPage) -> PixelSize | None:
+    mpp = APERIO_MPP.search(page.description)
+    side_um = (mpp and typed_um(mpp[1])) or 0
+    return pixel_size(side_um, side_um)
+
+
+def _scenes(tiff: TiffFile) -> list[TiffPageSeries]:
+    """The images of tissue: not a label, an overview, or a smaller copy of another."""
+    named = [one for one in tiff.series if not NOT_TISSUE.search(one.name)] or tiff.series
+    scales = {id(one): min(_pixel_size(tiff, one) or [math.inf]) for one in named}
+    finest_um = min(scales.values())
+    fine = [one for one in named if scales[id(one)] <= max(OVERVIEW_UM_PER_PX, 1.5 * finest_um)]
+    if not tiff.is_ome:
+        # Nothing names a plain TIFF's other images, so only those that match the largest count.
+        largest = max(fine, key=_pixel_count)
+        fine = [one for one in fine if one is largest or _is_sibling(one, largest, scales)]
+    return [one for one in fine if not any(_is_copy(one, other, scales) for other in fine)]
+
+
+def _is_sibling(one: TiffPageSeries, other: TiffPageSeries, scales: dict[int, float]) -> bool:
+    is_alike = one.keyframe.is_tiled == other.keyframe.is_tiled and not one.keyframe.is_reduced
+    return is_alike and scales[id(one)] == scales[id(other)] < math.inf
+
+
+def _is_copy(one: TiffPageSeries, other: TiffPageSeries, scales: dict[int, float]) -> bool:
+    """Some converters write each level as an image of its own."""
+    small, large = one.keyframe, other.keyframe
+    factor = large.imagewidth / small.imagewidth
+    is_similar = factor > 1.4 and abs(large.imagelength / factor - small.imagelength) < 2
+    return is_similar and (
+        math.isclose(scales[id(one)], factor * scales[id(other)], rel_tol=SAME_SCALE)
+    )
+
+
+def _pixel_count(series: TiffPageSeries) -> int:
+    return series.keyframe.imagewidth * series.keyframe.imagelength
+
+
+def _pages(series: TiffPageSeries) -> list[TiffPage | TiffFrame]:
+    pages = [page for page in series.pages if page is not None]
+    if len(pages) < len(series):
+        raise UnreadableError("This OME-TIFF keeps part of its image in other files.")
+    return pages
 
 
 def _is_rgb_or_grey(page: TiffPage) -> bool:
@@ -108,25 +173,28 @@ def _check_is_one_image(series: TiffPageSeries) -> None:
         raise UnreadableError(f"This TIFF is a stack of {planes} images. Save one by itself.")
 
 
-def _scale(tiff: TiffFile, page: TiffPage) -> float | None:
+def _pixel_size(tiff: TiffFile, series: TiffPageSeries) -> PixelSize | None:
+    page = series.keyframe
     if tiff.is_svs:
-        fields = dict(field.partition(" = ")[::2] for field in page.description.split("|"))
-        side_um = float(fields.get("MPP", "0").replace(",", "."))
-        return plausible_scale(side_um, side_um)
-    if tiff.ome_metadata and (um_per_px := _ome_scale(tiff.ome_metadata, page)):
-        return um_per_px
-    imagej_unit = (tiff.imagej_metadata or {}).get("unit", "")
-    per_um = UM_PER_NAMED_UNIT.get(imagej_unit) or UM_PER_TAG_UNIT.get(RESUNIT(page.resolutionunit))
-    return scale_from_resolution(*page.resolution, per_um=per_um) if per_um else None
+        return _aperio_pixel_size(page)
+    if tiff.ome_metadata and (size := _ome_pixel_size(tiff, series)):
+        return size
+    per_um = um_per_unit(str((tiff.imagej_metadata or {}).get("unit", "")))
+    per_um = per_um or UM_PER_TAG_UNIT.get(RESUNIT(page.resolutionunit))
+    return pixel_size_from_resolution(*page.resolution, per_um=per_um) if per_um else None
 
 
-def _ome_scale(xml: str, page: TiffPage) -> float | None:
-    for pixels in ElementTree.fromstring(xml).iterfind(".//{*}Pixels"):
-        if pixels.get("SizeX") == str(page.imagewidth):
-            x_um, y_um = (
-                float(pixels.get(f"PhysicalSize{axis}", 0))
-                * UM_PER_NAMED_UNIT.get(pixels.get(f"PhysicalSize{axis}Unit", "µm"), 0)
-                for axis in "XY"
-            )
-            return plausible_scale(x_um, y_um or x_um)
+def _ome_pixel_size(tiff: TiffFile, series: TiffPageSeries) -> PixelSize | None:
+    """Images and series come in one order, but an image with no pixels here has no series."""
+    width = series.keyframe.imagewidth
+    alike = [id(one) for one in tiff.series if one.keyframe.imagewidth == width]
+    document = ElementTree.fromstring(tiff.ome_metadata or "")
+    described = [one for one in document.iterfind(".//{*}Pixels") if one.get("SizeX") == str(width)]
+    for pixels in described[alike.index(id(series)) :]:
+        x_um, y_um = (
+            float(pixels.get(f"PhysicalSize{axis}", 0))
+            * (um_per_unit(pixels.get(f"PhysicalSize{axis}Unit", "µm")) or 0)
+            for axis in "XY"
+        )
+        return pixel_size(x_um, y_um or x_um)
     return None
