@@ -1,0 +1,111 @@
+"""Fit a model's head to a lab's labels, test that on cases left out, and choose what to label."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
+
+from urolens.pipeline.arrays import Floats, Ints, Mask
+from urolens.pipeline.grader import Features, Grader
+from urolens.pipeline.opinion import give_opinion
+from urolens.pipeline.summary import Summary
+
+FOLDS = 5
+MAX_FIELDS_A_LABEL = 4
+"""So that a large patch does not outweigh many small ones."""
+MAX_POOL = 2000
+"""Dealing compares every pair of fields."""
+LEAST_DOUBT = 0.05
+"""On a new lab's tissue a model is also wrong where it is sure."""
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A patch, or one field of a slide, with what a clinician said of it."""
+
+    fields: Sequence[Features]
+    tissue_mm2: Floats
+    allowed: Mask
+    """(classes,) those that the label allows: `carcinoma` allows every pattern."""
+    group: str
+    """Its case or patient, which never lies on both sides of a split."""
+    allowed_blind: Mask | None = None
+    """The same of the label that was given before the model's opinion was shown, if one was, and
+    if the model had no part in choosing the tissue."""
+
+
+def fit_head(grader: Grader[Any], labelled: Sequence[Labelled]) -> dict[str, NDArray[Any]]:
+    """A head for these labels, held near the grader's own."""
+    rows = [(field, one) for one in labelled for field in _fields_meant(grader, one)]
+    groups = np.unique([one.group for _, one in rows], return_inverse=True)[1]
+    allowed = np.array([one.allowed for _, one in rows])
+    return grader.refit([field for field, _ in rows], allowed, groups)
+
+
+def opinions_on(grader: Grader[Any], labelled: Sequence[Labelled]) -> list[Summary]:
+    return [
+        give_opinion(grader.organ, grader, grader.classify(one.fields), one.tissue_mm2)
+        for one in labelled
+    ]
+
+
+def cross_validate(grader: Grader[Any], labelled: Sequence[Labelled]) -> list[Summary]:
+    """The opinion on each, under a head that saw no label of its group. It needs two groups."""
+    folds = assign_folds([one.group for one in labelled])
+    opinions: dict[int, Summary] = {}
+    for fold in np.unique(folds):
+        seen, unseen = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold).tolist()
+        adapted = grader.with_head(fit_head(grader, [labelled[row] for row in seen]))
+        opinions |= zip(unseen, opinions_on(adapted, [labelled[r] for r in unseen]), strict=True)
+    return [opinions[row] for row in range(len(labelled))]
+
+
+def assign_folds(groups: Sequence[str]) -> Ints:
+    """The fold of each row. The largest group goes first, each to the fold that is smallest."""
+    sizes, fold_of = np.zeros(FOLDS, int), {}
+    for group, size in Counter(groups).most_common():
+        fold_of[group] = int(sizes.argmin())
+        sizes[fold_of[group]] += size
+    return np.array([fold_of[group] for group in groups])
+
+
+def deal(
+    embeddings: Floats,
+    probabilities: Floats,
+    labelled_embeddings: Floats,
+    count: int,
+    random: np.random.Generator,
+) -> Ints:
+    """The rows that would teach most, best first: doubtful, and unlike one another.
+
+    Each is the field that brings most doubtful tissue nearer to a label: greedy k-medoids, weighted
+    by doubt. The most doubtful fields alone would be near copies, and the most unlike, artefacts.
+    """
+    pool = random.permutation(len(embeddings))[:MAX_POOL]
+    if not len(pool):
+        return pool
+    doubt = LEAST_DOUBT + 1 - np.square(probabilities[pool]).sum(axis=1)
+    distances = cdist(embeddings[pool], embeddings[pool], "sqeuclidean").astype(np.float32)
+    to_label = np.full(len(pool), distances.max())
+    if len(labelled_embeddings):
+        to_label = cdist(embeddings[pool], labelled_embeddings, "sqeuclidean").min(axis=1)
+    dealt: list[int] = []
+    for _ in range(min(count, len(pool))):
+        gains = np.maximum(to_label - distances, 0) @ doubt
+        gains[dealt] = -1
+        dealt.append(int(gains.argmax()))
+        to_label = np.minimum(to_label, distances[dealt[-1]])
+    return pool[dealt]
+
+
+def _fields_meant(grader: Grader[Any], one: Labelled) -> Sequence[Features]:
+    """A benign patch is benign all over. Of any other, half may well be stroma."""
+    fields = one.fields
+    if len(fields) > 1 and not one.allowed[0]:
+        benign = np.array([reading.probabilities[0] for reading in grader.classify(fields)])
+        fields = [fields[row] for row in np.flatnonzero(benign <= np.median(benign))]
+    return fields[:: -(-len(fields) // MAX_FIELDS_A_LABEL)]
