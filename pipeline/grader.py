@@ -3,15 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from urolens.pipeline.arrays import Floats, Rgb
+from urolens.pipeline.arrays import Floats, Ints, Mask, Rgb
 from urolens.pipeline.evidence import Evidence
 from urolens.pipeline.fields import State
-from urolens.pipeline.models import Model
+from urolens.pipeline.models import Head, Model
 from urolens.pipeline.organs import Organ
 
 StainProfile = TypeVar("StainProfile")
@@ -77,6 +77,21 @@ class Grader(ABC, Generic[StainProfile]):
     @abstractmethod
     def explain(self, rgb: Rgb, profile: StainProfile) -> Evidence:
         """Measure what a clinician can check by eye in one patch or field, up to 1.5 mm across."""
+
+    def embed(self, features: Sequence[Features]) -> Floats:
+        """(n, dimensions) rows of length 1, near one another where the tissue is alike."""
+        raise NotImplementedError
+
+    def refit(self, features: Sequence[Features], labels: Mask, groups: Ints) -> Head:
+        """A head for a lab's fields, held near this one.
+
+        `labels` is (n, classes): those that each label allows, as "carcinoma" allows three.
+        """
+        raise NotImplementedError
+
+    def with_head(self, head: Head) -> Self:
+        """The same encoders under another head, in memory."""
+        return type(self)(self.model.replace(head=head))
 
     def read(self, fields: Rgb, profile: StainProfile) -> list[Reading]:
         return self.classify(self.encode(fields, profile))

@@ -2,9 +2,10 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,8 @@ CARD_FILE = "card.json"
 EVALUATION_FILE = "evaluation.json"
 
 Digest = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
+Head: TypeAlias = dict[str, NDArray[Any]]
+"""Weights, calibration and the limit of familiar tissue."""
 Parsed = TypeVar("Parsed", bound=BaseModel)
 
 
@@ -94,7 +97,7 @@ class Model:
         return self._parse(Evaluation, EVALUATION_FILE)
 
     @cached_property
-    def head(self) -> dict[str, NDArray[Any]]:
+    def head(self) -> Head:
         if digest(content := self._read(HEAD_FILE)) != self.manifest.head:
             raise ModelError.of_file(HEAD_FILE, "damaged or cut short")
         return dict(np.load(io.BytesIO(content)))
@@ -115,6 +118,14 @@ class Model:
     @property
     def title(self) -> str:
         return f"{self.card.name} {self.card.version} ({self.fingerprint})"
+
+    def replace(self, *, head: Head, encoders: Mapping[str, Encoder] | None = None) -> Self:
+        """A trial in memory. It keeps this model's name until `write_model` gives it its own."""
+        changed = copy(self)
+        changed.head, changed.encoders = head, dict(encoders or self.encoders)
+        keys = {role: encoder.key for role, encoder in changed.encoders.items()}
+        changed.manifest = self.manifest.model_copy(update={"encoders": keys})
+        return changed
 
     def settings(self, kind: type[Parsed]) -> Parsed:
         try:
