@@ -9,6 +9,7 @@ from urolens.pages.evaluation.lab import show_check
 from urolens.pages.intake.drop_zone import drop_zone
 from urolens.pages.intake.order import choose_model, choose_organ, kept_scale
 from urolens.pages.widgets.text import heading, small
+from urolens.pipeline.inputs.labels import labels_for
 
 if "case" in st.query_params:
     show_check(workspace.current().store.get(Case, st.query_params["case"]))
@@ -28,7 +29,7 @@ else:
             fallback_scale=kept_scale(),
             labelled=True,
         )
-        folders = ", ".join(f"`{key}`" for key in organ.classes)
+        folders = ", ".join(f"`{key}`" for key in labels_for(organ.classes))
         st.markdown(
             f"**Labels** come from sub-folders named {folders}, or from a table (CSV or xlsx) "
             "with the columns `file` and `label`.\n\nAdd `group`, the patient or slide, for "

@@ -68,7 +68,9 @@ def confusion_matrix(labels: Ints, guesses: Ints, class_count: int) -> Ints:
 
 
 def quadratic_kappa(labels: Ints, guesses: Ints, class_count: int) -> float | None:
-    """Cohen's κ with quadratic weights; None where chance alone would agree fully."""
+    """Cohen's κ with quadratic weights; None for labels of one class, where it means nothing."""
+    if len(np.unique(labels)) < 2:
+        return None
     observed = confusion_matrix(labels, guesses, class_count)
     by_chance = np.outer(observed.sum(axis=1), observed.sum(axis=0)) / len(labels)
     weights = np.subtract.outer(np.arange(class_count), np.arange(class_count)) ** 2

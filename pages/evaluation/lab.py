@@ -9,6 +9,7 @@ import streamlit as st
 
 from urolens import workspace
 from urolens.cases.records import Case, Item
+from urolens.figures.scores import class_name
 from urolens.pages.evaluation.results import show_scores, show_table
 from urolens.pages.evidence.heat_map import cam_layer_html
 from urolens.pages.exports.downloads import deck_download
@@ -17,6 +18,7 @@ from urolens.pages.widgets.controls import CASE_PAGE, case_query, choose_page
 from urolens.pages.widgets.pictures import picture_html
 from urolens.pages.widgets.summary import status_html, swatch_html
 from urolens.pages.widgets.text import counted, errors_as_messages, heading, literal, small, table
+from urolens.pipeline.inputs.labels import labels_for
 from urolens.pipeline.summary import Summary, percent
 from urolens.validation import Outcome, tally
 
@@ -62,10 +64,11 @@ def show_check(case: Case) -> None:
             "labels that you gave before the model’s opinion was shown."
         )
     for scores in evaluation.scores:
-        show_scores(scores, "lab")
+        show_scores(scores, f"lab-{len(scores.classes)}")
     statuses, causes = st.columns(2, gap="large")
     with statuses:
-        show_table(evaluation.tables[0], "lab-statuses")
+        for number, result in enumerate(evaluation.tables):
+            show_table(result, f"lab-table-{number}")
     with causes:
         _show_causes([outcome.summary for _, outcome in outcomes])
     outcomes.sort(key=lambda pair: -max(pair[1].summary.probabilities.values(), default=0))
@@ -80,9 +83,10 @@ def _show_left_out(items: Sequence[Item]) -> None:
 
 
 def _why_left_out(item: Item) -> str:
-    if item.blind_opinion not in item.organ.classes:
+    labels = labels_for(item.organ.classes)
+    if item.blind_opinion not in labels:
         folder = PurePosixPath(item.original_name).parent.name
-        names = ", ".join(item.organ.classes)
+        names = ", ".join(labels)
         return f"No label: the folder “{folder}” is not one of {names}" if folder else "No label"
     if item.is_slide:
         return "A slide, which has no single pattern"
@@ -92,7 +96,7 @@ def _why_left_out(item: Item) -> str:
 
 
 def _is_scored(item: Item) -> bool:
-    is_labelled = item.blind_opinion in item.organ.classes
+    is_labelled = item.blind_opinion in labels_for(item.organ.classes)
     return is_labelled and not (item.is_slide or item.needs_scale or item.held_back)
 
 
@@ -134,9 +138,10 @@ def _show_error(item: Item) -> None:
     st.page_link(
         CASE_PAGE, label=literal(item.title), query_params=case_query(item.case_id, item.id)
     )
-    label, called = item.organ.pattern(item.blind_opinion), item.organ.pattern(summary.pattern)
+    label, called = item.blind_opinion, item.organ.pattern(summary.pattern)
+    swatch = swatch_html(item.organ.pattern(label).colour) if label in item.organ.classes else ""
     st.html(
-        f'<dl class="ul-facts"><dt>You</dt><dd>{swatch_html(label.colour)}{escape(label.name)}</dd>'
+        f'<dl class="ul-facts"><dt>You</dt><dd>{swatch}{escape(class_name(label))}</dd>'
         f"<dt>Model</dt><dd>{swatch_html(called.colour)}{escape(called.name)}</dd><dt></dt>"
         f"<dd>{escape(percent(summary.probabilities[called.key]))} "
         f"{status_html(summary.status)}</dd></dl>"

@@ -10,7 +10,7 @@ from pathlib import Path
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.discovery import find_inputs
 from urolens.pipeline.inputs.examples import Example
-from urolens.pipeline.inputs.labels import folded, pattern_named
+from urolens.pipeline.inputs.labels import CARCINOMA, folded, pattern_named
 from urolens.pipeline.inputs.limits import MAX_TABLE_BYTES, check_limit
 from urolens.pipeline.inputs.regions import regions_beside
 from urolens.pipeline.inputs.tables import LabelRow, read_label_table
@@ -49,9 +49,9 @@ def find_in_folders(
     top: Path, classes: Sequence[str], um_per_px: float | None = None
 ) -> list[Example]:
     """Every input under a folder, with the label of its class folder if it has one."""
+    label_in = cache(lambda folder: _folder_label(folder, top, classes))
     return [
-        Example(file, um_per_px, _folder_label(file, top, classes), str(file))
-        for file in find_inputs([top])
+        Example(file, um_per_px, label_in(file.parent), str(file)) for file in find_inputs([top])
     ]
 
 
@@ -89,18 +89,28 @@ def _only_match(row: LabelRow, index: dict[str, set[Path]]) -> Path:
     return next(iter(matches))
 
 
-def _folder_label(file: Path, top: Path, classes: Sequence[str]) -> str | None:
-    """The pattern after which the nearest folder, up to `top`, is named."""
-    for folder in file.parents:
-        if not folder.is_relative_to(top):
-            break
-        label = pattern_named(folder.name, classes)
-        if label and (not folder.name.isdigit() or _all_patterns(folder.parent, classes)):
-            return label
-    return None
+def _folder_label(folder: Path, top: Path, classes: Sequence[str]) -> str | None:
+    """The pattern after which the nearest folder, up to `top`, is named, or else CARCINOMA."""
+    labels = [
+        _label_of(one, classes) for one in (folder, *folder.parents) if one.is_relative_to(top)
+    ]
+    nearest, *outer = [label for label in labels if label] or [None]
+    if nearest == CARCINOMA:
+        return next((one for one in outer if one in classes[1:]), CARCINOMA)
+    return nearest
 
 
-def _all_patterns(folder: Path, classes: Sequence[str]) -> bool:
-    """Folders 3, 4 and 5 are patterns by themselves, but patients among 1, 2 and 6."""
+def _label_of(folder: Path, classes: Sequence[str]) -> str | None:
+    label = pattern_named(folder.name, classes)
+    # Folders 3, 4 and 5 are patterns by themselves, but patients among 1, 2 and 6.
+    if label and folder.name.isdigit() and None in _labels_in(folder.parent, classes):
+        return None
+    # "Prostate cancer" is the name of a study if it holds a benign folder.
+    if label == CARCINOMA and classes[0] in _labels_in(folder, classes):
+        return None
+    return label
+
+
+def _labels_in(folder: Path, classes: Sequence[str]) -> set[str | None]:
     names = next(os.walk(folder))[1]
-    return all(pattern_named(name, classes) for name in names if not name.startswith("."))
+    return {pattern_named(name, classes) for name in names if not name.startswith(".")}

@@ -12,7 +12,7 @@ class Example:
     um_per_px: float | None = None
     """None leaves the scale to the file."""
     label: str | None = None
-    """A pattern key."""
+    """A pattern key, or `labels.CARCINOMA`."""
     group: str = ""
     """The patient or slide. One group never lies on both sides of a split."""
     source: str = ""

@@ -18,7 +18,7 @@ import numpy as np
 from urolens.pipeline.arrays import Floats, Ints
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.formats import decoding
-from urolens.pipeline.inputs.labels import NO_TUMOUR, pattern_named, squeezed
+from urolens.pipeline.inputs.labels import CARCINOMA, NO_TUMOUR, SPELLINGS, pattern_named, squeezed
 from urolens.pipeline.inputs.limits import MAX_TABLE_BYTES, check_limit
 
 REGION_SUFFIXES = (".geojson", ".geojson.gz", ".json", ".json.gz")
@@ -26,7 +26,7 @@ GZIP_SIGNATURE = b"\x1f\x8b"
 EXCLUDING_CLASSES = ("ignore", "exclude", "excluded")
 INTENSITY_CLASSES = ("negative", "positive", "1+", "2+", "3+")
 """QuPath derives these from a class to say how strongly it stains."""
-ANY_TUMOUR = re.compile(r"(tumou?r|cancer|carcinoma|malignant)\d*")
+ANY_TUMOUR = re.compile(rf"({SPELLINGS[CARCINOMA]})\d*")
 MERE_NAME = re.compile(r"(annotation|region|roi|area|focus|core)?\d*")
 SUBPIXEL_BITS = 4
 MAX_COORDINATE_PX = 10**7
@@ -73,8 +73,7 @@ class Region:
         named = {
             key: word
             for word in self._words
-            if not (word.isdigit() or ANY_TUMOUR.fullmatch(squeezed(word)))
-            and (key := pattern_named(word, classes))
+            if not word.isdigit() and (key := pattern_named(word, classes)) and key != CARCINOMA
         }
         if len(named) > 1:
             both = "” and “".join(named.values())
@@ -87,7 +86,7 @@ class Region:
             return pattern
         if self.is_tumour:
             has_tumour = slide_label and not re.fullmatch(NO_TUMOUR, squeezed(slide_label))
-            return slide_label if has_tumour else pattern_named("tumour", classes)
+            return slide_label if has_tumour else pattern_named(CARCINOMA, classes)
         return slide_label if self.is_unclassified else None
 
     @property

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from urolens.pipeline.errors import UnreadableError
-from urolens.pipeline.inputs.labels import folded, pattern_named, squeezed
+from urolens.pipeline.inputs.labels import CARCINOMA, folded, labels_for, pattern_named, squeezed
 from urolens.pipeline.inputs.limits import MAX_TABLE_BYTES, check_limit
 from urolens.pipeline.inputs.scale import is_plausible, typed_um
 from urolens.pipeline.inputs.sheets import Sheet, possible_sheets
@@ -72,9 +72,8 @@ def read_label_table(content: bytes, classes: Sequence[str]) -> list[LabelRow]:
         cells = cells + [""] * len(header)
         values = {name: cells[index] for name, index in columns.items()}
         if tick_columns:
-            values["label"] = " and ".join(
-                key for index, key in tick_columns.items() if _is_ticked(cells[index], line)
-            )
+            ticks = {key: cells[index] for index, key in tick_columns.items()}
+            values["label"] = _ticked_label(ticks, classes, line)
         # "P01" and "p01" are one patient, and must not end up on both sides of a split.
         for name, key in (("group", folded), ("source", squeezed)):
             if name in values:
@@ -146,23 +145,35 @@ def _check_headings(header: list[str], columns: dict[str, int], line: int) -> No
 
 
 def _label_columns(header: list[str], body: Sheet, classes: Sequence[str]) -> list[int]:
-    """Those that are headed as labels and hold a pattern or a score, unlike a free diagnosis."""
-    return [
-        index
-        for index, cell in enumerate(header)
-        if _heading(cell) in HEADINGS["label"].split()
-        and any(
-            pattern_named(text, classes) or MIXED_SCORE.search(squeezed(text))
+    """Those that are headed as labels and hold a pattern or a score, unlike a free diagnosis.
+
+    One that only says "carcinoma" counts where no other says more.
+    """
+    spelt = {
+        index: {
+            "score" if MIXED_SCORE.search(squeezed(text)) else pattern_named(text, classes)
             for _, cells in body
             for text in cells[index : index + 1]
-        )
-    ]
+        }
+        for index, cell in enumerate(header)
+        if _heading(cell) in HEADINGS["label"].split()
+    }
+    with_patterns = [index for index, labels in spelt.items() if labels - {None, CARCINOMA}]
+    return with_patterns or [index for index, labels in spelt.items() if CARCINOMA in labels]
 
 
 def _tick_columns(header: list[str], classes: Sequence[str]) -> dict[int, str]:
     """A column for each pattern, holding 1 or 0, as in SICAPv2."""
     named = {index: pattern_named(cell, classes) for index, cell in enumerate(header)}
     return {index: key for index, key in named.items() if key}
+
+
+def _ticked_label(ticks: dict[str, str], classes: Sequence[str], line: int) -> str:
+    """A column "cancer" speaks where no pattern is ticked, and its 0 is benign."""
+    ticked = [key for key, cell in ticks.items() if _is_ticked(cell, line)]
+    if CARCINOMA in ticked and set(ticked) & set(classes[1:]):
+        ticked.remove(CARCINOMA)
+    return " and ".join(ticked) or (classes[0] if ticks.get(CARCINOMA) else "")
 
 
 def _is_ticked(cell: str, line: int) -> bool:
@@ -180,7 +191,9 @@ def _row(line: int, values: dict[str, str], classes: Sequence[str]) -> LabelRow:
     given = {name: text for name, text in values.items() if squeezed(text) not in MISSING}
     label = pattern_named(given.get("label", ""), classes)
     if "label" in given and label is None:
-        raise _bad(line, given["label"], f"is not one pattern out of {', '.join(classes)}")
+        raise _bad(
+            line, given["label"], f"is not one pattern out of {', '.join(labels_for(classes))}"
+        )
     split = SPLITS.get(squeezed(given.get("split", "")), "")
     if "split" in given and not split:
         raise _bad(line, given["split"], "is not a split. Use develop or report")

@@ -100,7 +100,7 @@ def test_patches_are_over_three_quarters_inside_their_region(cut):
     assert cut(feature([mostly], "Gleason 3"), feature([partly], "Tumor")) == {
         (0, 0): "G3",
         (256, 0): "G3",
-        (0, 512): None,
+        (0, 512): "carcinoma",
     }
 
 
@@ -128,10 +128,10 @@ def test_a_small_image_is_its_own_patch(tissue, tmp_path):
     [
         ([], "", "G4", "benign"),
         ([], "Annotation 2", "G4", "benign"),
-        (["Tumor"], "", "G4", None),
+        (["Tumor"], "", "G4", "carcinoma"),
         (["Tumor"], "Gleason 3", "G3", "G3"),
         (["Gleason 3", "Atrophic"], "", "G3", "G3"),
-        (["Tumor", "Negative"], "", "G4", None),
+        (["Tumor", "Negative"], "", "G4", "carcinoma"),
         (["Negative"], "", "benign", "benign"),
         (["Stroma"], "", None, None),
         ([], "stroma", None, None),

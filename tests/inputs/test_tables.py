@@ -70,7 +70,7 @@ def test_a_workbook_with_notes_numbers_and_a_merged_patient():
     [
         (PROSTATE, "benign", "Benign|NC|non-cancerous|negative|0+0|No tumor"),
         (PROSTATE, "G4", "g4|4|4.0|GP4|Gleason 4|gleason_pattern_4|4+4"),
-        (PROSTATE, None, "3+4|GG3|grade group 3|ISUP 3|2|34|Tumor|mild"),
+        (PROSTATE, None, "3+4|GG3|grade group 3|ISUP 3|2|34|mild"),
         (BLADDER, "non-tumour", "NT|Non tumor|non_tumour"),
         (BLADDER, "mild", "Mild|nodular/trabecular|Trabecular"),
     ],

@@ -18,7 +18,9 @@ from urolens.training.prostate.rows import Rows
 def compare_segmenters(patches: Path) -> None:
     """Print the ensemble's figures on each lab when it is left out, with each segmenter."""
     classes = ORGANS["prostate"].classes
-    examples = [example for example in find_examples([patches], classes) if example.label]
+    examples = [
+        example for example in find_examples([patches], classes) if example.label in classes
+    ]
     labels = np.array([classes.index(str(example.label)) for example in examples])
     groups = np.array([example.group for example in examples])
     sources = np.array([example.source for example in examples])

@@ -7,7 +7,7 @@ from urolens.cases.records import Item, Scale
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.datasets import find_examples, find_in_folders
 from urolens.pipeline.inputs.examples import Example
-from urolens.pipeline.inputs.labels import folded
+from urolens.pipeline.inputs.labels import folded, labels_for
 from urolens.pipeline.inputs.tables import cell_texts
 from urolens.pipeline.organs import Organ
 
@@ -33,7 +33,7 @@ def find_labelled(folder: Path, organ: Organ) -> dict[Path, Example]:
         by_path[one.path.resolve()] = replace(one, label=one.label or in_folder.label)
     examples = list(by_path.values())
     if not any(one.label for one in examples):
-        names = ", ".join(organ.classes)
+        names = ", ".join(labels_for(organ.classes))
         raise UnreadableError(f"No patch has a label. Add a table, or use folders named {names}.")
     # A group's name is often a patient's number, and only sameness is needed.
     numbers: dict[str, int] = {}

@@ -74,7 +74,7 @@ def all_tables(evaluation: Evaluation) -> list[Table]:
 
 
 def class_name(key: str) -> str:
-    return PATTERNS[key].name if key in PATTERNS else key
+    return PATTERNS[key].name if key in PATTERNS else key.capitalize()
 
 
 def cell_text(cell: Cell) -> str:
