@@ -3,25 +3,37 @@
 import streamlit as st
 
 from urolens import workspace
-from urolens.catalogue import available_models
+from urolens.catalogue import sort_models
 from urolens.pages.evaluation.model import show_model
 from urolens.pages.exports.downloads import deck_download
-from urolens.pages.widgets.text import facts, heading
-from urolens.pipeline.models import CARD_FILE, SHIPPED_MODELS, Model
+from urolens.pages.widgets.text import facts, heading, literal
+from urolens.pipeline.models import ENCODERS_FOLDER, SHIPPED_MODELS
 from urolens.pipeline.organs import ORGANS
 
-models: dict[str, Model] = {}
-for organ in ORGANS.values():
-    for name, one in available_models(organ, workspace.current().settings.models_dir).items():
-        models[f"{organ.name}: {name}" if name else organ.name] = one
-for card_file in sorted(SHIPPED_MODELS.glob(f"*/{CARD_FILE}")):
-    if (helper := Model.open(card_file.parent)).card.task not in ORGANS:
-        models[helper.card.name] = helper
+shipped = [folder for folder in SHIPPED_MODELS.glob("*/") if folder.name != ENCODERS_FOLDER]
+opened, faults = sort_models([*shipped, *workspace.current().settings.models_dir.glob("*/")])
+models = {
+    organ.name if folder in shipped else f"{organ.name}: {folder.name}": model
+    for organ in ORGANS.values()
+    for folder, model in sorted(opened.items(), key=lambda entry: entry[0] not in shipped)
+    if model.card.task == organ.key
+}
+models |= {
+    model.card.name: model
+    for folder, model in opened.items()
+    if folder in shipped and model.card.task not in ORGANS
+}
 
+for folder, fault in faults.items():
+    st.warning(literal(f"{folder.name}: {fault}"), icon=":material/warning:")
+if not models:
+    st.stop()
 with st.container(horizontal=True, vertical_alignment="center"):
     heading("Performance")
     chosen = st.selectbox("Model", list(models), label_visibility="collapsed", width=320)
-    model = models[chosen]
+    model, download = models[chosen], st.container(width="content")
+model.verify()
+with download:
     deck_download(model.title, model.evaluation, "deck", card=model.card)
 facts({"In short": model.card.performance, "Training": model.card.learned_from})
 show_model(model, model.fingerprint)

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from urolens.pipeline.arrays import Floats
-from urolens.pipeline.errors import ModelError, RefusedError, UroLensError, WrongStainError
+from urolens.pipeline.errors import RefusedError, UnreadableError, UroLensError, WrongStainError
 
 RESEARCH_NOTICE = "For research use only. Not a medical device, and not for diagnosis."
 
@@ -103,7 +103,7 @@ class Summary(BaseModel):
     @classmethod
     def of_failure(cls, error: UroLensError) -> Self:
         refused = isinstance(error, RefusedError)
-        failure = "Not analysed" if isinstance(error, ModelError) else "Could not be read"
+        failure = "Could not be read" if isinstance(error, UnreadableError) else "Not analysed"
         return cls(
             status="refused" if refused else "error",
             headline="Not assessed" if refused else failure,

@@ -1,9 +1,7 @@
 """Run the installed command as a user would."""
 
 import csv
-import sqlite3
 import subprocess
-from contextlib import closing, suppress
 
 from tests.server import UROLENS
 
@@ -28,7 +26,5 @@ def analyse(organ, *arguments, out, **options):
 
 def finished_count(out):
     """How many files a run, perhaps still going, has recorded as done."""
-    uri = f"file:{out}/.finished.sqlite?mode=ro"
-    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(uri, uri=True)) as database:
-        return database.execute("SELECT count(*) FROM finished").fetchone()[0]
-    return 0
+    log = out / ".finished.jsonl"
+    return log.read_bytes().count(b"\n") if log.exists() else 0

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -22,3 +24,14 @@ def real_data():
 def keratin():
     """The real immunohistochemistry image that comes with scikit-image, 512 px square."""
     return skimage.data.immunohistochemistry()
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    disk = tmp_path / "data"
+    disk.mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=100m", "tmpfs", disk]
+    if sys.platform != "linux" or subprocess.run(mount, check=False).returncode:
+        pytest.skip("mounting a small disk needs root on Linux")
+    yield disk
+    subprocess.run(["umount", "--lazy", disk], check=True)

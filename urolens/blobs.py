@@ -15,8 +15,8 @@ MAX_BYTES = 10**9
 MAX_PICTURE_PX = 8192
 
 
-def encode(value: object) -> bytes:
-    return zlib.compress(msgpack.packb(value, default=_encode_array), level=1)
+def encode(value: object, *, compress: bool = True) -> bytes:
+    return zlib.compress(msgpack.packb(value, default=_encode_array), level=int(compress))
 
 
 def decode(blob: bytes) -> Any:
@@ -24,8 +24,12 @@ def decode(blob: bytes) -> Any:
 
 
 def inflate(blob: bytes) -> bytes:
-    """Cut off at MAX_BYTES, since a blob may come from an imported case."""
-    return zlib.decompressobj().decompress(blob, MAX_BYTES)
+    """Up to MAX_BYTES, since a blob may come from an imported case."""
+    inflater = zlib.decompressobj()
+    content = inflater.decompress(blob, MAX_BYTES)
+    if not inflater.eof:
+        raise ValueError("the blob is cut short, or too large")
+    return content
 
 
 def decode_jpeg(jpeg: bytes) -> np.ndarray:

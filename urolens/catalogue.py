@@ -1,5 +1,6 @@
 """Find and open models: the shipped ones and the lab's own, of this release or an earlier one."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,17 @@ def available_models(organ: Organ, models_dir: Path) -> dict[str, Model]:
         with suppress(ModelError):  # Another organ's, or still in training. See `doctor`.
             models[folder.name] = open_model(organ.key, folder)
     return models
+
+
+def sort_models(folders: Iterable[Path]) -> tuple[dict[Path, Model], dict[Path, ModelError]]:
+    """Those that open, and for the others, why not."""
+    models, faults = {}, {}
+    for folder in sorted(folders):
+        try:
+            models[folder] = open_model("", folder)
+        except ModelError as error:
+            faults[folder] = error
+    return models, faults
 
 
 def model_folder(name: str, models_dir: Path) -> Path | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from urolens.cases import history, intake
-from urolens.cases.records import Case, Item, Progress, Scale
+from urolens.cases.records import Case, Item, Scale
 from urolens.cases.store import Store
 from urolens.jobs.runner import JobRunner
 from urolens.pipeline.errors import UroLensError
@@ -46,26 +46,38 @@ class Workspace:
     def analyse_again(
         self, item_id: str, *, scale: Scale | None = None, organ: str | None = None
     ) -> None:
-        """Start afresh. Corrections name fields of the old grid, so they must be undone first."""
-        from urolens.cases.views import carry_over_views
+        """Start afresh or, for a slide that failed after it was corrected, where it broke off."""
+        from urolens.cases.scoring import start_afresh
 
+        if (seen := self.store.get(Item, item_id)).original and seen.original.has_opinion:
+            self.library.slide(seen)  # The notes on one file must not pass to another.
         with self.store.editing(Item, item_id) as item:
-            if item.review.has_edits:
+            has_failed = item.original is not None and item.original.status == "error"
+            if item.review.has_edits and has_failed and not (scale or organ):
+                item.stage, item.original = "waiting", None
+            elif item.review.has_edits:
                 raise UroLensError(
                     "This slide has corrections, which a new analysis would lose. "
                     "Undo them, or add the slide to the case again."
                 )
-            if organ and organ != item.organ_key:
-                item.organ_key, item.model_folder, item.review = organ, "", Review()
-                item.review.specimen = intake.specimen_of(self.store.items(item.case_id), organ)
-            before = item.geometry.scale if item.geometry else item.stated_scale
-            stretch = scale.um_per_px / before.um_per_px if scale and before else 1
-            carry_over_views(self.store, item, stretch=stretch)
-            item.stated_scale = scale or item.stated_scale
-            item.stage, item.run, item.progress = "queued", item.run + 1, Progress()
-            item.geometry = item.model = item.original = item.corrected = None
-            item.needs_scale = False
-            self.store.clear_blobs(item_id)
+            else:
+                if organ and organ != item.organ_key:
+                    item.organ_key, item.model_folder, item.review = organ, "", Review()
+                    others = self.store.items(item.case_id)
+                    item.review.specimen = intake.specimen_of(others, organ)
+                before = item.geometry.scale if item.geometry else item.stated_scale
+                stretch = scale.um_per_px / before.um_per_px if scale and before else 1
+                item.stated_scale = scale or item.stated_scale
+                start_afresh(self.store, item, stretch=stretch)
+        self.jobs.notify()
+
+    def score_again(self, item_ids: Sequence[str], model_folder: str) -> None:
+        """Under another model, keeping their corrections. Those with no opinion are left out."""
+        with self.store.transaction():
+            for item_id in item_ids:
+                with self.store.editing(Item, item_id) as item:
+                    if item.stage == "done" and item.original and item.original.has_opinion:
+                        item.wanted_model, item.wanted_model_problem = model_folder, ""
         self.jobs.notify()
 
     def cancel(self, item_id: str) -> None:
@@ -86,27 +98,26 @@ class Workspace:
             before = item.review.model_copy(deep=True)
             yield item.review
             history.note_step(self.store, item_id, before, item.review)
-            self._summarise_again(item, specimen_changed=item.review.specimen != before.specimen)
+            self._follow_corrections(item, before)
 
     def undo_correction(self, item_id: str) -> None:
         with self.store.editing(Item, item_id) as item:
+            before = item.review.model_copy(deep=True)
             item.review = history.take_back_step(self.store, item_id, item.review)
-            self._summarise_again(item, specimen_changed=False)
+            self._follow_corrections(item, before)
 
-    def _summarise_again(self, item: Item, *, specimen_changed: bool) -> None:
-        from urolens.pipeline.scoring import summarise_slide
+    def _follow_corrections(self, item: Item, before: Review) -> None:
+        from urolens.cases.scoring import follow_corrections
 
-        if item.is_slide and item.original and item.original.has_opinion:
+        if item.is_slide and item.original and item.original.has_opinion and item.review != before:
             reviewed = self.library.reviewed(item)
             assert reviewed is not None
-            organ, fields, review = item.organ, reviewed.fields, item.review
-            if specimen_changed:  # The same readings, under other reporting rules.
-                item.original = summarise_slide(organ, fields, Review(specimen=review.specimen))
-            item.corrected = summarise_slide(organ, fields, review) if review.has_edits else None
+            follow_corrections(item, reviewed.fields, before)
 
     def delete(self, kind: type[Case] | type[Item], identifier: str) -> None:
-        self.library.forget()
-        self.store.delete(kind, identifier)
+        item_ids = self.store.delete(kind, identifier)
+        self.library.forget(item_ids)
+        self.store.remove_files(item_ids)  # On Windows, a file that was open is still there.
 
 
 @cache

@@ -6,8 +6,8 @@ from html import escape
 import streamlit as st
 
 from urolens import workspace
-from urolens.cases.corrections import export_corrections, labelled_boxes
 from urolens.cases.records import Case, Item
+from urolens.cases.transfer.labels import labelled_boxes
 from urolens.pages.casework.dialogs import delete_case, rename_case
 from urolens.pages.exports.controls import export_controls
 from urolens.pages.meeting.conclusions import show_conclusion
@@ -15,6 +15,7 @@ from urolens.pages.widgets.summary import status_html
 from urolens.pages.widgets.text import errors_as_messages, heading
 from urolens.pipeline.organs import ORGANS
 from urolens.pipeline.scoring import summarise_specimen
+from urolens.server.transfers import labels_url
 
 SECTIONS = ("Results", "Saved views")
 ACTIONS = ("Present", "Add images", "Rename", "Delete")
@@ -84,12 +85,9 @@ def _export_menu(case: Case) -> None:
     items = space.store.items(case.id)
     with menu:
         export_controls(case)
-        st.download_button(
+        st.link_button(
             "Your labels, for training",
-            lambda: export_corrections(space.library, items),
-            "labels.zip",
-            "application/zip",
+            labels_url(case.id),
             help="Relabelled fields and patches with your opinion, as `urolens train` reads them.",
-            on_click="ignore",
             disabled=not any(any(labelled_boxes(space.library, item)) for item in items),
         )

@@ -40,8 +40,21 @@ def show_item(items: Sequence[Item], position: int) -> None:
         show_failure(item, failure)
     elif item.geometry is None:
         st.button("Resume the analysis", on_click=space.resume, args=[item.id])
+    elif problem := space.library.problem_with_file(item):
+        _show_without_tissue(item, problem)
     else:
         (show_slide if item.is_slide else show_close_up)(item)
+
+
+def _show_without_tissue(item: Item, problem: str) -> None:
+    """The record still stands, for the file as it was."""
+    message, side = st.columns(COLUMNS, gap="medium")
+    message.error(literal(problem), icon=":material/error:")
+    with side:
+        if summary := item.shown_summary:
+            show_summary(item.organ, summary, is_corrected=item.is_corrected)
+        show_own_reading(item.id)
+        show_provenance(item)
 
 
 def _show_toolbar(item: Item, ordered: Sequence[Item]) -> None:

@@ -16,8 +16,14 @@ from urolens.pages.evidence.measures import show_measures
 from urolens.pages.evidence.trees import show_trees
 from urolens.pages.slide.workbench import show_workbench
 from urolens.pages.widgets.pictures import picture_html
-from urolens.pages.widgets.summary import show_legend, show_provenance, show_summary, votes_html
-from urolens.pages.widgets.text import errors_as_messages
+from urolens.pages.widgets.summary import (
+    show_legend,
+    show_provenance,
+    show_scoring_notes,
+    show_summary,
+    votes_html,
+)
+from urolens.pages.widgets.text import errors_as_messages, small
 
 COLUMNS = (2, 1)
 
@@ -30,6 +36,8 @@ def show_close_up(item: Item, field: int | None = None) -> None:
         if not item.held_back:
             show_summary(item.organ, close_up.summary)
         if field is None:  # A field's slide has said it.
+            with st.container():  # Even empty, so that what follows keeps its place.
+                show_scoring_notes(item)
             show_own_reading(item.id)
             show_provenance(item)
     with evidence:
@@ -66,6 +74,8 @@ def _show_evidence(item: Item, field: int | None, close_up: CloseUp) -> None:
         if tab.open:
             with tab:
                 show()
+    if note := close_up.explain().note:
+        small(note)
 
 
 def _show_stages(item: Item, close_up: CloseUp) -> None:

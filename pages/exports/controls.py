@@ -8,7 +8,7 @@ from urolens import workspace
 from urolens.cases.records import Case, Meeting
 from urolens.pages.widgets.components import component_beside
 from urolens.pages.widgets.controls import open_case
-from urolens.pages.widgets.text import small
+from urolens.pages.widgets.text import literal, small
 from urolens.reports.formats import CASE_FILE_SUFFIX, DECK, FORMATS, HTML, PDF, Format, file_name
 from urolens.server.transfers import case_file_url, import_url
 
@@ -22,6 +22,10 @@ def export_controls(subject: Case | Meeting) -> None:
     title = subject.alias if isinstance(subject, Case) else subject.title
     case_ids = [subject.id] if isinstance(subject, Case) else subject.case_ids
     key = f"export-{subject.id}"
+    space = workspace.current()
+    items = [item for case_id in case_ids for item in space.store.items(case_id)]
+    if problem := next(filter(None, map(space.library.problem_with_file, items)), ""):
+        st.warning(literal(f"Some pictures will be missing. {problem}"), icon=":material/warning:")
     with st.container(horizontal=True):
         for form in FORMATS.values():
             st.download_button(
@@ -34,7 +38,7 @@ def export_controls(subject: Case | Meeting) -> None:
                 on_click="ignore",
                 disabled=not case_ids,
             )
-    if len(case_ids) == 1:
+    if len(case_ids) == 1 and not problem:
         _case_file_control(case_ids[0], key)
 
 

@@ -7,7 +7,7 @@ import streamlit as st
 from urolens import workspace
 from urolens.cases.intake import Grouping, Order, specimen_of
 from urolens.cases.records import Case, Item, Scale
-from urolens.catalogue import available_models
+from urolens.catalogue import available_models, sort_models
 from urolens.pages.casework.dialogs import ALIAS_HELP, LONGEST_ALIAS
 from urolens.pages.intake.scale import KEPT_SCALE
 from urolens.pages.widgets.text import small
@@ -87,7 +87,10 @@ def choose_organ(like: Item | None = None) -> Organ:
 
 def choose_model(organ: Organ, like: Sequence[Item] = ()) -> str:
     """A folder's name, or nothing for the shipped one. It starts at that of the last of `like`."""
-    models = available_models(organ, workspace.current().settings.models_dir)
+    models_dir = workspace.current().settings.models_dir
+    for folder, fault in sort_models(models_dir.glob("*/"))[1].items():
+        small(f"{folder.name} is not offered. {fault}")
+    models = available_models(organ, models_dir)
     if len(models) == 1:
         return ""
     so_far = like[-1].model_folder if like and like[-1].model_folder in models else ""

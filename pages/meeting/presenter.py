@@ -39,6 +39,8 @@ def describe_case(case: Case, meeting: Meeting | None) -> Json:
 
 
 def _describe_step(view: View, item: Item) -> Json:
+    if problem := workspace.current().library.problem_with_file(item):
+        return {"id": view.id, "item_id": item.id, "caption": problem}
     step = view.model_dump(exclude={"created", "field", "trees", "cut_um", "outlines"}) | {
         "title": f"{item.title} · {item.organ.name}",
         "caption": keep_scores_in_order(view.caption),

@@ -12,7 +12,12 @@ from urolens.pages.evidence.close_up import show_close_up
 from urolens.pages.slide import actions
 from urolens.pages.slide.cores import show_cores
 from urolens.pages.slide.workbench import show_workbench
-from urolens.pages.widgets.summary import STATUS_NAMES, show_provenance, show_summary
+from urolens.pages.widgets.summary import (
+    STATUS_NAMES,
+    show_provenance,
+    show_scoring_notes,
+    show_summary,
+)
 from urolens.pages.widgets.text import errors_as_messages, facts, heading, literal, small
 from urolens.pipeline.review import Reviewed
 
@@ -53,6 +58,7 @@ def _show_side(item: Item) -> None:
             _show_progress(item)
         elif summary := item.shown_summary:
             show_summary(item.organ, summary, is_corrected=item.is_corrected)
+            show_scoring_notes(item)
         if item.review.has_corrections and not item.held_back:
             _show_corrections(item)
     if item.held_back:

@@ -48,6 +48,13 @@ def show_summary(organ: Organ, summary: Summary, *, is_corrected: bool = False) 
     )
 
 
+def show_scoring_notes(item: Item) -> None:
+    for note in item.scoring_notes:
+        small(note)
+    if item.wanted_model_problem:
+        small(f"It was not scored again. {item.wanted_model_problem}")
+
+
 def show_provenance(item: Item) -> None:
     """The scale, on which every length rests, and behind one click the model and its method."""
     if item.geometry:

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from tests.fieldmaps import FIELD_UM
 from tests.reports.made_up import add_slide
 from urolens import workspace
-from urolens.cases.corrections import labelled_boxes
 from urolens.cases.history import can_undo
 from urolens.cases.records import Case, Item
+from urolens.cases.transfer.labels import labelled_boxes
 from urolens.cases.transfer.packing import pack_case
 from urolens.cases.transfer.unpacking import import_case
 from urolens.pages.slide import actions

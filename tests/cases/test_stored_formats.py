@@ -98,11 +98,11 @@ def test_a_blind_opinion_and_a_labs_label_stay_blind(written, was_blind, is_lab_
 def test_a_slides_field_keeps_its_opinion_and_trees_when_its_model_is_gone(store):
     slide = next(one for one in store.newest(Item) if one.is_slide and one.organ_key == "prostate")
     before = Library(store).close_up(slide, 0)
+    assert before.evidence.votes
     shutil.rmtree(store.folder / "models")
     after = Library(store).close_up(slide, 0)
     assert after.summary.probabilities == pytest.approx(before.summary.probabilities, abs=0.01)
     assert after.evidence.nuclei.centres_um == pytest.approx(before.evidence.nuclei.centres_um)
-    assert before.evidence.votes
     assert not after.evidence.votes
 
 

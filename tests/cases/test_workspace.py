@@ -1,50 +1,22 @@
 import io
+import shutil
 import zipfile
 
 import numpy as np
 import pytest
 
-from tests.synthetic import damage_tile, write_slide, write_sparse_slide
-from urolens.cases.corrections import export_corrections
-from urolens.cases.intake import Order, staging
-from urolens.cases.records import Case, Item, Scale
-from urolens.jobs.work import run_item
+from tests.cases.working import PRESET, finish, upload
+from tests.changed_models import changed_model
+from tests.synthetic import damage_tile, write_slide
+from urolens.cases.records import Case, Item
+from urolens.cases.transfer.labels import pack_labels
 from urolens.pipeline.arrays import encode_png
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.fields import State
 from urolens.pipeline.inputs.datasets import find_examples
 from urolens.pipeline.organs import BLADDER
-from urolens.settings import Settings
 from urolens.validation import Outcome, tally
 from urolens.workspace import Workspace
-
-PRESET = Scale(um_per_px=0.5, origin="assumed")
-
-
-@pytest.fixture
-def space(tmp_path):
-    return Workspace(Settings(data_dir=tmp_path / "data"))
-
-
-def finish(space, item):
-    while (item := space.store.get(Item, item.id)).is_busy:
-        run_item(space.store.folder, item.id, None)
-    return item
-
-
-def upload(space, files, **order):
-    with staging(space.store) as folder:
-        for name, content in files.items():
-            (folder / name).parent.mkdir(exist_ok=True)
-            (folder / name).write_bytes(content)
-        items = space.take_in(folder, Order(**{"organ": "bladder", **order}))
-    return [finish(space, item) for item in items]
-
-
-@pytest.fixture
-def slide(space, tmp_path, keratin):
-    write_sparse_slide(tmp_path / "slide.tiff", keratin, 0.5, (4096, 1024))
-    return upload(space, {"slide.tiff": (tmp_path / "slide.tiff").read_bytes()})[0]
 
 
 def test_a_missing_scale_is_asked_for_and_a_preset_is_recorded_as_assumed(space, keratin):
@@ -68,17 +40,28 @@ def test_the_wrong_stain_offers_the_other_organ(space, keratin):
     assert finish(space, item).original.label in BLADDER.classes
 
 
-def test_a_case_reopens_with_no_model(space, slide, keratin, monkeypatch):
-    (patch,) = upload(space, {"a.png": encode_png(keratin)}, fallback_scale=PRESET)
-
-    def no_model(*_):
-        raise UroLensError
-
-    monkeypatch.setattr("urolens.pipeline.analysis.grader_of", no_model)
+def test_a_case_reopens_when_its_model_is_gone(space, slide_file, keratin):
+    changed_model("bladder", space.settings.models_dir / "ours", settings={"temperature": 3.0})
+    files = {"a.png": encode_png(keratin), "b.tiff": slide_file.read_bytes()}
+    patch, slide = upload(space, files, fallback_scale=PRESET, model="ours")
+    assert not space.library.close_up(patch).explain().note
+    shutil.rmtree(space.settings.models_dir)
     library = Workspace(space.settings).library
     assert library.close_up(patch).summary == patch.original
-    assert library.close_up(patch).evidence.outlines
+    evidence, note = library.close_up(patch).explain()
+    assert evidence.outlines
+    assert not any(measure.quantiles for measure in evidence.measures)
+    assert "no longer at hand" in note
     assert library.close_up(slide, 0).summary.probabilities
+
+
+def test_a_damaged_model_is_named_and_the_image_is_not_blamed(space, keratin):
+    folder = changed_model("bladder", space.settings.models_dir / "ours")
+    for graph in folder.rglob("*.onnx"):
+        graph.write_bytes(graph.read_bytes()[:1000])
+    (item,) = upload(space, {"a.png": encode_png(keratin)}, fallback_scale=PRESET, model="ours")
+    assert (item.original.status, item.original.headline) == ("error", "Not analysed")
+    assert "The model cannot be used" in item.original.reasons[0]
 
 
 def test_a_correction_changes_the_summary_and_not_the_models_original(space, slide):
@@ -94,7 +77,7 @@ def test_a_correction_changes_the_summary_and_not_the_models_original(space, sli
 def test_corrections_export_as_a_table_that_training_reads(space, slide, tmp_path):
     with space.correcting(slide.id) as review:
         review.relabelled, review.rejected = {0: "mild", 3: "infiltrative", 4: "mild"}, {4}
-    archive = export_corrections(space.library, space.store.items(slide.case_id))
+    archive = b"".join(pack_labels(space.library, space.store.items(slide.case_id)))
     zipfile.ZipFile(io.BytesIO(archive)).extractall(tmp_path / "out")
     examples = find_examples([tmp_path / "out/bladder/labels.csv"], BLADDER.classes)
     assert [(e.label, e.um_per_px) for e in examples] == [("mild", 0.5), ("infiltrative", 0.5)]

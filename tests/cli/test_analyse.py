@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from filelock import FileLock
 from PIL import Image
 
 from tests.changed_models import changed_model
@@ -143,3 +144,17 @@ def test_grading_never_loads_a_model_folders_pickle(tmp_path):
         "prostate", tmp_path / "patch.png", "--mpp=1", "--model", model, out=tmp_path
     )
     assert row["label"]
+
+
+def test_no_run_takes_another_s_rows(tmp_path, patch):
+    out, twin = tmp_path / "out", shutil.copy(patch, tmp_path / "twin.png")
+    first = analyse("bladder", patch, "--mpp=0.5", out=out)[1]
+    with FileLock(out / ".lock"):
+        meanwhile = urolens("analyse", "bladder", twin, "--mpp=0.5", "--out", out)
+    assert (meanwhile.returncode, read_rows(out / "results.csv")) == (1, first)
+    assert "Another run" in meanwhile.stderr
+    with (out / ".finished.jsonl").open("ab") as log:
+        log.write(b'\n["cut sh')
+    for _ in range(2):
+        assert analyse("bladder", twin, "--mpp=0.5", out=out)[1][0]["file"] == str(twin)
+    assert [read_rows(path) for path in out.glob("results.earlier-*.csv")] == [first]

@@ -9,6 +9,7 @@ import pytest
 import tifffile
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from tests.reports.made_up import add_patch, add_slide
 from tests.reports.reading import members_of
@@ -18,7 +19,7 @@ from urolens.cases import results
 from urolens.cases.database import StorageError
 from urolens.cases.records import Case, Item, Progress, View
 from urolens.cases.transfer.packing import pack_case
-from urolens.cases.transfer.pixels import write_clean_copy
+from urolens.cases.transfer.pixels import write_clean_copy, write_pyramid
 from urolens.cases.transfer.unpacking import import_case
 from urolens.cases.views import editing_views, views_of
 from urolens.pipeline.errors import UnreadableError, UroLensError
@@ -150,13 +151,36 @@ def test_a_large_slide_becomes_a_pyramid_that_keeps_its_scale_and_its_damage(tmp
     write_sparse_slide(source, draw_tissue(um_per_px=0.5), 0.4861, (4301, 777), [(0, 0, 256, 256)])
     damage_tile(source, (0, 0))
     with open_slide(source) as slide:
-        write_clean_copy(slide, copy)
+        write_pyramid(slide, copy)
     with open_slide(copy) as slide, tifffile.TiffFile(copy) as tiff:
         assert (slide.size_px, slide.um_per_px) == ((4301, 777), pytest.approx(0.4861))
         assert len(tiff.series[0].levels) == 2
         assert slide.read((3000, 300), (64, 64), 0.5).mean() == pytest.approx(243, abs=2)
         with pytest.raises(UnreadableError):
             slide.read((0, 0), (64, 64), 0.4861)
+
+
+@pytest.mark.parametrize(
+    ("options", "suffix"),
+    [
+        ({}, ".jpg"),
+        ({"progressive": True}, ".jpg"),
+        ({"restart_marker_rows": 1}, ".jpg"),
+        ({"turned": 3}, ".tif"),
+    ],
+)
+def test_a_jpeg_travels_at_its_own_size_with_nothing_but_its_pixels(tmp_path, options, suffix):
+    source, exif, picture = tmp_path / "a.jpeg", Image.Exif(), Image.fromarray(draw_tissue())
+    exif[270], exif[274] = "Roe", options.get("turned", 1)
+    picture.save(source, exif=exif, comment=b"Roe\xff\xd9\xff\xdb", xmp=b"Roe", **options)
+    source.write_bytes(source.read_bytes() + b"\xff\xdb\x00\x05Roe")
+    with open_slide(source, 1) as slide:
+        copy = write_clean_copy(slide, source, tmp_path)
+        with open_slide(copy, 1) as copied:
+            assert np.array_equal(copied.whole(1), slide.whole(1))
+    assert copy.suffix == suffix
+    assert b"Roe" not in copy.read_bytes()
+    assert suffix == ".tif" or copy.stat().st_size < source.stat().st_size
 
 
 def test_an_original_streams_out_and_in_without_being_held_in_memory(

@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -13,11 +14,13 @@ from pathlib import Path
 import pytest
 import requests
 
-from tests.server import Server, upload_body, wait_for
+from tests.commands import urolens
+from tests.server import Server, free_port, upload_body, wait_for
 from tests.synthetic import write_sparse_slide
 from urolens.cases.database import StorageError
 from urolens.cases.records import Case, Item
 from urolens.cases.results import load_fields, load_thumbnail
+from urolens.cases.store import Store
 from urolens.pipeline.arrays import encode_png
 from urolens.pipeline.fields import State
 from urolens.settings import Settings
@@ -95,17 +98,6 @@ def test_killing_the_server_at_random_moments(tmp_path, files):
         assert_whole(server, files)
 
 
-@pytest.fixture
-def small_disk(tmp_path):
-    disk = tmp_path / "data"
-    disk.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=100m", "tmpfs", disk]
-    if sys.platform != "linux" or subprocess.run(mount, check=False).returncode:
-        pytest.skip("mounting a small disk needs root on Linux")
-    yield disk
-    subprocess.run(["umount", "--lazy", disk], check=True)
-
-
 def test_a_full_disk(tmp_path, small_disk, files):
     with Server(tmp_path) as server:
         space = Workspace(Settings(data_dir=small_disk))
@@ -126,3 +118,40 @@ def test_a_full_disk(tmp_path, small_disk, files):
         (small_disk / "filler").unlink()
         assert all(server.finished(item_id).original.has_opinion for item_id in in_progress)
         assert_whole(server, files)
+
+
+def test_a_case_can_be_deleted_on_a_full_disk(small_disk):
+    store = Store(small_disk)
+    store.sweep()
+    case, kept = store.add(Case(alias="large")), store.add(Case(alias="kept"))
+    with store.transaction():
+        for _ in range(1000):
+            item = store.add(Item(case_id=case.id, title="", source="a", organ_key="bladder"))
+            store.put_blobs(item.id, {"readings": os.urandom(50_000)})
+    with suppress(OSError):
+        (small_disk / "filler").write_bytes(bytes(101 * 2**20))
+    with pytest.raises(StorageError, match=r"full, so this was not saved\. Free some space"):
+        store.add(Case(alias="another"))
+
+    store.delete(Case, case.id)
+
+    assert store.newest(Case) == [kept]
+    assert shutil.disk_usage(small_disk).free > 45 * 10**6
+
+
+@pytest.mark.parametrize("damage", ["header", "middle", "emptied", "missing"])
+def test_a_damaged_database_is_named_and_nothing_is_swept_away(tmp_path, damage):
+    store = Store(tmp_path)
+    case = store.add(Case(alias=""))
+    item = store.add(Item(case_id=case.id, title="", source="a", organ_key="bladder"))
+    store.item_folder(item.id).mkdir()
+    content = (database := tmp_path / "cases.sqlite").read_bytes()
+    kept_bytes = {"header": 0, "middle": 4096}.get(damage)
+    database.write_bytes(b"" if kept_bytes is None else content[:kept_bytes].ljust(len(content)))
+    if damage == "missing":
+        database.unlink()
+    for command in (["serve", f"--port={free_port()}"], ["cases"]):
+        done = urolens(*command, "--data-dir", tmp_path, timeout=180)
+        assert done.returncode == 1
+        assert "cases.sqlite in the data folder is damaged" in done.stderr
+    assert store.item_folder(item.id).exists()

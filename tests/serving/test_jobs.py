@@ -1,7 +1,9 @@
 """Jobs on a real server: they outlive it, fail alone and never mix up their results."""
 
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -75,9 +77,27 @@ def all_zombies(processes):
     return all(not one.is_running() or one.status() == psutil.STATUS_ZOMBIE for one in processes)
 
 
+def slide_worker(server):
+    return max(workers(server), key=psutil.Process.nice)
+
+
+def test_a_slide_whose_worker_is_killed_goes_on_with_its_corrections(server, slide):
+    item_id, space = start_on(server, slide), Workspace(Settings(data_dir=server.data_dir))
+    with space.correcting(item_id) as review:
+        review.relabelled[0] = "infiltrative"
+    slide_worker(server).kill()
+    item = server.finished(item_id)
+    assert item.original == analysed_alone(slide).summary
+    assert (item.run, item.review.relabelled, item.is_corrected) == (0, {0: "infiltrative"}, True)
+
+
 def test_a_native_crash_fails_that_job_only(server, slide):
     item_id = start_on(server, slide)
-    max(workers(server), key=psutil.Process.nice).send_signal(signal.SIGSEGV)
+    while server.store.get(Item, item_id).is_busy:
+        with suppress(psutil.NoSuchProcess, ValueError):
+            if (worker := slide_worker(server)).nice() > psutil.Process().nice():
+                worker.send_signal(signal.SIGSEGV)
+        time.sleep(0.1)
     assert "stopped unexpectedly" in server.finished(item_id).original.reasons[0]
     assert requests.get(f"{server.url}/api/items/{item_id}/tiles/16/0_0.jpg").ok
     assert server.finished(start_on(server, slide)).original.has_opinion

@@ -8,12 +8,11 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from urolens.batch.task import Answer, Request
-from urolens.isolation import Report, Worker, WorkerCrashedError
+from urolens.isolation import Callback, Report, Worker, WorkerError
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.parallel import THREADS_VARIABLE, core_count
 from urolens.pipeline.summary import Summary
 
-ANALYSE_FILE = "urolens.batch.work:analyse_file"
 FILES_PER_WORKER = 8
 """A process takes a second to start, which fewer files would not earn back."""
 MAX_WORKERS = 8
@@ -86,7 +85,12 @@ def _on_cluster_worker(path: Path, request: Request) -> Answer:
 
 def _call(worker: Worker, path: Path, request: Request, report: Report) -> Answer:
     try:
-        answer: Answer = worker.call(ANALYSE_FILE, path, request, on_report=report)
-    except WorkerCrashedError as error:
+        return worker.call(_analyse_file, path, request, Callback(report))
+    except WorkerError as error:
         return Answer(Summary.of_failure(error))
-    return answer
+
+
+def _analyse_file(path: Path, request: Request, report: Report) -> Answer:
+    from urolens.batch.work import analyse_file  # Only a worker needs its libraries.
+
+    return analyse_file(path, request, report)

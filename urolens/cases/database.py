@@ -10,6 +10,7 @@ from pathlib import Path
 from urolens.pipeline.errors import UroLensError
 from urolens.upgrade.cases import FORMAT_VERSION
 
+WANTS_MODEL = "json_extract(record, '$.wanted_model') IS NOT NULL"
 SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
 BEGIN IMMEDIATE;
@@ -23,6 +24,7 @@ CREATE TABLE items (
 );
 CREATE INDEX items_by_case ON items (case_id);
 CREATE INDEX items_by_stage ON items (stage);
+CREATE INDEX items_to_score_again ON items (stage) WHERE {WANTS_MODEL};
 CREATE TABLE blobs (
     item_id TEXT NOT NULL,
     name TEXT NOT NULL,

@@ -1,28 +1,65 @@
-"""Stored items opened for looking at: their pixels, field maps and evidence, briefly cached."""
+"""Stored items opened for looking at: their pixels, field maps and evidence, briefly cached.
 
+Decoders and networks run in the viewing process, so neither can stop the process that asks.
+"""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
-from urolens.cases import results
-from urolens.cases.images import open_for_viewing
+from urolens.cases import results, viewing
+from urolens.cases.images import file_stamp
 from urolens.cases.records import Item
 from urolens.cases.store import Store
-from urolens.catalogue import load_grader, model_folder
-from urolens.pipeline.analysis import grade_field
-from urolens.pipeline.arrays import Floats, Rgb
-from urolens.pipeline.errors import UroLensError
+from urolens.cases.viewing import Corner, Explanation, ImageKey
+from urolens.isolation import VIEWER, Arguments, Result, WorkerCrashedError
+from urolens.pipeline.arrays import Floats, Mask, Rgb
+from urolens.pipeline.errors import UnreadableError, UroLensError
 from urolens.pipeline.evidence import Evidence
-from urolens.pipeline.examination import Examination
 from urolens.pipeline.fields import Box, FieldMap
 from urolens.pipeline.inputs.slides import Slide
 from urolens.pipeline.opinion import stored_opinion
 from urolens.pipeline.review import Reviewed, apply_review
 from urolens.pipeline.summary import Summary
-from urolens.settings import Settings
 
 CLOSE_UP_PX = 900
+
+_second_try = threading.Lock()
+
+
+def in_viewer(
+    function: Callable[Arguments, Result],
+    *arguments: Arguments.args,
+    **keywords: Arguments.kwargs,
+) -> Result:
+    """A crash fails every call in progress, so each is tried again, one after another."""
+    with suppress(WorkerCrashedError):
+        return VIEWER.call(function, *arguments, **keywords)
+    with _second_try:
+        return VIEWER.call(function, *arguments, **keywords)
+
+
+class RemoteSlide(Slide):
+    """An image that is open in the viewing process."""
+
+    def __init__(self, key: ImageKey) -> None:
+        self.key = key
+        self.size_px, self.um_per_px, self.is_flat = in_viewer(viewing.describe, key)
+
+    def read(self, level0_xy: Corner, size_px: tuple[int, int], um_per_px: float) -> Rgb:
+        try:
+            return in_viewer(viewing.read, self.key, level0_xy, size_px, um_per_px)
+        except WorkerCrashedError:
+            raise UnreadableError("This part of the image stops its decoder.") from None
+
+    def survey(
+        self, um_per_px: float, level0_xy: Corner = (0, 0), size_px: tuple[int, int] | None = None
+    ) -> tuple[Rgb, Mask]:
+        return in_viewer(viewing.survey, self.key, um_per_px, level0_xy, size_px)
 
 
 @dataclass(frozen=True)
@@ -35,7 +72,12 @@ class CloseUp:
     summary: Summary
     cams: Floats
     """(classes, h, w), spanning `box`."""
-    evidence: Evidence
+    explain: Callable[[], Explanation]
+
+    @property
+    def evidence(self) -> Evidence:
+        """Measured when it is first asked for."""
+        return self.explain().evidence
 
 
 class Library:
@@ -43,14 +85,26 @@ class Library:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self._models_dir = Settings(data_dir=store.folder).models_dir
-        self._slide = lru_cache(16)(self._open_slide)
+        self._slide = lru_cache(256)(RemoteSlide)
         self._fields = lru_cache(8)(self._load_fields)
-        self._examination = lru_cache(4)(self._examine)
-        self._close_up = lru_cache(32)(self._look_closely)
+        self._close_up = lru_cache(16)(self._look_closely)
+        self._explanation = lru_cache(8)(self._explain)
 
-    def slide(self, item: Item) -> Slide:
-        return self._slide(item.id, item.run, item.stated_scale is None)
+    def slide(self, item: Item) -> RemoteSlide:
+        """Raises UnreadableError if its file is gone, or has changed since it was analysed."""
+        stated_um_per_px = item.stated_scale.um_per_px if item.stated_scale else None
+        stamp = file_stamp(self.store, item)
+        return self._slide(ImageKey(self.store.folder, item.id, item.run, stated_um_per_px, stamp))
+
+    def problem_with_file(self, item: Item) -> str:
+        """Why a linked item's tissue cannot be shown, if it cannot."""
+        try:
+            known = item.linked_file.stamp if item.linked_file else None
+            if item.is_linked and item.geometry and file_stamp(self.store, item) != known:
+                self.slide(item)
+        except UnreadableError as error:
+            return str(error)
+        return ""
 
     def reviewed(self, item: Item) -> Reviewed | None:
         """The field map as far as it has been read, with the corrections applied."""
@@ -61,7 +115,8 @@ class Library:
 
     def close_up(self, item: Item, field: int | None = None) -> CloseUp:
         """A graded patch as it was stored or, with `field`, one field of a slide."""
-        return self._close_up(item.id, item.run, field)
+        is_read = field is None or field < item.progress.done
+        return self._close_up(self.slide(item).key, field, is_read)
 
     def picture(self, item: Item, box: Box, longest_px: int) -> Rgb:
         """Part of the image, with its longer side `longest_px`."""
@@ -71,54 +126,42 @@ class Library:
         corner = box.x_um / slide.um_per_px, box.y_um / slide.um_per_px
         return slide.read(corner, (width, height), um_per_px)
 
-    def forget(self) -> None:
-        """Let go of all files and results, as a deletion requires."""
-        for cache in (self._close_up, self._examination, self._fields, self._slide):
+    def forget(self, item_ids: list[str]) -> None:
+        """Let go of their files and results, as a deletion requires."""
+        for cache in (self._explanation, self._close_up, self._fields, self._slide):
             cache.cache_clear()
-
-    def _open_slide(self, item_id: str, *_state: object) -> Slide:
-        return open_for_viewing(self.store, self.store.get(Item, item_id))
+        if VIEWER.has_started:
+            in_viewer(viewing.close, item_ids)
 
     def _load_fields(self, item_id: str, *_state: object) -> FieldMap | None:
         return results.load_fields(self.store, self.store.get(Item, item_id))
 
-    def _examine(self, item_id: str, _run: int) -> Examination | None:
-        """With the item's model as it is today or, if that is gone, with the one that ships."""
-        item = self.store.get(Item, item_id)
-        for name in (item.model_folder, ""):
-            try:
-                grader = load_grader(item.organ, model_folder(name, self._models_dir))
-            except UroLensError:
-                continue
-            layout = results.load_layout(self.store, item)
-            return Examination(self.slide(item), item.organ, grader, layout)
-        return None
-
-    def _look_closely(self, item_id: str, run: int, field: int | None) -> CloseUp:
-        item = self.store.get(Item, item_id)
+    def _look_closely(self, key: ImageKey, field: int | None, _is_read: bool) -> CloseUp:
+        item = self.store.get(Item, key.item_id)
         reviewed = self.reviewed(item)
         if reviewed is None:
             raise UroLensError("This image has not been analysed.")
         fields = reviewed.fields
         if field is None:
-            box, cams = fields.layout.extent, fields.stitched_cams()
-            summary, evidence = item.original, results.load_evidence(self.store, item)
-            if not evidence and (examination := self._examination(item_id, run)):
-                evidence = examination.explain()
+            box, cams, summary = fields.layout.extent, fields.stitched_cams(), item.original
         else:
             box, cams = fields.layout.box(field), fields.readings.cams[field]
-            summary, evidence = stored_opinion(item.organ, fields.readings, field), None
-            if summary.has_opinion and (examination := self._examination(item_id, run)):
-                evidence = examination.explain(field)
-                if not item.model or examination.grader.model.fingerprint != item.model.fingerprint:
-                    evidence = evidence.of_tissue_alone()
-                # A fresh reading has more detail, but an imported slide's pixels were re-encoded.
-                elif (fresh := grade_field(examination, field)) and _agree(fresh[0], summary):
-                    summary, cams = fresh
+            summary = stored_opinion(item.organ, fields.readings, field)
+            # A fresh reading has more detail, but an imported slide's pixels were re-encoded.
+            fresh = in_viewer(viewing.read_field, key, field) if summary.has_opinion else None
+            if fresh and _agree(fresh[0], summary):
+                summary, cams = fresh
         if summary is None:
             raise UroLensError("This image has not been analysed.")
         rgb = self.picture(item, box, CLOSE_UP_PX)
-        return CloseUp(box, rgb, summary, cams.astype(np.float32), evidence or Evidence())
+        explain = partial(self._explanation, key, field, summary.has_opinion)
+        return CloseUp(box, rgb, summary, cams.astype(np.float32), explain)
+
+    def _explain(self, key: ImageKey, field: int | None, has_opinion: bool) -> Explanation:
+        stored = results.load_evidence(self.store, self.store.get(Item, key.item_id))
+        if stored or not has_opinion:
+            return Explanation(stored or Evidence())
+        return in_viewer(viewing.explain, key, field)
 
 
 def _agree(fresh: Summary, stored: Summary) -> bool:

@@ -2,6 +2,7 @@
 
 import secrets
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field
@@ -11,7 +12,7 @@ from urolens.pipeline.models import Model
 from urolens.pipeline.organs import ORGANS, Organ
 from urolens.pipeline.overlays import Overlay
 from urolens.pipeline.review import Review
-from urolens.pipeline.summary import Summary
+from urolens.pipeline.summary import RULES_VERSION, Summary
 
 NOT_ASSESSED = "Not assessed"
 
@@ -81,6 +82,39 @@ class Progress(BaseModel):
     seconds_left: float | None = None
 
 
+class LinkedFile(BaseModel):
+    """A file in the slide folder as it was analysed, since anyone may save another over it."""
+
+    stamp: tuple[int, int]
+    """Its bytes, and the time of its last write in ns."""
+    sha256: str = ""
+
+
+class EarlierResult(BaseModel):
+    """One that a later result has replaced. It may have been reported, so it is kept."""
+
+    original: Summary
+    corrected: Summary | None
+    model: ModelUsed | None
+    replaced_for: Literal["rules", "model"]
+    replaced: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+    @classmethod
+    def of(cls, item: "Item", *, replaced_for: Literal["rules", "model"]) -> Self:
+        assert item.original
+        corrected = item.corrected if item.review.has_corrections else None
+        return cls(
+            original=item.original, corrected=corrected, model=item.model, replaced_for=replaced_for
+        )
+
+    def __str__(self) -> str:
+        model = self.model.title if self.model else "another model"
+        by = "the rules of an earlier release" if self.replaced_for == "rules" else model
+        corrected = f"; as corrected, {self.corrected.headline}" if self.corrected else ""
+        day = f"{self.replaced.astimezone():%d %b %Y}"
+        return f"Until {day}, by {by}: {self.original.headline}{corrected}."
+
+
 class Item(Record):
     """One patch or slide of a case."""
 
@@ -92,6 +126,7 @@ class Item(Record):
     """For a public sample: its source and label, and whether the model learned from it."""
     source: str
     """Relative to the item's folder, or absolute for a slide that stays in the slide folder."""
+    linked_file: LinkedFile | None = None
     organ_key: str
     model_folder: str = ""
     """Empty for the model that ships."""
@@ -108,6 +143,11 @@ class Item(Record):
     progress: Progress = Progress()
     original: Summary | None = None
     """The model's own opinion, which no correction changes."""
+    earlier: list[EarlierResult] = []
+    wanted_model: str | None = None
+    """A `model_folder` that is to score it again. Until then, its result stands."""
+    wanted_model_problem: str = ""
+    """Why the last such model did not."""
 
     review: Review = Review()
     corrected: Summary | None = None
@@ -167,6 +207,30 @@ class Item(Record):
     @property
     def is_busy(self) -> bool:
         return self.stage in ("queued", "waiting", "running")
+
+    @property
+    def is_linked(self) -> bool:
+        return Path(self.source).is_absolute()
+
+    @property
+    def scoring_notes(self) -> list[str]:
+        """What is said wherever the result is: which rules it follows, and what it replaced."""
+        if self.is_hidden or not (self.original and self.original.has_opinion):
+            return []
+        notes = list(map(str, self.earlier))
+        if self.is_slide and self.original.rules != RULES_VERSION:
+            notes.append(
+                "Scored by the rules of an earlier release. A correction scores the whole slide "
+                "by today’s rules, which may change the model’s own result too."
+            )
+        return notes
+
+    def fail(self, failure: Summary) -> None:
+        """End the work in progress. Its fields and corrections stay, and so does an old result."""
+        if self.is_busy:
+            self.stage, self.original = "done", failure
+        elif self.wanted_model is not None:
+            self.wanted_model, self.wanted_model_problem = None, " ".join(failure.reasons)
 
     def give_opinion(self, opinion: str) -> None:
         self.own_opinion = opinion

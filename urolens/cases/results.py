@@ -37,19 +37,19 @@ def thumbnail_blob(rgb: Rgb) -> dict[str, bytes]:
 
 
 def load_layout(store: Store, item: Item) -> Layout | None:
-    return next(iter(parse(LAYOUT, store.blobs(item.id, "layout"))), None)
+    return next(iter(_load(LAYOUT, store, item, "layout")), None)
 
 
 def load_fields(store: Store, item: Item) -> FieldMap | None:
     """The map as far as it has been read."""
     layout = load_layout(store, item)
-    parts = parse(READINGS, store.blobs(item.id, "readings"))
+    parts = _load(READINGS, store, item, "readings")
     return FieldMap.assemble(layout, parts, len(item.organ.classes)) if layout else None
 
 
 def load_evidence(store: Store, item: Item) -> Evidence | None:
     """Where it was stored with the result. Otherwise it is measured when it is asked for."""
-    return next(iter(parse(EVIDENCE, store.blobs(item.id, "evidence"))), None)
+    return next(iter(_load(EVIDENCE, store, item, "evidence")), None)
 
 
 def load_thumbnail(store: Store, item: Item) -> bytes | None:
@@ -59,3 +59,8 @@ def load_thumbnail(store: Store, item: Item) -> bytes | None:
 
 def parse(kind: TypeAdapter[Stored], stored: Mapping[str, bytes]) -> list[Stored]:
     return [kind.validate_python(blobs.decode(blob)) for blob in stored.values()]
+
+
+def _load(kind: TypeAdapter[Stored], store: Store, item: Item, prefix: str) -> list[Stored]:
+    with store.reading():
+        return parse(kind, store.blobs(item.id, prefix))

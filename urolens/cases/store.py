@@ -7,6 +7,7 @@ removed, so a crash can leave only what no record names, which `sweep` clears aw
 import os
 import shutil
 import sqlite3
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -81,8 +82,14 @@ class Store:
     def items(self, case_id: str) -> list[Item]:
         return self._select(Item, "WHERE case_id = ? ORDER BY rowid", case_id)
 
-    def items_at(self, stage: Stage, *, limit: int = -1) -> list[Item]:
-        return self._select(Item, "WHERE stage = ? ORDER BY rowid LIMIT ?", stage, limit)
+    def items_at(self, *stages: Stage, limit: int = -1) -> list[Item]:
+        """Oldest first, within the stages as they are given."""
+        query = "WHERE stage = ? ORDER BY rowid LIMIT ?"
+        found = [item for stage in stages for item in self._select(Item, query, stage, limit)]
+        return found if limit < 0 else found[:limit]
+
+    def items_to_score_again(self, *, limit: int = -1) -> list[Item]:
+        return self._select(Item, f"WHERE {database.WANTS_MODEL} LIMIT ?", limit)
 
     def add(self, record: AnyRecord) -> AnyRecord:
         table = TABLES[type(record)]
@@ -98,10 +105,11 @@ class Store:
             statement = f"UPDATE {TABLES[kind]} SET record = ? WHERE id = ?"
             self._execute(statement, record.model_dump_json(), identifier)
 
-    def delete(self, kind: type[Record], identifier: str) -> None:
+    def delete(self, kind: type[Record], identifier: str) -> list[str]:
         """Remove a record with all that belongs to it, and every mention of it.
 
         Even deleting needs room on the disk, so a reserve is given up meanwhile.
+        Returns the ids of the items that went.
         """
         had_reserve = self._reserve.exists()
         self._reserve.unlink(missing_ok=True)
@@ -109,16 +117,20 @@ class Store:
             for backup in backups(self.folder):
                 with database.connect(backup) as connection:
                     remove_from_backup(connection, identifier)
-            for item_id in self._delete_records(kind, identifier):
-                for parent in (self._items, self.features):
-                    shutil.rmtree(parent / item_id, ignore_errors=True)
+            item_ids = self._delete_records(kind, identifier)
+            self.remove_files(item_ids)
             self._clear_orphaned_blobs()
+            return item_ids
         finally:
             if had_reserve:
                 self._fill_reserve()
 
+    def remove_files(self, item_ids: Sequence[str]) -> None:
+        for item_id in item_ids:
+            for parent in (self._items, self.features):
+                shutil.rmtree(parent / item_id, ignore_errors=True)
+
     def _delete_records(self, kind: type[Record], identifier: str) -> list[str]:
-        """Returns the ids of the items that went."""
         with self.transaction():
             item_ids = [item.id for item in self.items(identifier)]
             if kind is Item:
@@ -141,8 +153,16 @@ class Store:
             for name, content in blobs.items():
                 self._execute("REPLACE INTO blobs VALUES (?, ?, ?)", item_id, name, content)
 
-    def clear_blobs(self, item_id: str) -> None:
-        self._execute("DELETE FROM blobs WHERE item_id = ?", item_id)
+    def clear_blobs(self, item_id: str, prefix: str = "") -> None:
+        self._execute("DELETE FROM blobs WHERE item_id = ? AND name GLOB ?", item_id, prefix + "*")
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """SQLite checks its own structure, but not the bytes that it was given."""
+        try:
+            yield
+        except (ValueError, zlib.error) as error:
+            raise StorageError(database.DAMAGED.format(name=self._database.name)) from error
 
     def item_folder(self, item_id: str) -> Path:
         return self._items / item_id
@@ -200,13 +220,14 @@ class Store:
         except StorageError as error:
             needed_mb = 2 * self._database.stat().st_size / 1e6
             raise StorageError(
-                f"The data folder is from an earlier release, and its upgrade needs "
-                f"{needed_mb:,.0f} MB free. Nothing was changed. {error}"
+                f"{error} This folder is from an earlier release, and its upgrade needs "
+                f"{needed_mb:,.0f} MB free. All of its cases are as they were."
             ) from error
 
     def _select(self, kind: type[AnyRecord], clause: str, *values: object) -> list[AnyRecord]:
-        rows = self._execute(f"SELECT record FROM {TABLES[kind]} {clause}", *values)
-        return [kind.model_validate_json(record) for (record,) in rows]
+        rows = self._execute(f"SELECT CAST(record AS BLOB) FROM {TABLES[kind]} {clause}", *values)
+        with self.reading():
+            return [kind.model_validate_json(record) for (record,) in rows]
 
     def _execute(self, statement: str, *values: object) -> Sequence[Any]:
         with self._connection() as connection:

@@ -29,12 +29,10 @@ def analyse(
 ) -> None:
     """Grade patches and slides. Run it again to carry on where it stopped."""
     from urolens.batch.executors import on_cluster, on_this_machine
-    from urolens.batch.rows import result_columns
-    from urolens.batch.run import EXTRA_COLUMNS, Run
+    from urolens.batch.run import Run
     from urolens.batch.task import Request
     from urolens.pipeline.device import find_device
     from urolens.pipeline.inputs.discovery import find_inputs
-    from urolens.tables import write_csv
 
     chosen = ORGANS[organ]
     opened = open_model(chosen.key, model)
@@ -60,7 +58,8 @@ def analyse(
         for row in run.rows(inputs, running, show_fields):
             rows.append(row)
             bars.advance(files)
-    write_csv(out / "results.csv", rows, result_columns(chosen) + EXTRA_COLUMNS)
+        if kept := run.write_results(rows):
+            typer.echo(f"The results of other files that were here are now in {kept}.")
 
     if len(rows) <= LISTED_FILES:
         for row in rows:

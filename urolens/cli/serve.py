@@ -7,11 +7,11 @@ from typing import Annotated
 from urllib.parse import urlsplit
 
 import typer
-from filelock import FileLock, Timeout
 
 from urolens import ROOT
 from urolens.cli.options import DataDir
-from urolens.pipeline.errors import UroLensError
+from urolens.isolation import VIEWER
+from urolens.pipeline.device import DEVICE_VARIABLE, find_device
 from urolens.settings import PREFIX, Settings
 
 
@@ -44,7 +44,8 @@ def serve(
     if browser and sys.stdout.isatty():
         os.environ[PREFIX + "OPEN_BROWSER"] = "1"
     settings = Settings.from_environment()
-    _check_can_start(settings)
+    if DEVICE_VARIABLE in os.environ:  # A GPU that is asked for must be there.
+        VIEWER.call(find_device)
 
     from streamlit.web.cli import main
 
@@ -52,18 +53,3 @@ def serve(
     flags += [f"--server.baseUrlPath={urlsplit(settings.public_url).path.strip('/')}"]
     flags += [f"--server.port={port}"] if port is not None else []
     main(["run", str(ROOT / "app.py"), *flags], prog_name="streamlit")
-
-
-def _check_can_start(settings: Settings) -> None:
-    """Say in a line what the server would say in a traceback."""
-    from urolens.cases.store import Store
-    from urolens.pipeline.device import find_device
-
-    find_device()
-    try:
-        with FileLock(Store(settings.data_dir).lock_file, timeout=0):
-            pass
-    except Timeout:
-        raise UroLensError(
-            "Another UroLens is using this data folder. Use that one, or pass --data-dir."
-        ) from None

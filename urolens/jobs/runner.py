@@ -1,38 +1,50 @@
-"""The server's two lines of work. The store is the queue, so a restart loses no job."""
+"""The server's lines of work. The store is the queue, so a restart loses no job."""
 
 import logging
 import threading
-import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
 from urolens.cases.database import StorageError
 from urolens.cases.records import Item, Stage
 from urolens.cases.store import NotFoundError, Store
-from urolens.isolation import Worker, WorkerCrashedError
+from urolens.isolation import VIEWER, Worker, WorkerCrashedError, WorkerError
+from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.summary import Summary
 
 IDLE_CHECK_S = 1.0
 RETRY_S = 5.0
-SLIDE_NICENESS = 15
-WARM_UP_DELAY_S = 2.0
-"""Long enough for the first page to be drawn without a rival."""
 
 _log = logging.getLogger(__name__)
 
 
 class JobRunner:
-    """Patches never wait behind a slide, and slides give way to the viewer."""
+    """Patches and new heads never wait behind a slide, and slides give way to the viewer."""
 
     def __init__(self, store: Store) -> None:
-        self.problem = ""
-        """Why work is held up, while it is."""
         self._store = store
         self._changed = threading.Condition()
         self._stopping = threading.Event()
-        self._patches, self._slides = Worker(), Worker(niceness=SLIDE_NICENESS)
+        self._patches, self._slides = Worker(), Worker(low_priority=True)
+        self._problems: dict[int, str] = {}
+        self._crashed: set[tuple[str, int, Stage, int]] = set()
+
+    @property
+    def problem(self) -> str:
+        """Why work is held up, while it is."""
+        return next(filter(None, list(self._problems.values())), "")
 
     def start(self) -> None:
-        for line in (self._serve_patches, self._serve_slides):
+        store, serve = self._store, self._serve
+        for line in (
+            partial(serve, self._patches, lambda: store.items_at("queued", limit=1)),
+            partial(serve, self._slides, lambda: store.items_at("running", "waiting", limit=1)),
+            partial(serve, self._slides, lambda: store.items_to_score_again(limit=1)),
+            partial(self._warm_up, self._patches, _warm_up_analysis),
+            partial(self._warm_up, VIEWER, _warm_up_viewing),
+        ):
             threading.Thread(target=line, daemon=True).start()
 
     def stop(self) -> None:
@@ -53,44 +65,65 @@ class JobRunner:
                 lambda: self._store.get(Item, item_id).stage != "queued", timeout_s
             )
 
-    def _serve_patches(self) -> None:
-        with self._changed:
-            self._changed.wait(WARM_UP_DELAY_S)
-        if not self._store.items_at("queued", limit=1):
-            with suppress(WorkerCrashedError):  # The first real patch will say what is wrong.
-                self._patches.call("urolens.jobs.work:warm_up")
-        self._serve(self._patches, "queued")
+    def _warm_up(self, worker: Worker, function: Callable[[Path], None]) -> None:
+        with suppress(UroLensError):  # The first real image will say what is wrong.
+            worker.call(function, self._store.folder)
 
-    def _serve_slides(self) -> None:
-        self._serve(self._slides, "running", "waiting")
-
-    def _serve(self, worker: Worker, *stages: Stage) -> None:
+    def _serve(self, worker: Worker, find: Callable[[], list[Item]]) -> None:
         while not self._stopping.is_set():
             try:
-                self.problem = self._run(worker, item) if (item := self._next(stages)) else ""
+                with self._changed:
+                    if not (items := find()):
+                        self._changed.wait(IDLE_CHECK_S)
+                for item in items:
+                    self._run(worker, item)
+                self._problems[threading.get_ident()] = ""
             except StorageError as error:
-                self.problem = str(error)
-            if self.problem:
-                _log.warning("%s Trying again shortly.", self.problem)
-                time.sleep(RETRY_S)
+                self._problems[threading.get_ident()] = str(error)
+                _log.warning("%s Trying again shortly.", error)
+                self._stopping.wait(RETRY_S)
 
-    def _next(self, stages: tuple[Stage, ...]) -> Item | None:
-        with self._changed:
-            for stage in stages:
-                for item in self._store.items_at(stage, limit=1):
-                    return item
-            self._changed.wait(IDLE_CHECK_S)
-        return None
-
-    def _run(self, worker: Worker, item: Item) -> str:
+    def _run(self, worker: Worker, item: Item) -> None:
         try:
-            return str(worker.call("urolens.jobs.work:run_item", self._store.folder, item.id))
-        except WorkerCrashedError as error:
+            worker.call(_run_item, self._store.folder, item)
+        except WorkerError as error:
             # A service manager signals the workers along with the server: that is no crash.
-            if not self._stopping.wait(IDLE_CHECK_S):
-                with suppress(NotFoundError), self._store.editing(Item, item.id) as failed:
-                    if failed.run == item.run:
-                        failed.stage, failed.original = "done", Summary.of_failure(error)
-            return ""
+            if not (isinstance(error, WorkerCrashedError) and self._stopping.wait(IDLE_CHECK_S)):
+                self._note_failure(item, error)
         finally:
             self.notify()
+        try:
+            self._store.get(Item, item.id)
+        except NotFoundError:  # Meanwhile. On Windows its file could not go while it was open.
+            self._store.remove_files([item.id])
+
+    def _note_failure(self, tried: Item, error: WorkerError) -> None:
+        """A crash may have come from outside, so only a second one at the same place counts."""
+        with suppress(NotFoundError), self._store.editing(Item, tried.id) as item:
+            place = item.id, item.run, item.stage, item.progress.done
+            if isinstance(error, WorkerCrashedError) and place not in self._crashed:
+                self._crashed.add(place)
+            elif item.run == tried.run:
+                self._crashed.discard(place)
+                item.fail(Summary.of_failure(error))
+
+
+# These run in a worker, which alone needs the libraries that they import.
+
+
+def _run_item(data_dir: Path, item: Item) -> None:
+    from urolens.jobs.work import run_item
+
+    run_item(data_dir, item)
+
+
+def _warm_up_analysis(data_dir: Path) -> None:
+    from urolens.jobs.work import warm_up
+
+    warm_up(data_dir)
+
+
+def _warm_up_viewing(_data_dir: Path) -> None:
+    from urolens.cases.viewing import warm_up
+
+    warm_up()

@@ -1,65 +1,77 @@
 """What a worker process does with an item. Each step is saved, so any of them can be the last."""
 
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from urolens.cases import results
+from urolens.cases import features, images, results
 from urolens.cases.database import StorageError
-from urolens.cases.images import open_for_viewing, open_item
-from urolens.cases.records import Geometry, Item, ModelUsed, Progress, Scale, Stage
+from urolens.cases.features import FeatureCache
+from urolens.cases.records import (
+    EarlierResult,
+    Geometry,
+    Item,
+    LinkedFile,
+    ModelUsed,
+    Progress,
+    Scale,
+    Stage,
+)
+from urolens.cases.scoring import score_slide, start_afresh
 from urolens.cases.store import NotFoundError, Store
 from urolens.catalogue import load_grader, model_folder
-from urolens.isolation import Report
-from urolens.pipeline.analysis import grade_patch
+from urolens.pipeline.analysis import score_features
 from urolens.pipeline.device import find_device
-from urolens.pipeline.errors import NoScaleError, UroLensError
-from urolens.pipeline.examination import Examination
-from urolens.pipeline.fields import Layout, Readings
+from urolens.pipeline.errors import ModelError, NoScaleError, UroLensError
+from urolens.pipeline.examination import Encoded, Examination, classify, tabulate
+from urolens.pipeline.fields import FieldMap, Layout, Readings
+from urolens.pipeline.grader import Grader
 from urolens.pipeline.inputs.slides import Slide
 from urolens.pipeline.organs import ORGANS
-from urolens.pipeline.review import Review
-from urolens.pipeline.scoring import summarise_slide
 from urolens.pipeline.summary import Summary
-from urolens.pipeline.tiling import kind_of, size_um
+from urolens.pipeline.tiling import kind_of
 from urolens.settings import Settings
 
 SAVE_EVERY_S = 0.7
-THUMBNAIL_PX = 320
+OTHER_FIELDS = (
+    "This model reads fields of another size than those that were corrected on this slide. "
+    "Add the slide to the case again to use it."
+)
+
+_loading_model = threading.Lock()
 
 
 class _SupersededError(Exception):
     """The item was cancelled or started again while we worked on it."""
 
 
-def warm_up(report: Report) -> None:
+def warm_up(data_dir: Path) -> None:
     """Load the shipped models and compile their kernels before the first patch comes."""
+    noise = np.random.default_rng(0).integers(256, size=(1, 256, 256, 3), dtype=np.uint8)
     for organ in ORGANS.values():
-        grader = load_grader(organ)
-        noise = np.random.default_rng(0).integers(256, size=(1, 256, 256, 3), dtype=np.uint8)
-        profile = grader.profile(list(noise))
-        grader.read(noise, profile)
-        grader.explain(noise[0], profile)
+        with suppress(ModelError):
+            with _loading_model:
+                grader = load_grader(organ)
+            grader.read(noise, grader.profile(list(noise)))
+    features.trim(Store(data_dir))
 
 
-def run_item(data_dir: Path, item_id: str, report: Report) -> str:
-    """Take an item one stage on. Returns why the store could not be written, if it could not."""
-    try:
-        with suppress(_SupersededError, NotFoundError):
-            _Job(data_dir, item_id).run()
-    except StorageError as error:
-        return str(error)
-    return ""
+def run_item(data_dir: Path, item: Item) -> None:
+    """Take an item one stage on. Only a StorageError is raised: other faults are its result."""
+    with suppress(_SupersededError, NotFoundError):
+        _Job(data_dir, item).run()
 
 
 class _Job:
-    def __init__(self, data_dir: Path, item_id: str) -> None:
+    def __init__(self, data_dir: Path, item: Item) -> None:
         self._models_dir = Settings(data_dir=data_dir).models_dir
         self._store = Store(data_dir)
-        self._item = self._store.get(Item, item_id)
+        self._item = item
 
     def run(self) -> None:
         try:
@@ -67,105 +79,169 @@ class _Job:
                 self._admit()
             elif self._item.is_busy:
                 self._read_slide()
+            elif self._item.wanted_model is not None:
+                self._score_again(self._item.wanted_model)
         except (StorageError, NotFoundError):
             raise
         except UroLensError as error:
-            with self._saving("done") as item:
-                item.original = Summary.of_failure(error)
+            with self._saving(self._item.stage) as item:
+                item.fail(Summary.of_failure(error))
                 item.needs_scale = isinstance(error, NoScaleError)
 
     def _admit(self) -> None:
         """Open the file. A patch is graded at once; a slide joins the line of slides."""
+        stamp = images.file_stamp(self._store, self._item)
         with self._open() as slide:
             stated = self._item.stated_scale if slide.scale_origin == "user" else None
             scale = stated or Scale(um_per_px=slide.um_per_px, origin="file")
             geometry = Geometry(kind=kind_of(slide), size_px=slide.size_px, scale=scale)
             is_slide = geometry.kind == "slide"
-            with self._saving("waiting" if is_slide else "queued") as item:
+            thumbnail = {} if is_slide else results.thumbnail_blob(images.thumbnail_of(slide))
+            with self._saving("waiting" if is_slide else "queued", thumbnail) as item:
                 item.geometry = geometry
-            if is_slide:
-                return
-            self._save_thumbnail(slide)
-            examination = self._examine(slide)
-            result = grade_patch(examination)
-            blobs = {
-                **results.layout_blob(result.fields.layout),
-                **results.readings_blob(result.fields.readings, first_field=0),
-            }
-            with self._saving("done", blobs) as item:
-                item.original, item.model = result.summary, self._model_used(examination)
+                item.linked_file = LinkedFile(stamp=stamp) if item.is_linked else None
+            if not is_slide:
+                self._grade_patch(slide)
 
     def _open(self) -> Slide:
         try:
-            return open_item(self._store, self._item)
+            return images.open_item(self._store, self._item)
         except NoScaleError:
             if self._item.fallback_scale and not self._item.stated_scale:
                 with self._saving("queued") as item:
                     item.stated_scale = item.fallback_scale
                 return self._open()
-            with open_for_viewing(self._store, self._item) as slide:
+            with images.open_for_viewing(self._store, self._item) as slide:
                 self._save_thumbnail(slide)
             raise
+
+    def _grade_patch(self, slide: Slide) -> None:
+        grader = self._grader(self._item.model_folder)
+        examination = Examination(slide, self._item.organ, grader)
+        layout = examination.layout
+        encoded = examination.encode(range(len(layout)))
+        result = score_features(grader, layout, encoded)
+        blobs = results.layout_blob(layout)
+        blobs |= results.readings_blob(result.fields.readings, first_field=0)
+        with self._saving("done", blobs) as item:
+            item.original, item.model = result.summary, _model_used(grader)
+        self._cache(grader, layout).save(encoded, first_field=0)
+        images.remember_content(self._store, self._item)
 
     def _read_slide(self) -> None:
         with self._saving("running"):
             pass
-        with open_item(self._store, self._item) as slide:
+        stamp = images.file_stamp(self._store, self._item)
+        with images.open_item(self._store, self._item) as slide:
             self._save_thumbnail(slide)
-            examination = self._start_or_resume(slide)
-            first, total = self._item.progress.done, len(examination.layout)
-            started = saved = time.monotonic()
-            done, unsaved = first, []
-            for part in examination.read_all(first):
-                unsaved.append(part)
-                done += len(part)
-                if (now := time.monotonic()) - saved < SAVE_EVERY_S and done < total:
-                    continue
-                run = Readings.join(unsaved)
-                blob = results.readings_blob(run, first_field=done - len(run))
-                seconds_left = (now - started) / (done - first) * (total - done)
-                with self._saving("running", blob) as item:
-                    item.progress = Progress(done=done, total=total, seconds_left=seconds_left)
-                saved, unsaved = now, []
+            self._read_fields(self._start_or_resume(slide))
+        if self._item.is_linked and images.file_stamp(self._store, self._item) != stamp:
+            raise images.ChangedFileError.of(self._item)
         fields = results.load_fields(self._store, self._item)
+        assert fields is not None
         with self._saving("done") as item:
-            assert fields is not None
-            item.original = summarise_slide(
-                item.organ, fields, Review(specimen=item.review.specimen)
-            )
-            if item.review.has_edits:
-                item.corrected = summarise_slide(item.organ, fields, item.review)
+            score_slide(item, fields)
+        images.remember_content(self._store, self._item)
 
     def _start_or_resume(self, slide: Slide) -> Examination:
+        """A model that has changed meanwhile reads all fields again; corrections keep theirs."""
+        grader, began_with = self._grader(self._item.model_folder), self._item.model
+        has_changed = began_with and began_with.fingerprint != grader.model.fingerprint
         layout = results.load_layout(self._store, self._item)
-        examination = self._examine(slide, layout)
-        model = self._model_used(examination)
-        if layout and self._item.model and self._item.model.fingerprint != model.fingerprint:
-            raise UroLensError("The model has changed since this analysis began: run it again.")
+        if has_changed and not self._item.review.has_edits:
+            layout = None
+        elif layout and not _has_same_fields(grader, layout):
+            raise ModelError(OTHER_FIELDS)
+        examination = Examination(slide, self._item.organ, grader, layout)
         with self._saving("running", results.layout_blob(examination.layout)) as item:
-            item.model, item.progress.total = model, len(examination.layout)
+            if has_changed:
+                self._store.clear_blobs(item.id, "readings")
+                item.progress, item.run = Progress(), item.run + 1
+            item.model, item.progress.total = _model_used(grader), len(examination.layout)
         return examination
 
-    def _examine(self, slide: Slide, layout: Layout | None = None) -> Examination:
-        organ = self._item.organ
-        grader = load_grader(organ, model_folder(self._item.model_folder, self._models_dir))
-        return Examination(slide, organ, grader, layout)
+    def _read_fields(self, examination: Examination) -> None:
+        grader, layout = examination.grader, examination.layout
+        cache, first, total = self._cache(grader, layout), self._item.progress.done, len(layout)
+        started = saved = time.monotonic()
+        done = first
+        encoded: list[Encoded] = []
+        parts: list[Readings] = []
+        for run in examination.encode_all(first):
+            parts.append(tabulate(grader, layout, done, classify(grader, run)))
+            encoded += run
+            done += len(run)
+            if (now := time.monotonic()) - saved < SAVE_EVERY_S and done < total:
+                continue
+            cache.save(encoded, first_field=done - len(encoded))
+            blob = results.readings_blob(Readings.join(parts), first_field=done - len(encoded))
+            seconds_left = (now - started) / (done - first) * (total - done)
+            with self._saving("running", blob) as item:
+                item.progress = Progress(done=done, total=total, seconds_left=seconds_left)
+            saved, encoded, parts = now, [], []
 
-    @staticmethod
-    def _model_used(examination: Examination) -> ModelUsed:
-        return ModelUsed.of(examination.grader.model, find_device().name)
+    def _score_again(self, model: str) -> None:
+        """From its features. The old result stands until the new one replaces it, in one step."""
+        grader, layout = self._grader(model), results.load_layout(self._store, self._item)
+        assert layout is not None
+        if not _has_same_fields(grader, layout):
+            with self._saving("done") as item:
+                if item.review.has_edits:
+                    raise ModelError(OTHER_FIELDS)
+                item.earlier.append(EarlierResult.of(item, replaced_for="model"))
+                item.model_folder = model
+                start_afresh(self._store, item)
+            return
+        runs, summary = self._cache(grader, layout).runs(), None
+        if self._item.is_slide:
+            parts: list[Readings] = []
+            for run in runs:
+                parts.append(tabulate(grader, layout, sum(map(len, parts)), classify(grader, run)))
+            fields = FieldMap(layout, Readings.join(parts))
+        else:
+            result = score_features(grader, layout, [one for run in runs for one in run])
+            fields, summary = result.fields, result.summary
+        readings = results.readings_blob(fields.readings, first_field=0)
+        with self._saving("done") as item:
+            for stale in ("readings", "evidence"):
+                self._store.clear_blobs(item.id, stale)
+            self._store.put_blobs(item.id, readings)
+            item.earlier.append(EarlierResult.of(item, replaced_for="model"))
+            item.model, item.model_folder, item.wanted_model = _model_used(grader), model, None
+            item.run, item.original = item.run + 1, summary
+            if item.is_slide:
+                score_slide(item, fields)
+
+    def _grader(self, model: str) -> Grader[Any]:
+        with _loading_model:
+            return load_grader(self._item.organ, model_folder(model, self._models_dir))
+
+    def _cache(self, grader: Grader[Any], layout: Layout) -> FeatureCache:
+        return FeatureCache(self._store, self._item, grader, layout)
 
     def _save_thumbnail(self, slide: Slide) -> None:
-        rgb, _ = slide.survey(max(size_um(slide)) / THUMBNAIL_PX)
-        with self._saving(self._item.stage, results.thumbnail_blob(rgb)):
+        with self._saving(self._item.stage, results.thumbnail_blob(images.thumbnail_of(slide))):
             pass
 
     @contextmanager
     def _saving(self, stage: Stage, blobs: dict[str, bytes] | None = None) -> Iterator[Item]:
         with self._store.editing(Item, self._item.id) as item:
-            if item.run != self._item.run or not item.is_busy:
+            ours = self._item.run, self._item.is_busy, self._item.wanted_model
+            if (item.run, item.is_busy, item.wanted_model) != ours:
                 raise _SupersededError
             self._store.put_blobs(item.id, blobs or {})
             item.stage = stage
             yield item
         self._item = item
+
+
+def _has_same_fields(grader: Grader[Any], layout: Layout) -> bool:
+    """Whether this model would lay the same grid, in which corrections name their fields."""
+    field_um = grader.field_px * grader.um_per_px
+    if layout.kind == "slide":
+        return bool(np.allclose(layout.field_um, field_um))
+    return layout.grid == tuple(max(1, round(side / field_um)) for side in layout.extent[2:])
+
+
+def _model_used(grader: Grader[Any]) -> ModelUsed:
+    return ModelUsed.of(grader.model, find_device().name)

@@ -91,6 +91,8 @@ def _model_lines(item: Item, summary: Summary) -> Iterator[Line]:
         yield Line(label="Corrections", text="; ".join(item.review.describe()) or "None")
     if item.is_corrected and item.original:
         yield Line(label="Before the corrections", text=_qualified(item.original))
+    if item.scoring_notes:
+        yield Line(label="Scoring", text=" ".join(item.scoring_notes))
     if item.geometry:
         yield Line(label="Scale", text=str(item.geometry.scale))
 

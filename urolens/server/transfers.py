@@ -1,6 +1,7 @@
-"""Case files stream in and out here: Streamlit's own widgets would hold them in memory."""
+"""Case files and labels stream through here: Streamlit's own widgets would hold them in memory."""
 
 import shutil
+from collections.abc import Generator
 from urllib.parse import quote
 
 from starlette.background import BackgroundTask
@@ -23,12 +24,17 @@ from urolens.server.urls import api_url
 def routes() -> list[BaseRoute]:
     return [
         Route(case_file_url("{case_id}"), send_case_file),
+        Route(labels_url("{case_id}"), send_labels),
         Route(import_url(), receive_case_file, methods=["POST"]),
     ]
 
 
 def case_file_url(case_id: str, *, originals: bool = False) -> str:
     return api_url(f"cases/{case_id}/file") + ("?originals=yes" if originals else "")
+
+
+def labels_url(case_id: str) -> str:
+    return api_url(f"cases/{case_id}/labels")
 
 
 def import_url() -> str:
@@ -42,12 +48,23 @@ def send_case_file(request: Request) -> Response:
     originals = request.query_params.get("originals") == "yes"
     chunks = pack_case(store, case_id, originals=originals)
     ending = (" WITH ORIGINAL FILES" if originals else "") + CASE_FILE_SUFFIX
-    name = quote(file_name(store.get(Case, case_id).alias, ending))
+    return _download(chunks, file_name(store.get(Case, case_id).alias, ending))
+
+
+def send_labels(request: Request) -> Response:
+    from urolens.cases.transfer.labels import pack_labels
+
+    space = workspace.current()
+    case = space.store.get(Case, request.path_params["case_id"])
+    return _download(pack_labels(space.library, space.store.items(case.id)), "labels.zip")
+
+
+def _download(chunks: Generator[bytes, None, None], name: str) -> Response:
     return StreamingResponse(
         chunks,
         media_type="application/octet-stream",
         headers={
-            "Content-Disposition": f"attachment; filename*=UTF-8''{name}",
+            "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}",
             "Cache-Control": "no-store",
             "Content-Encoding": "identity",  # Or Streamlit would spend minutes on gzip.
         },

@@ -1,16 +1,19 @@
 """What `app.py` hands to Streamlit."""
 
+import os
 import secrets
+import sys
 import threading
 import webbrowser
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import cache
+from typing import NoReturn
 from urllib.parse import quote
 
 import streamlit as st
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, Response
@@ -64,9 +67,15 @@ EXCEPTION_HANDLERS = {UroLensError: explain_error}
 @asynccontextmanager
 async def lifespan(_app: st.App) -> AsyncIterator[None]:
     """Own the data folder, clear away what a crash left, and take up unfinished jobs."""
-    space = workspace.current()
-    with FileLock(space.store.lock_file, timeout=0):
-        space.store.sweep()
+    with ExitStack() as held:
+        try:
+            space = workspace.current()
+            held.enter_context(FileLock(space.store.lock_file, timeout=0))
+            space.store.sweep()
+        except Timeout:
+            _stop("Another UroLens is using this data folder. Use that one, or pass --data-dir.")
+        except UroLensError as error:
+            _stop(str(error))
         space.jobs.start()
         print(
             f"\n  UroLens is at {_link()}\n  Cases are kept in {space.store.folder}\n", flush=True
@@ -77,6 +86,12 @@ async def lifespan(_app: st.App) -> AsyncIterator[None]:
             yield
         finally:
             space.jobs.stop()
+
+
+def _stop(reason: str) -> NoReturn:
+    """An exception here would be printed as a traceback."""
+    print(f"urolens: {reason}", file=sys.stderr, flush=True)
+    os._exit(1)
 
 
 @cache

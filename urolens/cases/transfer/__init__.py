@@ -1,1 +1,1 @@
-"""A case as one file, to be opened on a colleague’s machine. docs/exports.md has the format."""
+"""Cases in and out as zip files: a case for a colleague, and its labels for training."""

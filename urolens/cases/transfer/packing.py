@@ -6,22 +6,22 @@ from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from urolens import blobs
-from urolens.cases import history
-from urolens.cases.images import open_for_viewing
+from urolens.cases import history, viewing
 from urolens.cases.intake import staging
+from urolens.cases.library import Library, in_viewer
 from urolens.cases.records import Case, Item
 from urolens.cases.store import Store
 from urolens.cases.transfer import contents
 from urolens.cases.transfer.contents import Manifest
-from urolens.cases.transfer.pixels import write_clean_copy
-from urolens.pipeline.errors import UnreadableError, UroLensError
+from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.inputs.archives import CHUNK_BYTES
 from urolens.pipeline.inputs.discovery import only_slide_in
 from urolens.pipeline.inputs.multifile import slide_files
 from urolens.pipeline.summary import RESEARCH_NOTICE
 from urolens.upgrade.cases import FORMAT_VERSION
 
-CLEAN_COPY = "pixels.tif"
+NO_COPY = "pixels.tif"
+LOCAL_FIELDS = {"model_folder": "", "linked_file": None, "wanted_model": None}
 WITHOUT_ORIGINALS = (
     "It holds NO ORIGINAL FILES: the tissue pixels were written afresh, without file names, label "
     "images, macro images or scanner metadata. The alias, notes and captions are as typed."
@@ -46,7 +46,7 @@ def pack_case(
 def _chunks(
     store: Store, case: Case, items: list[Item], originals: bool
 ) -> Generator[bytes, None, None]:
-    pipe, packed = _Pipe(), []
+    pipe, packed = Pipe(), []
     with ZipFile(pipe, "w") as archive, staging(store) as scratch:
         holds = WITH_ORIGINALS if originals else WITHOUT_ORIGINALS
         about = f"A case to import into UroLens.\n\n{holds}\n\n{RESEARCH_NOTICE}\n"
@@ -61,7 +61,7 @@ def _chunks(
             found.pop(history.BLOB, None)
             archive.writestr(ZipInfo(f"{folder}/{contents.RESULTS}"), blobs.encode(found))
             item, files = _original(store, item) if originals else _cleaned(store, item, scratch)
-            packed.append(item.model_copy(update={"model_folder": ""}))
+            packed.append(item.model_copy(update=LOCAL_FIELDS))
             for name, path in files.items():
                 for _ in _add_file(archive, f"{folder}/{contents.IMAGE_FOLDER}/{name}", path):
                     yield pipe.drain()
@@ -79,27 +79,23 @@ def _chunks(
 def _check_ready(store: Store, item: Item) -> None:
     if item.is_busy:
         raise UroLensError(f"{item.title} is still being analysed. Wait for it, or cancel it.")
-    if item.geometry and not store.source_path(item).exists():
-        raise UnreadableError(
-            f"The file of {item.title} has been moved or deleted from its folder."
-        )
+    if item.geometry and (item.is_linked or not store.source_path(item).exists()):
+        Library(store).slide(item)
 
 
 def _cleaned(store: Store, item: Item, scratch: Path) -> tuple[Item, dict[str, Path]]:
     """The record without what names the patient, and the rewritten image if there is one."""
-    changes: dict[str, Any] = {"original_name": "", "source": CLEAN_COPY}
+    changes: dict[str, Any] = {"original_name": "", "source": NO_COPY}
     if item.geometry:
         changes["stated_scale"] = item.geometry.scale
-    cleaned = item.model_copy(update=changes)
     try:
-        slide = open_for_viewing(store, item)
+        key = Library(store).slide(item).key
     except UroLensError:
         if item.geometry:
             raise
-        return cleaned, {}  # It never opened, and its summary says why.
-    with slide:
-        write_clean_copy(slide, scratch / CLEAN_COPY)
-    return cleaned, {CLEAN_COPY: scratch / CLEAN_COPY}
+        return item.model_copy(update=changes), {}  # It never opened, and its summary says why.
+    copy = in_viewer(viewing.write_clean_copy, key, store.source_path(item), scratch)
+    return item.model_copy(update=changes | {"source": copy.name}), {copy.name: copy}
 
 
 def _original(store: Store, item: Item) -> tuple[Item, dict[str, Path]]:
@@ -126,7 +122,7 @@ def _add_file(archive: ZipFile, name: str, path: Path) -> Iterator[None]:
             yield
 
 
-class _Pipe:
+class Pipe:
     """A file that cannot seek, so that ZipFile never goes back to what was already sent."""
 
     def __init__(self) -> None:

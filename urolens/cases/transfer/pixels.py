@@ -1,7 +1,9 @@
-"""Rewrite an image as a tiled pyramid that holds its pixels and nothing else of the file."""
+"""Rewrite an image so that it holds its pixels and nothing else of the file."""
 
 import math
+import re
 import zlib
+from contextlib import suppress
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -10,7 +12,9 @@ import numpy as np
 from tifffile import TiffWriter
 
 from urolens.pipeline.arrays import encode_jpeg
-from urolens.pipeline.inputs.slides import Slide
+from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.inputs.formats import format_of
+from urolens.pipeline.inputs.slides import Slide, open_slide
 from urolens.pipeline.parallel import map_in_order
 
 TILE_PX = 512
@@ -20,9 +24,38 @@ LOSSLESS_UP_TO_PIXELS = 6000**2
 JPEG_QUALITY = 90
 DAMAGED_TILE = b"\0"
 """No decoder reads this, so what was unreadable stays so and is never taken for glass."""
+MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
+PIXEL_MARKERS = b"\xc0\xc1\xc2\xc4\xdb\xdd\xda"
+"""Of a JPEG's segments: frame headers, coding tables, restart interval and scans."""
+START_OF_SCAN, END_OF_IMAGE = 0xDA, 0xD9
 
 
-def write_clean_copy(slide: Slide, path: Path) -> None:
+def write_clean_copy(slide: Slide, source: Path, folder: Path) -> Path:
+    """A JPEG keeps its coded pixels, which lossless coding would make ten times as large."""
+    if format_of(source) == "JPEG" and math.prod(slide.size_px) <= LOSSLESS_UP_TO_PIXELS:
+        copy, um_per_px = folder / "pixels.jpg", slide.um_per_px
+        copy.write_bytes(_bare_jpeg(source.read_bytes()))
+        # A colour profile or a rotation was dropped with the rest, if there was one.
+        with suppress(UroLensError), open_slide(copy, um_per_px) as bare:
+            if np.array_equal(bare.whole(um_per_px), slide.whole(um_per_px)):
+                return copy
+    write_pyramid(slide, folder / "pixels.tif")
+    return folder / "pixels.tif"
+
+
+def _bare_jpeg(jpeg: bytes) -> bytes:
+    """Without comments, metadata, embedded pictures, or whatever follows the image's end."""
+    kept, position = [b"\xff\xd8"], 2
+    while (found := MARKER.search(jpeg, position)) and (marker := found[0][1]) != END_OF_IMAGE:
+        position = found.end() + int.from_bytes(jpeg[found.end() : found.end() + 2])
+        if marker == START_OF_SCAN and (following := MARKER.search(jpeg, position)):
+            position = following.start()
+        if marker in PIXEL_MARKERS:
+            kept.append(jpeg[found.start() : position])
+    return b"".join([*kept, b"\xff\xd9"])
+
+
+def write_pyramid(slide: Slide, path: Path) -> None:
     """In sRGB, a few tiles in memory at a time. Only a scanner's own scale is written into it."""
     lossless = math.prod(slide.size_px) <= LOSSLESS_UP_TO_PIXELS
     level_count = max(1, math.ceil(math.log(max(slide.size_px) / TILE_PX, LEVEL_STEP)))

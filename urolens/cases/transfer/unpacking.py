@@ -6,7 +6,9 @@ import shutil
 from pathlib import Path
 
 from urolens import blobs
+from urolens.cases import viewing
 from urolens.cases.intake import staging
+from urolens.cases.library import in_viewer
 from urolens.cases.records import Case, Item, new_identifier
 from urolens.cases.store import Store
 from urolens.cases.transfer import contents
@@ -17,7 +19,6 @@ from urolens.pipeline.files import move_durably
 from urolens.pipeline.inputs.archives import unpack
 from urolens.pipeline.inputs.formats import format_of
 from urolens.pipeline.inputs.limits import MAX_FILE_BYTES, check_limit
-from urolens.pipeline.inputs.slides import open_slide
 from urolens.upgrade.cases import FORMAT_VERSION, case_file_blobs, upgrade_records
 
 MAX_MANIFEST_BYTES = 100 * 10**6
@@ -72,9 +73,10 @@ def _read_blobs(version: int, item: Item, folder: Path) -> dict[str, bytes]:
 def _check_image(item: Item, path: Path) -> None:
     if item.geometry:
         require(path.is_file(), "an image")
-        with open_slide(path, item.stated_scale.um_per_px if item.stated_scale else None) as slide:
-            same_scale = math.isclose(slide.um_per_px, item.geometry.scale.um_per_px, rel_tol=1e-4)
-            require(slide.size_px == item.geometry.size_px and same_scale, "an image")
+        stated_um_per_px = item.stated_scale.um_per_px if item.stated_scale else None
+        size_px, um_per_px = in_viewer(viewing.measure_file, path, stated_um_per_px)
+        same_scale = math.isclose(um_per_px, item.geometry.scale.um_per_px, rel_tol=1e-4)
+        require(size_px == item.geometry.size_px and same_scale, "an image")
 
 
 def _renew(case: Case, items: list[Item]) -> None:
@@ -84,6 +86,7 @@ def _renew(case: Case, items: list[Item]) -> None:
         view.id, view.item_id = new_identifier(), fresh[view.item_id]
     for item in items:
         item.id, item.case_id, item.model_folder = fresh[item.id], case.id, ""
+        item.linked_file = item.wanted_model = None
 
 
 def _keep(store: Store, case: Case, items: list[Item], folders: list[Path]) -> None:

@@ -1,11 +1,11 @@
 """The clinician's labels as training data: a zip of patches and the table that names them."""
 
-import io
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 
 from urolens.cases.library import Library
 from urolens.cases.records import Item
+from urolens.cases.transfer.packing import Pipe
 from urolens.pipeline.arrays import encode_png
 from urolens.pipeline.fields import Box
 from urolens.tables import csv_bytes
@@ -26,11 +26,21 @@ def labelled_boxes(library: Library, item: Item) -> Iterator[tuple[str, Box, str
             yield f"{item.id}-{index}", reviewed.fields.layout.box(index), label
 
 
-def export_corrections(library: Library, items: Sequence[Item]) -> bytes:
-    """A folder an organ, each with a `labels.csv` that `urolens train` reads. A case is a group."""
+def pack_labels(library: Library, items: Sequence[Item]) -> Generator[bytes, None, None]:
+    """A folder an organ, each with a `labels.csv` that `urolens train` reads. A case is a group.
+
+    The zip comes a patch at a time. A file that is gone is refused before the first.
+    """
+    for item in items:
+        if item.is_linked and any(labelled_boxes(library, item)):
+            library.slide(item)
+    return _chunks(library, items)
+
+
+def _chunks(library: Library, items: Sequence[Item]) -> Generator[bytes, None, None]:
     rows: dict[str, list[dict[str, object]]] = {}
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
+    pipe = Pipe()
+    with zipfile.ZipFile(pipe, "w") as archive:
         for item in items:
             for name, box, label in labelled_boxes(library, item):
                 longest_um = max(box.width_um, box.height_um)
@@ -40,6 +50,7 @@ def export_corrections(library: Library, items: Sequence[Item]) -> bytes:
                 archive.writestr(f"{item.organ_key}/{file}", png)
                 values = [file, label, f"case-{item.case_id}", f"{longest_um / side_px:.5f}"]
                 rows.setdefault(item.organ_key, []).append(dict(zip(COLUMNS, values, strict=True)))
+                yield pipe.drain()
         for organ_key, table in rows.items():
             archive.writestr(f"{organ_key}/labels.csv", csv_bytes(table))
-    return buffer.getvalue()
+    yield pipe.drain()
