@@ -13,7 +13,7 @@ from urolens.pipeline.organs import PROSTATE, Organ
 from urolens.pipeline.prostate.carcinoma import call_carcinoma, describe_reading, patch_headline
 from urolens.pipeline.review import Reviewed
 from urolens.pipeline.summary import CarcinomaCall, Summary
-from urolens.pipeline.support import FIRM_TUMOUR, coverage_doubts, not_assessed
+from urolens.pipeline.support import SURE_TUMOUR, coverage_doubts, not_assessed
 
 
 def give_opinion(
@@ -30,10 +30,10 @@ def give_opinion(
     is_doubted = doubted.sum() >= weights.sum() / 2
     if is_doubted and (doubt := readings[int(doubted.argmax())].doubt):
         reasons.append(DOUBTS[doubt].of_field)
-    if rivals := [index for index in grader.candidates(probabilities) if index != best]:
-        names = [_lower_first(organ.patterns[index].name) for index in (best, *rivals)]
+    if others := [index for index in grader.candidates(probabilities) if index != best]:
+        names = [_lower_first(organ.patterns[index].name) for index in (best, *others)]
         reasons.append(f"The model cannot decide between {_listed(names)}.")
-    if (worst := int(by_field.argmax(axis=1).max())) > max([best, *rivals]):
+    if (worst := int(by_field.argmax(axis=1).max())) > max([best, *others]):
         reasons.append(f"Part of the image looks like {_lower_first(organ.patterns[worst].name)}.")
 
     def by_class(values: Floats) -> dict[str, float]:
@@ -104,9 +104,9 @@ def note_gaps(opinion: Summary, reviewed: Reviewed) -> Summary:
 
 
 def _deciding(by_field: Floats) -> Mask:
-    """Firm tumour decides a patch: the stroma around it must not average it away."""
-    firm: Mask = 1 - by_field[:, 0] >= FIRM_TUMOUR
-    return firm if firm.any() else np.ones_like(firm)
+    """Sure tumour decides a patch: the stroma around it must not average it away."""
+    sure: Mask = 1 - by_field[:, 0] >= SURE_TUMOUR
+    return sure if sure.any() else np.ones_like(sure)
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -3,25 +3,27 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import cv2
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat
 from skimage.measure import points_in_poly
 
 from urolens.pipeline.arrays import Floats, Ints, Mask
-from urolens.pipeline.fields import UNASSESSED, FieldMap, State
-from urolens.pipeline.organs import Organ
+from urolens.pipeline.fields import UNASSESSED, FieldMap, Layout, State
+from urolens.pipeline.organs import PROSTATE, Organ
 
 UNCOUNTED = -1
 SAME_BUD_UM = 0.5
 """Far less than a bud's width, and far more than a position loses on its way to the browser."""
+REGION_PX_PER_FIELD = 16
 
 Point = tuple[FiniteFloat, FiniteFloat]
 
 
 class Region(BaseModel):
-    """An outline. With any `include` region, only fields inside one count; `exclude` wins.
+    """An outline. With any `include` region, only tissue inside one counts; `exclude` wins.
 
-    A `pattern` region relabels the fields inside it, over any earlier one.
+    A `pattern` region relabels the tissue inside it, over any earlier one.
     """
 
     kind: Literal["include", "exclude", "pattern"]
@@ -31,6 +33,24 @@ class Region(BaseModel):
     def contains(self, points_um: Floats) -> Mask:
         inside: Mask = points_in_poly(points_um, self.polygon_um)
         return inside
+
+    def fill(self, pixels: Ints, value: int, corner_um: Floats, um_per_px: Floats) -> None:
+        """Set the pixels whose centres lie inside. OpenCV is quick, but takes all of the rim."""
+        outline_px = (np.array(self.polygon_um) - corner_um) / um_per_px - 0.5
+        first, last = (
+            np.ceil(bound).clip(0, pixels.shape[::-1]).astype(int)
+            for bound in (outline_px.min(axis=0), outline_px.max(axis=0))
+        )
+        window = pixels[first[1] : last[1], first[0] : last[0]]
+        if not window.size:
+            return
+        inside = np.zeros(window.shape, np.uint8)
+        ring = (outline_px - first).round().astype(np.int32)
+        cv2.fillPoly(inside, [ring], [1])
+        cv2.polylines(inside, [ring], isClosed=True, color=[2], thickness=2)
+        rim = inside == 2
+        inside[rim] = points_in_poly(np.argwhere(rim)[:, ::-1] + first, outline_px)
+        window[inside > 0] = value
 
 
 class Core(BaseModel):
@@ -101,7 +121,12 @@ class Reviewed:
     """(n, classes); all on one class where the clinician relabelled."""
     states: Ints
     corrected: Mask
-    left_out: Mask
+    kept_share: Floats
+    """(n,) of each field's tissue, what the clinician has not left out."""
+
+    @property
+    def left_out(self) -> Mask:
+        return self.kept_share == 0
 
     @property
     def counted(self) -> Mask:
@@ -140,22 +165,68 @@ class Reviewed:
 
 def apply_review(organ: Organ, fields: FieldMap, review: Review) -> Reviewed:
     probabilities, states = fields.readings.probabilities.copy(), fields.readings.states.copy()
-    corrected = np.zeros(len(states), bool)
-    drawn = [
-        (region.contains(fields.layout.centres_um), region.pattern)
-        for region in review.regions
-        if region.kind == "pattern"
-    ]
-    for chosen, key in [*drawn, *review.relabelled.items()]:
-        probabilities[chosen] = np.equal(organ.classes, key)
-        states[chosen], corrected[chosen] = State.GRADED, True
-    left_out = ~in_regions(fields.layout.centres_um, review.regions)
-    left_out[list(review.rejected)] = True
-    counted = ~np.isin(states, list(UNASSESSED)) & ~left_out
+    given, kept_share = regions_by_field(organ, fields.layout, review.regions)
+    given[list(review.relabelled)] = [organ.classes.index(k) for k in review.relabelled.values()]
+    corrected = given > UNCOUNTED
+    probabilities[corrected] = np.eye(len(organ.classes))[given[corrected]]
+    states[corrected] = State.GRADED
+    kept_share[list(review.rejected)] = 0
+    counted = ~np.isin(states, list(UNASSESSED)) & (kept_share > 0)
     labels = np.where(counted, probabilities.argmax(axis=1), UNCOUNTED)
     return Reviewed(
-        organ, fields, review, labels, probabilities, states, corrected & counted, left_out
+        organ, fields, review, labels, probabilities, states, corrected & counted, kept_share
     )
+
+
+def regions_by_field(organ: Organ, layout: Layout, regions: list[Region]) -> tuple[Ints, Floats]:
+    """The class drawn on each field, or UNCOUNTED, and the share of it that the regions let count.
+
+    Regions cut a prostate map at their outline, so its field has the class drawn on most of its
+    tissue. Any other field goes as its centre does.
+    """
+    given = np.full(len(layout), UNCOUNTED)
+    if organ is not PROSTATE or not regions:
+        for region in (one for one in regions if one.kind == "pattern"):
+            given[region.contains(layout.centres_um)] = organ.classes.index(region.pattern)
+        return given, in_regions(layout.centres_um, regions).astype(float)
+    side_px, (columns, rows) = REGION_PX_PER_FIELD, layout.grid
+    grid = (rows * side_px, columns * side_px), np.zeros(2), np.divide(layout.field_um, side_px)
+    tissue = layout.tissue_tiles(side_px)
+
+    def shares(pixels: Mask) -> Floats:
+        by_cell = pixels.reshape(rows, side_px, columns, side_px)
+        inside = by_cell[layout.cells[:, 1], :, layout.cells[:, 0]] & tissue
+        return np.asarray(inside.sum(axis=(1, 2)) / np.maximum(tissue.sum(axis=(1, 2)), 1))
+
+    drawn = drawn_pixels(organ, regions, *grid)
+    for index in range(len(organ.classes)):
+        given[shares(drawn == index) > 0.5] = index
+    return given, shares(allowed_pixels(regions, *grid))
+
+
+def drawn_pixels(
+    organ: Organ,
+    regions: list[Region],
+    shape: tuple[int, ...],
+    corner_um: Floats,
+    um_per_px: Floats,
+) -> Ints:
+    """The class that the regions give each pixel, or UNCOUNTED."""
+    drawn = np.full(shape, UNCOUNTED, np.int8)
+    for region in (one for one in regions if one.kind == "pattern"):
+        region.fill(drawn, organ.classes.index(region.pattern), corner_um, um_per_px)
+    return drawn
+
+
+def allowed_pixels(
+    regions: list[Region], shape: tuple[int, ...], corner_um: Floats, um_per_px: Floats
+) -> Mask:
+    """The pixels that the regions let count."""
+    allowed = np.full(shape, all(region.kind != "include" for region in regions), np.uint8)
+    for kind, value in (("include", 1), ("exclude", 0)):
+        for region in (one for one in regions if one.kind == kind):
+            region.fill(allowed, value, corner_um, um_per_px)
+    return allowed > 0
 
 
 def in_regions(points_um: Floats, regions: list[Region]) -> Mask:

@@ -14,30 +14,30 @@ from urolens.pipeline.review import Reviewed
 from urolens.pipeline.summary import DecidingField
 
 MIN_SUPPORT_MM2 = 0.1
-FIRM_TUMOUR = 0.75
-FIRM_PATTERN = 0.5
+SURE_TUMOUR = 0.75
+SURE_PATTERN = 0.5
 DOUBTFUL_SHARE = 0.25
 DECIDING_PER_KIND = 4
-DECIDING_STRAYS = 12
+DECIDING_TO_REVIEW = 12
 
 
 def tumour_foci(reviewed: Reviewed) -> Mask:
-    """Touching tumour fields whose firm part reaches MIN_SUPPORT_MM2, and the clinician's own."""
+    """Touching tumour fields whose sure part reaches MIN_SUPPORT_MM2, and the clinician's own."""
     layout = reviewed.fields.layout
     tumour = reviewed.labels > 0
     numbered, _ = ndimage.label(layout.paint(tumour), structure=np.ones((3, 3)))
     focus = numbered[layout.cells[:, 1], layout.cells[:, 0]]
-    firm = tumour & (1 - reviewed.probabilities[:, 0] >= FIRM_TUMOUR)
-    firm_mm2 = np.bincount(focus, weights=layout.tissue_mm2 * firm)
-    in_focus: Mask = tumour & ((firm_mm2[focus] >= MIN_SUPPORT_MM2) | reviewed.corrected)
+    sure = tumour & (1 - reviewed.probabilities[:, 0] >= SURE_TUMOUR)
+    sure_mm2 = np.bincount(focus, weights=layout.tissue_mm2 * sure)
+    in_focus: Mask = tumour & ((sure_mm2[focus] >= MIN_SUPPORT_MM2) | reviewed.corrected)
     return in_focus
 
 
 def supported_fields(reviewed: Reviewed, in_foci: Mask) -> Mask:
-    """Within the foci, the commonest pattern counts, and any other with enough firm area."""
-    firm = in_foci & (reviewed.probabilities.max(axis=1) >= FIRM_PATTERN)
+    """Within the foci, the commonest pattern counts, and any other with enough sure area."""
+    sure = in_foci & (reviewed.probabilities.max(axis=1) >= SURE_PATTERN)
     areas_mm2 = list(reviewed.areas_mm2(in_foci).values())
-    enough = np.array(list(reviewed.areas_mm2(firm).values())) >= MIN_SUPPORT_MM2
+    enough = np.array(list(reviewed.areas_mm2(sure).values())) >= MIN_SUPPORT_MM2
     enough[np.argmax(areas_mm2)] = True
     supported: Mask = in_foci & (enough[reviewed.labels] | reviewed.corrected)
     return supported
@@ -49,12 +49,13 @@ def require_assessed(reviewed: Reviewed) -> None:
 
 
 def not_assessed(reviewed: Reviewed) -> list[str]:
-    parts = {why: (reviewed.states == s) & ~reviewed.left_out for s, why in UNASSESSED.items()}
-    parts["left out by the clinician"] = reviewed.left_out
+    tissue_mm2, kept_share = reviewed.fields.layout.tissue_mm2, reviewed.kept_share
+    shares = {why: (reviewed.states == state) * kept_share for state, why in UNASSESSED.items()}
+    shares["left out by the clinician"] = 1 - kept_share
     return [
-        f"{reviewed.area_mm2(chosen):.2f} mm² of tissue is {why}."
-        for why, chosen in parts.items()
-        if chosen.any()
+        f"{max(tissue_mm2 @ share, 0.01):.2f} mm² of tissue is {why}."
+        for why, share in shares.items()
+        if share.any()
     ]
 
 
@@ -75,10 +76,10 @@ def coverage_doubts(reviewed: Reviewed) -> list[str]:
     return doubts
 
 
-def slide_doubts(reviewed: Reviewed, supported: Mask, telling: Mask) -> list[str]:
-    """Why a slide's result needs review. `telling` marks the strays that would change it."""
+def slide_doubts(reviewed: Reviewed, supported: Mask, changing: Mask) -> list[str]:
+    """Why a slide's result needs review. `changing` is what would change it, if it counted."""
     doubts = coverage_doubts(reviewed)
-    for key, area_mm2 in reviewed.areas_mm2(telling).items():
+    for key, area_mm2 in reviewed.areas_mm2(changing).items():
         if area_mm2:
             doubts.append(
                 f"{reviewed.organ.pattern(key).name} in {area_mm2:.2f} mm² is too scattered or too "
@@ -94,7 +95,7 @@ def slide_doubts(reviewed: Reviewed, supported: Mask, telling: Mask) -> list[str
     return doubts
 
 
-def deciding_fields(reviewed: Reviewed, supported: Mask, telling: Mask) -> list[DecidingField]:
+def deciding_fields(reviewed: Reviewed, supported: Mask, changing: Mask) -> list[DecidingField]:
     """The surest fields of each pattern in the result, worst first, then what could change it."""
 
     def surest(chosen: Mask, index: int, why: str, count: int) -> list[DecidingField]:
@@ -104,16 +105,19 @@ def deciding_fields(reviewed: Reviewed, supported: Mask, telling: Mask) -> list[
         key = reviewed.organ.classes[index]
         return [DecidingField(index=i, why=why, pattern=key) for i in ranked[:count].tolist()]
 
-    supporting, strays = [], []
+    supporting, to_review = [], []
     for index, pattern in list(enumerate(reviewed.organ.patterns))[:0:-1]:
         of_pattern = reviewed.labels == index
         supporting += surest(
             supported & of_pattern, index, f"{pattern.name}, in the result", DECIDING_PER_KIND
         )
-        strays += surest(
-            telling & of_pattern, index, f"{pattern.name}, would change the result", DECIDING_STRAYS
+        to_review += surest(
+            changing & of_pattern,
+            index,
+            f"{pattern.name}, would change the result",
+            DECIDING_TO_REVIEW,
         )
-    return supporting + strays or least_clear_fields(reviewed)
+    return supporting + to_review or least_clear_fields(reviewed)
 
 
 def least_clear_fields(reviewed: Reviewed) -> list[DecidingField]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import streamlit as st
@@ -15,7 +16,16 @@ from urolens.cases.views import save_view
 from urolens.pages.meeting.views import SAVED
 from urolens.pages.widgets.components import Actions
 from urolens.pipeline.errors import UroLensError
-from urolens.pipeline.review import SAME_BUD_UM, Point, Region, Review, Reviewed
+from urolens.pipeline.organs import PROSTATE
+from urolens.pipeline.review import (
+    SAME_BUD_UM,
+    Point,
+    Region,
+    Review,
+    Reviewed,
+    apply_review,
+    regions_by_field,
+)
 
 
 def actions_on(item: Item) -> Actions:
@@ -27,14 +37,20 @@ def actions_on(item: Item) -> Actions:
     }
 
 
-def chosen_point(item: Item) -> Point | None:
-    """Where the clinician last clicked on this slide."""
-    point_um: Point | None = st.session_state.get(_chosen_key(item))
-    return point_um
+class Choice(NamedTuple):
+    """Where the clinician last clicked on a slide. A step of the tour means all of the field."""
+
+    point_um: Point
+    is_whole_field: bool
 
 
-def choose(item: Item, point_um: Point | None) -> None:
-    st.session_state[_chosen_key(item)] = point_um
+def choice_on(item: Item) -> Choice | None:
+    choice: Choice | None = st.session_state.get(_chosen_key(item))
+    return choice
+
+
+def choose(item: Item, point_um: Point | None, is_whole_field: bool = False) -> None:
+    st.session_state[_chosen_key(item)] = point_um and Choice(point_um, is_whole_field)
 
 
 def relabel(item: Item, field: NonNegativeInt, pattern: str) -> None:
@@ -56,18 +72,28 @@ def restore(item: Item, field: NonNegativeInt) -> None:
 
 
 def add_region(item: Item, region: Region) -> None:
-    """A region's pattern replaces what was said of single fields inside it."""
     with _correcting(item) as review:
         if region.kind == "pattern":
             region.pattern = item.organ.pattern(region.pattern).key
-            inside = region.contains(_reviewed(item).fields.layout.centres_um)
-            if not inside.any():
-                raise UroLensError(
-                    "This outline holds the centre of no field. Draw it larger, or click a field."
-                )
-            review.relabelled = {i: key for i, key in review.relabelled.items() if not inside[i]}
-            review.rejected = {index for index in review.rejected if not inside[index]}
+            _give_way(review, _reviewed(item), region)
         review.regions.append(region)
+
+
+def _give_way(review: Review, reviewed: Reviewed, region: Region) -> None:
+    """A region's pattern replaces what was said of single fields, as far as it covers them."""
+    organ, layout = reviewed.organ, reviewed.fields.layout
+    _, covered = regions_by_field(organ, layout, [region.model_copy(update={"kind": "include"})])
+    review.rejected = {index for index in review.rejected if covered[index] <= 0.5}
+    if not covered[~apply_review(organ, reviewed.fields, review).left_out].any():
+        raise UroLensError(
+            "This outline holds no tissue that counts."
+            if organ is PROSTATE
+            else "This outline holds the centre of no field that counts. Draw it larger."
+        )
+    for index in [index for index in review.relabelled if covered[index]]:
+        key, square_um = review.relabelled.pop(index), layout.box(index).corners_um().tolist()
+        if covered[index] < 1:
+            review.regions.append(Region(kind="pattern", pattern=key, polygon_um=square_um))
 
 
 def remove_region(item: Item, region: Region) -> None:

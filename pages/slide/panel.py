@@ -46,8 +46,8 @@ def show_slide(item: Item) -> None:
 
 
 def _chosen_field(item: Item, reviewed: Reviewed) -> int | None:
-    if point_um := actions.chosen_point(item):
-        (index,) = reviewed.fields.layout.fields_at(np.array([point_um])).tolist()
+    if choice := actions.choice_on(item):
+        (index,) = reviewed.fields.layout.fields_at(np.array([choice.point_um])).tolist()
         return int(index) if index >= 0 else None
     return None
 

@@ -7,15 +7,15 @@ from urolens.cases.history import can_undo
 from urolens.cases.records import Item
 from urolens.figures.views import HOT_SPOT_COLOUR
 from urolens.pages.meeting.views import MAX_CAPTION_LENGTH
-from urolens.pages.slide.actions import actions_on, chosen_point
+from urolens.pages.slide.actions import Choice, actions_on, choice_on
 from urolens.pages.widgets import scene
 from urolens.pages.widgets.components import mount
 from urolens.pages.widgets.scene import Json
 from urolens.pipeline.opinion import stored_opinion
 from urolens.pipeline.organs import PROSTATE
 from urolens.pipeline.prostate.carcinoma import describe_reading
-from urolens.pipeline.prostate.maps import reading_at
-from urolens.pipeline.review import Point, Review, Reviewed, apply_review
+from urolens.pipeline.prostate.glands import reading_at
+from urolens.pipeline.review import Point, Reviewed
 from urolens.pipeline.summary import percent
 
 
@@ -31,20 +31,17 @@ def show_workbench(item: Item, reviewed: Reviewed | None, field: int | None) -> 
     mount("slide/workbench", content, key=key, actions=actions_on(item))
 
 
-def _describe_field(reviewed: Reviewed, index: int, point_um: Point | None = None) -> Json:
-    """What the model read in one field, or in the gland clicked, and its correction."""
+def _describe_field(reviewed: Reviewed, index: int, choice: Choice | None = None) -> Json:
+    """What the model read in one field, and in the gland clicked, and the field's correction."""
     review = reviewed.review
     opinion = stored_opinion(reviewed.organ, reviewed.fields.readings, index)
     reading = opinion.headline if opinion.has_opinion else opinion.reasons[0]
-    if reviewed.organ is PROSTATE and point_um:
-        if found := reading_at(apply_review(PROSTATE, reviewed.fields, Review()), point_um):
-            probabilities, is_gland = found
-            place = "This gland" if is_gland else "Here"
-            reading = f"{place}: {describe_reading(probabilities).lower()}"
-    elif opinion.has_opinion and reviewed.organ is not PROSTATE:
+    if opinion.has_opinion and reviewed.organ is not PROSTATE:
         reading += f", {percent(opinion.probabilities[opinion.pattern])}"
     reading += ", uncertain" if opinion.status == "uncertain" else ""
+    is_gland = reviewed.organ is PROSTATE and choice and not choice.is_whole_field
     return {
+        "gland": _describe_gland(reviewed, choice.point_um) if choice and is_gland else None,
         "index": index,
         "box": reviewed.fields.layout.box(index),
         "reading": reading,
@@ -52,6 +49,17 @@ def _describe_field(reviewed: Reviewed, index: int, point_um: Point | None = Non
         "relabelled": review.relabelled.get(index),
         "rejected": index in review.rejected,
         "by_region": _effect_of_regions(reviewed, index),
+    }
+
+
+def _describe_gland(reviewed: Reviewed, point_um: Point) -> Json | None:
+    if not (found := reading_at(reviewed.fields, point_um)):
+        return None
+    return {
+        "name": "This gland" if found.rings_um else "This spot",
+        "reading": describe_reading(found.probabilities),
+        "point_um": point_um,
+        "rings_um": [ring_um.round(1).tolist() for ring_um in found.rings_um],
     }
 
 
@@ -76,7 +84,7 @@ def _describe_result(item: Item, reviewed: Reviewed, field: int | None) -> Json:
         "buds": buds if item.organ.landmark_name else None,
         "can_undo": can_undo(workspace.current().store, item.id),
         "fragments": _describe_fragments(reviewed) if summary and summary.cores else [],
-        "field": None if field is None else _describe_field(reviewed, field, chosen_point(item)),
+        "field": None if field is None else _describe_field(reviewed, field, choice_on(item)),
         "deciding": [_describe_field(reviewed, one.index) | {"why": one.why} for one in deciding],
     }
 

@@ -14,7 +14,7 @@ from scipy.special import expit, logsumexp, softmax
 
 from urolens.pipeline.arrays import Floats, Ints, Mask
 from urolens.pipeline.fields import UNASSESSED, Layout
-from urolens.pipeline.review import UNCOUNTED, Region, Reviewed
+from urolens.pipeline.review import UNCOUNTED, Reviewed, allowed_pixels, drawn_pixels
 
 BLENDING_UM = 56.0
 """The Gaussian's σ. It gathers about as much tissue as a field, on which a head is calibrated."""
@@ -56,6 +56,10 @@ class FragmentMap:
         """The centres of (..., 2) pixels."""
         return np.asarray((columns_rows + 0.5) * self.um_per_px + self.corner_um)
 
+    def pixel_at(self, point_um: Floats) -> Ints:
+        """Its column and row."""
+        return np.asarray((point_um - self.corner_um) // self.um_per_px, int)
+
 
 def map_fragments(reviewed: Reviewed) -> list[FragmentMap]:
     numbers = np.unique(reviewed.fields.layout.fragments).tolist()
@@ -83,15 +87,13 @@ def map_fragment(reviewed: Reviewed, number: int) -> FragmentMap:
     )
     is_read = ~np.isin(readings.states[own], list(UNASSESSED)) & ~is_rejected & ~is_relabelled
     kept = tissue & ~of_fields(is_rejected)
-    kept &= _allowed(review.regions, tissue.shape, corner_um, um_per_px)
+    kept &= allowed_pixels(review.regions, tissue.shape, corner_um, um_per_px)
 
     logits = _blend(layout, reviewed, own, tiles & is_read[:, None, None])
     logits = np.asarray(cv2.resize(logits, tissue.shape[::-1]), np.float32)
     _pool_over_glands(logits, (epithelium >= EPITHELIUM_LEVEL) & of_fields(is_read), um_per_px)
     given = of_fields(np.where(is_relabelled, reviewed.probabilities[own].argmax(axis=1), -1), -1)
-    drawn = np.full(tissue.shape, -1, np.int16)
-    for region in (one for one in review.regions if one.kind == "pattern"):
-        _fill(drawn, region, reviewed.organ.classes.index(region.pattern), corner_um, um_per_px)
+    drawn = drawn_pixels(reviewed.organ, review.regions, tissue.shape, corner_um, um_per_px)
     given = np.where(given < 0, drawn, given)
     corrected = kept & (given >= 0)
     counted = corrected | (kept & of_fields(is_read))
@@ -121,20 +123,6 @@ def map_fragment(reviewed: Reviewed, number: int) -> FragmentMap:
         labels=labels,
         corrected=corrected,
     )
-
-
-def reading_at(reviewed: Reviewed, point_um: tuple[float, float]) -> tuple[Floats, bool] | None:
-    """The class probabilities at a point, and whether it lies on a gland. None where unread."""
-    layout = reviewed.fields.layout
-    if (field := layout.fields_at(np.array([point_um]))[0]) < 0:
-        return None
-    found = map_fragment(reviewed, int(layout.fragments[field]))
-    column, row = ((point_um - found.corner_um) / found.um_per_px).astype(int)
-    if found.labels[row, column] == UNCOUNTED:
-        return None
-    carcinoma = found.carcinoma[row, column]
-    probabilities = np.append(1 - carcinoma, carcinoma * found.patterns[row, column])
-    return probabilities, bool(found.epithelium[row, column] >= EPITHELIUM_LEVEL)
 
 
 def outlines(reviewed: Reviewed) -> dict[str, list[list[Floats]]]:
@@ -196,19 +184,3 @@ def _pool_over_glands(logits: Floats, epithelium: Mask, um_per_px: Floats) -> No
     sums = np.column_stack([np.bincount(glands, values)[glands] for values in own.T])
     is_gland = sizes_px * um_per_px.prod() / 1e6 <= LARGEST_GLAND_MM2
     logits[epithelium] = np.where(is_gland, sums / sizes_px, own)
-
-
-def _allowed(
-    regions: list[Region], shape: tuple[int, ...], corner_um: Floats, um_per_px: Floats
-) -> Mask:
-    """The pixels that the regions let count."""
-    allowed = np.full(shape, all(region.kind != "include" for region in regions), np.uint8)
-    for kind, value in (("include", 1), ("exclude", 0)):
-        for region in (one for one in regions if one.kind == kind):
-            _fill(allowed, region, value, corner_um, um_per_px)
-    return allowed > 0
-
-
-def _fill(pixels: Ints, region: Region, value: int, corner_um: Floats, um_per_px: Floats) -> None:
-    outline_px = (np.array(region.polygon_um) - corner_um) / um_per_px - 0.5
-    cv2.fillPoly(pixels, [outline_px.round().astype(np.int32)], [value])

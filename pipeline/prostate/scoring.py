@@ -24,7 +24,7 @@ from urolens.pipeline.review import Reviewed
 from urolens.pipeline.summary import CarcinomaCall, CoreScore, DecidingField, Summary, percent
 from urolens.pipeline.support import (
     DECIDING_PER_KIND,
-    DECIDING_STRAYS,
+    DECIDING_TO_REVIEW,
     coverage_doubts,
     least_clear_fields,
     not_assessed,
@@ -157,7 +157,7 @@ def _deciding(
 
     kinds = (
         (areas.scored, "{}, in the result", DECIDING_PER_KIND),
-        (to_review, "{}, would change the result", DECIDING_STRAYS),
+        (to_review, "{}, would change the result", DECIDING_TO_REVIEW),
     )
     for areas_mm2, why, count in kinds:
         for index in range(len(PROSTATE.patterns) - 1, 0, -1):

@@ -5,10 +5,12 @@ import pytest
 from skimage.measure import points_in_poly
 
 from tests.fieldmaps import DRAWN_UM_PER_PX, drawn_slide, field_map
+from urolens.pipeline.fields import Box
 from urolens.pipeline.organs import PROSTATE
 from urolens.pipeline.overlays import draw_overlay
 from urolens.pipeline.prostate.carcinoma import call_carcinoma, patch_headline
-from urolens.pipeline.prostate.maps import outlines, reading_at
+from urolens.pipeline.prostate.glands import glands_in, reading_at
+from urolens.pipeline.prostate.maps import outlines
 from urolens.pipeline.review import Core, Region, Review, apply_review
 from urolens.pipeline.scoring import summarise_slide, summarise_specimen
 
@@ -101,6 +103,24 @@ def test_a_drawn_pattern_counts_to_its_outline():
     assert summary.numbers["tumour_mm"] == pytest.approx(0.3, abs=0.05)
 
 
+def test_regions_smaller_than_a_field_count_by_their_own_area():
+    tissue, _ = straight(6, 0.7)
+    small = (4.49, 4.27, 4.58, 4.47)  # It holds the centre of no field.
+    included = summary_of(tissue, 0 * tissue, regions=[box("include", *small)])
+    assert included.areas_mm2["benign"] == pytest.approx(0.018, abs=0.004)
+    excluded = summary_of(tissue, 0 * tissue, regions=[box("exclude", *small)])
+    assert excluded.not_assessed == ["0.02 mm² of tissue is left out by the clinician."]
+
+
+def test_the_card_says_why_its_areas_and_its_shares_differ():
+    tissue, along_mm = straight(6, 0.7)
+    speck = np.hypot(X_MM - 6.5, Y_MM - 4.45) < 0.13
+    summary = summary_of(tissue, np.select([along_mm < 2, speck], [1, 3]))
+    assert summary.facts["Share of the tumour"] == "pattern 3: 100%"
+    uncounted = summary.facts["On the map, but too small or doubtful to count"]
+    assert uncounted == f"pattern 5: {summary.areas_mm2['G5']:.2f} mm²"
+
+
 @pytest.fixture(scope="module")
 def glands():
     """A gland across the border of a focus, and single cells that form none."""
@@ -112,10 +132,15 @@ def glands():
 
 def test_a_gland_has_one_reading(glands):
     *_, reviewed = glands
-    (left, on_gland), (right, _) = (reading_at(reviewed, (x_um, 4450)) for x_um in (2950, 3110))
-    assert on_gland
-    assert left == pytest.approx(right)
-    assert reading_at(reviewed, (2950, 100)) is None
+    left, lumen, right = (reading_at(reviewed.fields, (x_um, 4450)) for x_um in (2950, 3030, 3110))
+    (listed,) = glands_in(reviewed.fields, Box(2912, 4256, 224, 224))
+    for gland in (lumen, right, listed):
+        assert gland.probabilities == pytest.approx(left.probabilities)
+        (ring_um,) = gland.rings_um
+        assert np.hypot(*(ring_um - (3030, 4450)).T) == pytest.approx(100, abs=8)
+    single_cells = reading_at(reviewed.fields, (6800, 4450))
+    assert (single_cells.probabilities.argmax(), single_cells.rings_um) == (3, [])
+    assert reading_at(reviewed.fields, (2950, 100)) is None
 
 
 @pytest.mark.parametrize("overlay", ["classes", "cam"])

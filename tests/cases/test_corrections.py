@@ -60,12 +60,38 @@ def test_a_region_gives_its_fields_a_pattern_and_the_last_word_counts(space):
     assert exported == ["benign", "G4", "G4", "G4", "G5", "G5"]
 
 
-def test_a_region_that_would_change_nothing_is_refused(space):
-    item = new_slide(space, "11")
-    sliver = Region(kind="pattern", pattern="G4", polygon_um=[(0, 0), (30, 0), (0, 30)])
-    with pytest.raises(UroLensError, match="centre of no field"):
-        actions.add_region(item, sliver)
-    assert now(space, item) == item
+def corner(left_um, pattern):
+    """A fiftieth of a field, far from its centre."""
+    corners = [(left_um, 10), (left_um + 50, 10), (left_um, 60)]
+    return Region(kind="pattern", pattern=pattern, polygon_um=corners)
+
+
+def test_one_gland_is_given_a_pattern_and_the_rest_of_its_field_keeps_its_own(space):
+    item = new_slide(space, "0000")
+    actions.relabel(item, 1, "G3")
+    actions.add_region(item, corner(FIELD_UM + 10, "G5"))
+    corrected = now(space, item).corrected
+    assert corrected.label == "3+5"
+    areas_mm2 = [corrected.areas_mm2[key] for key in ("G3", "G5")]
+    assert areas_mm2 == pytest.approx([0.061, 0.0015], rel=0.15)
+    assert [label for *_, label in labelled_boxes(space.library, now(space, item))] == ["G3"]
+
+
+@pytest.mark.parametrize(
+    ("organ", "region", "cause"),
+    [
+        ("bladder", corner(10, "mild"), "centre of no field"),
+        ("prostate", corner(2 * FIELD_UM + 10, "G4"), "no tissue"),
+        ("prostate", corner(FIELD_UM + 10, "G4"), "no tissue"),
+    ],
+)
+def test_a_region_that_would_change_nothing_is_refused(space, organ, region, cause):
+    item = new_slide(space, "11 1", organ)
+    actions.reject(item, 1)
+    before = now(space, item)
+    with pytest.raises(UroLensError, match=cause):
+        actions.add_region(item, region)
+    assert now(space, item) == before
 
 
 def test_buds_are_added_and_removed(space):

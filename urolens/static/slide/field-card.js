@@ -1,7 +1,7 @@
 // The chosen field: its outline on the slide, and a card to relabel, reject or restore it.
 
 import { button, element, swatch } from "../viewer/dom.js";
-import { frame } from "../viewer/drawing.js";
+import { INK, dots, frame, outline, trace } from "../viewer/drawing.js";
 
 const EVIDENCE_SECTION = ".st-key-chosen-field";
 
@@ -23,24 +23,33 @@ export class FieldCard {
   show(field) {
     this.field = field;
     this.element.hidden = !field;
-    if (field) this.element.replaceChildren(this.#heading(), this.#choices());
+    if (field) this.element.replaceChildren(...this.#readings(), this.#choices());
     this.stage.redraw();
   }
 
   draw(context) {
-    if (this.field?.box) frame(context, this.stage, this.field.box);
+    const { box, gland } = this.field ?? {};
+    if (box) frame(context, this.stage, box);
+    if (!gland) return;
+    context.beginPath();
+    for (const ring of gland.rings_um) trace(context, this.stage, [...ring, ring[0]]);
+    if (!gland.rings_um.length) dots(context, this.stage, [gland.point_um], 4);
+    outline(context, INK);
   }
 
-  #heading() {
-    const { reading, by_region } = this.field;
-    return element(
-      "div.group",
-      {},
-      element("span.muted", {}, "Model"),
-      element("strong", {}, by_region ? `${reading} (${by_region})` : reading),
+  #readings() {
+    const { reading, by_region, gland } = this.field;
+    const row = (name, words) =>
+      element("div.group", {}, element("span.muted", {}, name), element("strong", {}, words));
+    const rows = [
+      gland && row(gland.name, gland.reading),
+      row(gland ? "Its field" : "This field", by_region ? `${reading} (${by_region})` : reading),
+    ].filter(Boolean);
+    rows[0].append(
       button("Evidence", showEvidence, { icon: "down", labelled: true }),
       button("Close", () => this.click(null), { icon: "close" }),
     );
+    return rows;
   }
 
   #choices() {
@@ -58,6 +67,7 @@ export class FieldCard {
     return element(
       "div.group.choices",
       {},
+      element("span.muted", {}, "Label the field"),
       ...patterns,
       choice("Reject", rejected, "reject"),
       restore,

@@ -48,7 +48,7 @@ export default class Workbench {
   }
 
   #showField(field) {
-    this.overlay.clearing = field?.box;
+    this.overlay.clearing = field?.gland ? null : field?.box;
     this.tour.show(this.#result?.deciding ?? [], field?.index);
     this.card.show(field);
   }
@@ -57,7 +57,7 @@ export default class Workbench {
   #choose(point_um, field = point_um && AWAITED_FIELD) {
     if (!this.#result) return;
     this.#showField(field);
-    this.send("choose", { point_um });
+    this.send("choose", { point_um, is_whole_field: Boolean(field?.box) });
   }
 
   #build(key, image, maxCaptionLength) {
