@@ -97,7 +97,10 @@ PROSTATE = Organ(
         "Cribriform growth",
         "Intraductal carcinoma",
         "Perineural invasion",
+        "Lymphovascular invasion",
+        "Seminal vesicle invasion",
         "Extraprostatic extension",
+        "High-grade PIN",
     ),
     has_trees=True,
 )

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field
 
+from urolens.cases.signout.entries import Entry
 from urolens.pipeline.fields import Box, Kind
 from urolens.pipeline.models import Model
 from urolens.pipeline.organs import ORGANS, Organ
@@ -160,6 +161,10 @@ class Item(Record):
     """The one given before the model's was shown, which no change of mind replaces."""
     findings: dict[str, str] = {}
     """By the organ's `findings`. A missing one is NOT_ASSESSED, never absent."""
+    entries: list[Entry] = []
+    """The rest of what was entered in the report. Read them through `signout.rows`."""
+    reported_by: Literal["", "core", "slide"] = ""
+    """For a slide of several cores. Empty follows what has been entered."""
     notes: str = ""
     group: str = ""
     """In a lab check: a number that the patches of one patient or slide share."""
@@ -294,6 +299,10 @@ class Case(Record):
     """Oldest first, by `conclusions.occasion_of` their meetings."""
     views: list[View] = []
     """Read them through `views.views_of`, which adds and renews the suggestions."""
+    overall_score: str = ""
+    """The clinician's Gleason score for the case, in place of the one that its rows add up to."""
+    comment: str = ""
+    """The last paragraph of its report."""
     is_lab_check: bool = False
     """Its items are labelled patches, to score a model on. Each label is a `blind_opinion`."""
 

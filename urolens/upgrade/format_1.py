@@ -6,6 +6,7 @@ It works on plain JSON and arrays, and imports no record type: those move on, an
 import base64
 import io
 import json
+import re
 import zlib
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,7 @@ def upgrade_records(cases: list[Json], items: list[Json], meetings: list[Json]) 
     for item in items:
         for summary in filter(None, (item["original"], item["corrected"])):
             summary["rules"] = UNNAMED_RULES
+            summary["core_scores"] = _core_scores(summary)
     lab_checks = {case["id"] for case in cases if case["is_lab_check"]}
     for item in items:
         was_blind = item.pop("own_opinion_was_blind") or item["case_id"] in lab_checks
@@ -68,6 +70,34 @@ def case_file_blobs(image_folder: Path) -> dict[str, bytes]:
         if value is not None
     }
     return stored | ({"thumbnail": base64.b64decode(thumbnail)} if thumbnail else {})
+
+
+def _core_scores(summary: Json) -> list[Json]:
+    """The cores were kept only as the words of their table, to whole percents and 0.1 mm."""
+    cores = []
+    for row in summary["cores"]:
+        site, score = row["Core"].removesuffix(" (repeat)"), row["Gleason score"]
+        lengths = re.match(r"([\d.]+) of ([\d.]+) mm", row["Tumour length"])
+        tumour_mm, tissue_mm = map(float, lengths.groups()) if lengths else (0, 0)
+        percents = dict(re.findall(r"pattern (\d): (\d+)%", row["Share of the tumour"]))
+        cores.append(
+            {
+                "site": site,
+                "fragments": [int(number) for number in row["Fragments"].split(",")],
+                "repeat": site != row["Core"],
+                "in_totals": site == row["Core"],
+                "label": {"Benign": "benign", "Not assessed": ""}.get(score, score),
+                "needs_review": False,
+                # No core's area was kept. A width of 1 mm gives the shares, which are all we read.
+                "scored_mm2": {
+                    f"G{n}": max(tumour_mm, 0.1) * int(percents.get(n, 0)) / 100 for n in "345"
+                },
+                "tissue_mm": tissue_mm,
+                "tumour_mm": tumour_mm,
+                "tumour_with_gaps_mm": tumour_mm,
+            }
+        )
+    return cores
 
 
 def _file_conclusion(case: Json, meetings: list[Json]) -> None:

@@ -1,0 +1,1 @@
+"""The clinician's report on a case."""

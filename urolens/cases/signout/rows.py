@@ -1,0 +1,233 @@
+"""The rows of a report: a core, or a whole slide or patch, as the model and clinician see it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+from urolens.cases.records import NOT_ASSESSED, Item
+from urolens.cases.signout.entries import (
+    ABSENT,
+    HISTOLOGICAL_TYPES,
+    PRESENT,
+    Entry,
+    Role,
+    Values,
+    contradictions,
+    diagnoses,
+    pattern_of,
+    rank,
+)
+from urolens.cases.signout.proposals import propose_for_cores, propose_for_image
+from urolens.pipeline.organs import BLADDER, NEEDLE_BIOPSY, Organ
+from urolens.pipeline.summary import RULES_VERSION, CoreScore
+
+GRADING = {"pattern_4_percent", "pattern_5_percent", "nodular_mm2", "infiltrative_mm2"}
+"""The model's figures for these go with its diagnosis, and suit no other."""
+
+
+@dataclass(frozen=True)
+class Row:
+    item: Item
+    entry: Entry
+    """Blank where nothing was entered. For a whole image it has the item's opinion and findings."""
+    model: Values
+    """With any corrections to the map. Empty while held back."""
+    core: CoreScore | None = None
+    """Where the row is one core."""
+    earlier: tuple[Entry, ...] = ()
+    """Entered for some of this tissue when it was grouped otherwise."""
+
+    @property
+    def organ(self) -> Organ:
+        return self.item.organ
+
+    @property
+    def named_core(self) -> CoreScore | None:
+        """Its core, if that was given a site on the slide."""
+        grouped = [core.fragments for core in self.item.review.cores]
+        return self.core if self.core and self.core.fragments in grouped else None
+
+    @property
+    def site(self) -> str:
+        if self.core:
+            return self.named_core.site if self.named_core else self.entry.site
+        return self.entry.site or ", ".join(dict.fromkeys(c.site for c in self.item.review.cores))
+
+    @property
+    def place(self) -> str:
+        """Where to find it in the case."""
+        return place_of(self.item, self.entry)
+
+    @property
+    def name(self) -> str:
+        return self.site or self.place
+
+    @property
+    def role(self) -> Role:
+        return self.entry.role or ("repeat" if self.core and self.core.repeat else "counted")
+
+    @cached_property
+    def asked(self) -> tuple[str, ...]:
+        """The values that a row of this kind and diagnosis can hold."""
+        return tuple(self._asked(self.entry.values.over(self.model)))
+
+    @cached_property
+    def own(self) -> Values:
+        """What the clinician has entered or confirmed."""
+        return self.entry.values.only(self.asked)
+
+    @cached_property
+    def proposed(self) -> Values:
+        """What would stand if the clinician confirmed the row now, and is not yet theirs."""
+        own, open_names = self.own, set(self.asked) - self.own.given.keys()
+        if own.diagnosis not in (None, self.model.diagnosis):
+            open_names -= GRADING
+        if own.tumour_mm not in (None, self.model.tumour_mm):
+            open_names -= {"tumour_with_gaps_mm"}
+        if own.cores not in (None, self.model.cores):
+            open_names -= {"positive_cores"}
+        return self.model.over(Values(histological_type=HISTOLOGICAL_TYPES[0])).only(open_names)
+
+    @cached_property
+    def values(self) -> Values:
+        return self.own.over(self.proposed)
+
+    @property
+    def is_confirmed(self) -> bool:
+        return bool(self.own.diagnosis) and not (self.proposed.given or self.earlier)
+
+    @property
+    def is_uncertain(self) -> bool:
+        """The model's values need review."""
+        summary = self.item.shown_summary
+        if summary is None or summary.status != "uncertain":
+            return False
+        if self.core and self.entry.fragments and not self.model.score:
+            # Earlier rules did not say in which core their doubt lay.
+            is_in_doubt = summary.not_assessed or summary.rules != RULES_VERSION
+            return self.core.needs_review or bool(is_in_doubt)
+        return True
+
+    @property
+    def is_tentative(self) -> bool:
+        """Its diagnosis is the model's, which cannot tell whether this is carcinoma at all."""
+        summary = self.item.shown_summary
+        return not self.own.diagnosis and summary is not None and summary.carcinoma == "cannot tell"
+
+    @property
+    def why_no_opinion(self) -> str:
+        """Of the model's, where it proposes no diagnosis."""
+        summary = self.item.shown_summary
+        if self.model.diagnosis:
+            return ""
+        if summary is None:
+            return "Held back" if self.item.is_hidden else "Not yet analysed"
+        is_assessed = summary.has_opinion and not (self.core and not self.core.label)
+        return "Needs review" if is_assessed else NOT_ASSESSED
+
+    @property
+    def differences(self) -> Values:
+        """The model's values, where the clinician's are others."""
+        given = self.model.given
+        return self.model.only([n for n, own in self.own.given.items() if given.get(n) != own])
+
+    @property
+    def findings(self) -> dict[str, str]:
+        """Those assessed. What is absent from a slide is absent from each of its cores."""
+        of_slide = {name: ABSENT for name, found in self.item.findings.items() if found == ABSENT}
+        answers = of_slide | self.entry.findings
+        return {n: answers[n] for n in self.organ.findings if answers.get(n) in (PRESENT, ABSENT)}
+
+    @property
+    def contradictions(self) -> list[str]:
+        return list(contradictions(self.values))
+
+    def _asked(self, values: Values) -> Iterator[str]:
+        yield "diagnosis"
+        has_tumour = bool(pattern_of(self.organ, values.diagnosis))
+        if self.organ is BLADDER:
+            if has_tumour and self.item.is_slide:
+                yield from ("nodular_mm2", "infiltrative_mm2", "buds")
+            return
+        if has_tumour:
+            yield "histological_type"
+        if (score := values.score) and score.primary != score.secondary:
+            yield from ("pattern_4_percent", "pattern_5_percent")[: max(score) - 3]
+        if self.item.review.specimen in ("", NEEDLE_BIOPSY):
+            yield "tissue_mm"
+            yield from ("tumour_mm", "tumour_with_gaps_mm") if has_tumour else ()
+            if not self.entry.fragments:
+                yield "cores"
+                yield from ("positive_cores",) if has_tumour and (values.cores or 1) > 1 else ()
+
+
+def rows_of(items: Sequence[Item]) -> list[Row]:
+    """For images of one organ. Beside slides, a patch is a row only once something is entered."""
+    has_slides = any(item.is_slide for item in items)
+    return [
+        row
+        for item in items
+        if not (has_slides and item.geometry and not item.is_slide and _whole(item).is_blank)
+        for row in rows_of_image(item)
+    ]
+
+
+def rows_of_image(item: Item) -> list[Row]:
+    cores, summary = cores_of(item), item.shown_summary
+    apart = [entry for entry in item.entries if entry.fragments]
+    if not is_by_core(item):
+        model = propose_for_image(item, summary) if summary and summary.has_opinion else Values()
+        return [Row(item, _whole(item), model, cores[0] if len(cores) == 1 else None, (*apart,))]
+    count = sum(len(core.fragments) for core in cores)
+    stored = {(entry.fragments, entry.fragment_count): entry for entry in apart}
+    keys = [(tuple(core.fragments), count) for core in cores]
+    entries = [stored.pop(key, Entry(fragments=key[0], fragment_count=count)) for key in keys]
+    rows, left = [], list(stored.values())
+    for core, entry in zip(cores, entries, strict=True):
+        # Each is shown once: at the first core that shares a fragment, or else at the last.
+        earlier = [e for e in left if core is cores[-1] or {*e.fragments} & {*core.fragments}]
+        left = [e for e in left if e not in earlier]
+        model = propose_for_cores([core], core.label) if summary else Values()
+        rows.append(Row(item, entry, model, core, (*earlier,)))
+    return rows
+
+
+def cores_of(item: Item) -> list[CoreScore]:
+    """In the order of their fragments. Of a held-back slide, show no more than the grouping."""
+    return sorted(item.summary.core_scores if item.summary else [], key=lambda c: c.fragments)
+
+
+def is_by_core(item: Item) -> bool:
+    """A slide of several cores has a row for each, unless it was reported as a whole."""
+    if len(cores_of(item)) < 2 or item.reported_by == "slide":
+        return False
+    whole = _whole(item)
+    has_cores = item.reported_by == "core" or any(entry.fragments for entry in item.entries)
+    return has_cores or not (whole.values.given or whole.site or whole.remark or whole.role)
+
+
+def place_of(item: Item, entry: Entry) -> str:
+    numbers = "+".join(map(str, entry.fragments))
+    noun = "fragments" if len(entry.fragments) > 1 else "fragment"
+    return f"{item.title}, {noun} {numbers}" if numbers else item.title
+
+
+def _whole(item: Item) -> Entry:
+    stored = next((entry for entry in item.entries if not entry.fragments), Entry())
+    diagnosis = item.own_opinion if item.own_opinion in diagnoses(item.organ) else None
+    values = stored.values.model_copy(update={"diagnosis": diagnosis})
+    findings = {name: found for name, found in item.findings.items() if found != NOT_ASSESSED}
+    own = {"values": values, "findings": findings, "blind_diagnosis": item.blind_opinion}
+    return stored.model_copy(update=own)
+
+
+def is_read(item: Item) -> bool:
+    """The clinician has given a diagnosis for all of it that is reported."""
+    rows = rows_of_image(item)
+    return all(row.own.diagnosis or row.role == "omitted" for row in rows)
+
+
+def own_diagnosis(item: Item) -> str:
+    """The most severe that the clinician has given on it, or nothing."""
+    given = [row.own.diagnosis for row in rows_of_image(item) if row.own.diagnosis]
+    return max(given, key=partial(rank, item.organ), default=item.own_opinion)
