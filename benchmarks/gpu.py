@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from benchmarks.timing import Line, median_seconds
 from urolens.catalogue import open_model
-from urolens.pipeline.bladder.settings import FIELD_PX, OUTPUTS
+from urolens.pipeline.bladder.grader import FIELD_PX
 from urolens.pipeline.device import CUDA_PROVIDER, find_device
 from urolens.pipeline.parallel import map_in_order
 from urolens.pipeline.runtime import Network
 
-WORK = "DCEAC with CAM on CUDA"
+WORK = "DCEAC on CUDA"
 BATCH_PATCHES, BATCHES = 256, 64
 
 
@@ -22,7 +22,8 @@ def gpu(_data: Path, _scratch: Path) -> Iterator[Line]:
     if not find_device().is_cuda:
         yield Line(WORK, "not run: no CUDA device")
         return
-    graph = open_model("bladder").encoders["dceac"].graph
+    dceac = open_model("bladder").encoders["dceac"]
+    graph, outputs = dceac.graph, dceac.manifest.outputs
     ours, plain = Network(graph), onnxruntime.InferenceSession(graph, providers=[CUDA_PROVIDER[0]])
     (given,) = plain.get_inputs()
     shape = (BATCH_PATCHES, FIELD_PX, FIELD_PX, given.shape[-1])
@@ -34,7 +35,7 @@ def gpu(_data: Path, _scratch: Path) -> Iterator[Line]:
         )
         return BATCH_PATCHES * BATCHES / elapsed_s
 
-    our_rate = patches_per_s(lambda patches: ours(patches, OUTPUTS), None)
+    our_rate = patches_per_s(lambda patches: ours(patches, outputs), None)
     plain_rate = patches_per_s(lambda patches: plain.run(None, {given.name: patches}), 1)
     yield Line(
         WORK,

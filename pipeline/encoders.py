@@ -18,8 +18,9 @@ from urolens.pipeline.errors import ModelError
 from urolens.pipeline.files import writing_whole
 from urolens.pipeline.runtime import Network
 
-InputForm = Literal["rgb", "chromogen", "tree features"]
-"""`rgb`: uint8 (n, h, w, 3). `chromogen`: uint8 (n, h, w, 2), the stain and its objects."""
+InputForm = Literal["rgb", "chromogen", "tumour cells", "tree features"]
+"""`rgb`: uint8 (n, h, w, 3). `chromogen` and `tumour cells`: uint8 (n, h, w, 2), that map and its
+objects."""
 
 _loaded: WeakValueDictionary[str, Network] = WeakValueDictionary()
 

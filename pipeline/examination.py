@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from urolens.pipeline.arrays import Floats, Ints, Rgb
+from urolens.pipeline.bladder.budding import BudFinder
 from urolens.pipeline.errors import RefusedError, UnreadableError
 from urolens.pipeline.evidence import Evidence
 from urolens.pipeline.fields import CAM_PX, MAP_PX, Layout, Readings, State
@@ -94,8 +95,15 @@ class Examination:
 
     def read_all(self, start: int = 0) -> Iterator[Readings]:
         """The same runs, each under the head."""
+        buds = BudFinder(self.layout)
+        if self.grader.counts_buds:  # A bud may reach into the fields that were read before.
+            earlier = range(buds.first_needed(start), start)
+            for index, encoded in zip(
+                earlier, map_in_order(self.encode, ([i] for i in earlier)), strict=True
+            ):
+                tabulate(self.grader, self.layout, index, classify(self.grader, encoded), buds)
         for encoded in self.encode_all(start):
-            yield tabulate(self.grader, self.layout, start, classify(self.grader, encoded))
+            yield tabulate(self.grader, self.layout, start, classify(self.grader, encoded), buds)
             start += len(encoded)
 
     def explain(self, index: int | None = None) -> Evidence:
@@ -130,12 +138,23 @@ def classify(grader: Grader[Any], encoded: Sequence[Encoded]) -> list[Reading | 
 
 
 def tabulate(
-    grader: Grader[Any], layout: Layout, first: int, outcomes: Sequence[Reading | State]
+    grader: Grader[Any],
+    layout: Layout,
+    first: int,
+    outcomes: Sequence[Reading | State],
+    buds: BudFinder | None = None,
 ) -> Readings:
-    """The outcomes of consecutive fields, from field `first` on, as they are stored."""
+    """The outcomes of consecutive fields, from field `first` on, as they are stored.
+
+    Where a slide comes in several runs, give each the same `buds`.
+    """
+    buds = buds or BudFinder(layout)
     table = Readings.blank(len(outcomes), len(grader.organ.classes), layout.kind, State.PENDING)
     landmarks_um = [table.landmarks_um]
     for row, outcome in enumerate(outcomes):
+        landmarks_um.append(
+            buds.add(first + row, None if isinstance(outcome, State) else outcome.tumour)
+        )
         if isinstance(outcome, State):
             table.states[row] = outcome
             continue
@@ -144,7 +163,6 @@ def tabulate(
         table.cams[row] = _resize_maps(outcome.cams, CAM_PX[layout.kind])
         if outcome.anatomy is not None:
             table.epithelium[row] = _resize_maps(outcome.anatomy, MAP_PX[layout.kind])[0]
-        landmarks_um.append(outcome.landmarks_um + layout.box(first + row)[:2])
     return replace(table, landmarks_um=np.concatenate(landmarks_um, dtype=np.float32))
 
 

@@ -41,6 +41,7 @@ class State(IntEnum):
     PENDING = 5
     FAINT_STAIN = 6
     DIFFUSE_STAIN = 7
+    INK = 8
 
 
 class Doubt(NamedTuple):
@@ -62,7 +63,11 @@ DOUBTS = {
     ),
     State.DIFFUSE_STAIN: Doubt(
         "diffusely stained",
-        "The staining is diffuse and hardly stands out, so no buds are counted here.",
+        "The staining is diffuse, as in necrosis or cautery, so no buds are counted here.",
+    ),
+    State.INK: Doubt(
+        "under ink or dirt",
+        "Ink, dirt or a drawn mark covers part of the tissue and may hide cells.",
     ),
 }
 UNASSESSED = {
@@ -142,7 +147,7 @@ class Readings:
     cams: Floats
     """(n, classes, side, side)."""
     landmarks_um: Floats
-    """(m, 2) the objects that a slide counts, from all of these fields."""
+    """(m, 2) the buds that were complete with these fields. Some lie in earlier ones."""
     epithelium: Ints
     """(n, side, side) of 255; all 0 from a model that does not map it."""
 

@@ -32,8 +32,8 @@ class Reading:
     """One of `fields.DOUBTS`: why the field needs review whatever its probabilities."""
     readers: dict[str, Floats] = field(default_factory=dict)
     """Where several methods give an opinion: each one's probabilities, by its display name."""
-    landmarks_um: Floats = field(default_factory=lambda: np.empty((0, 2)))
-    """(n, 2) x and y within the field of the objects that a slide counts (candidate buds)."""
+    tumour: Mask | None = None
+    """(h, w) at the grader's scale: the objects among which buds are counted."""
     anatomy: NDArray[np.uint8] | None = None
     """(2, h, w) spanning the field: how much of each pixel is epithelium, and lumen, of 255."""
 
@@ -45,6 +45,7 @@ class Grader(ABC, Generic[StainProfile]):
     """
 
     organ: ClassVar[Organ]
+    counts_buds: ClassVar[bool] = False
     carcinoma_limits: tuple[float, float] | None = None
     """Carcinoma is `unlikely` under the first probability, and `likely` from the second. Without
     them, a prostate model's conformal set makes the call."""

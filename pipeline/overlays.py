@@ -26,6 +26,7 @@ UNCERTAINTY_KEY = {
     State.UNFAMILIAR: ("Unlike the training data", "#000000"),
     State.FAINT_STAIN: ("Faint stain", "#0072B2"),
     State.DIFFUSE_STAIN: ("Diffuse stain", "#CC79A7"),
+    State.INK: ("Ink or dirt", "#D55E00"),
 }
 UNASSESSED_KEY = {
     State.BLURRED: ("Out of focus", "#009E73"),
@@ -82,7 +83,8 @@ def legend(organ: Organ, overlay: Overlay, *, cam_class: str = "") -> list[tuple
         "uncertainty": [
             entry
             for state, entry in UNCERTAINTY_KEY.items()
-            if organ.stain == "IHC" or state not in (State.FAINT_STAIN, State.DIFFUSE_STAIN)
+            if organ.stain == "IHC"
+            or state not in (State.FAINT_STAIN, State.DIFFUSE_STAIN, State.INK)
         ],
         "unassessed": [*UNASSESSED_KEY.values(), LEFT_OUT_KEY],
     }[overlay]

@@ -11,7 +11,7 @@ from urolens.pipeline.organs import Organ
 from urolens.pipeline.summary import Status, Summary, percent
 
 STATUS_NAMES: dict[Status, str] = {
-    "graded": "Graded",
+    "graded": "Confident",
     "uncertain": "Uncertain",
     "refused": "Refused",
     "error": "Error",

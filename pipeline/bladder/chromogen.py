@@ -1,25 +1,36 @@
 """From a cytokeratin stain in any lab's colours to one map of where the chromogen lies.
 
 Haematoxylin absorbs red light most; DAB absorbs blue most and a red chromogen green. The signal is
-the blue (or green) density that the counterstain's red density does not account for.
+the blue (or green) density that the counterstain's red density does not account for. Whatever
+is brown or red shows in it: it gives the tumour-cell map its first labels on clean images, and is
+the input of models that have no such map.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from urolens.pipeline.arrays import Floats, Rgb
+from urolens.pipeline.bladder.objects import (
+    SMALLEST_BUD_UM2,
+    TUMOUR,
+    Mapped,
+    Objects,
+    TumourMap,
+    find_tumour,
+)
+from urolens.pipeline.fields import State
 
 Chromogen: TypeAlias = Literal["DAB", "red"]
-ChromogenMap: TypeAlias = NDArray[np.uint8]
-"""(height, width) or a stack of them: 0 is unstained, `STAINED` and above is stained."""
 
-UM_PER_PX = 2.0
-STAINED = 128
+CLEARLY_STAINED = 157
+"""An object that nowhere reaches this level of the map is pigment or background."""
+MAX_PATCHINESS = 0.5
+HAZE_LEVEL, MAX_HAZE_SHARE = 10, 0.02
+HALO = np.ones((5, 5), np.uint8)
 
 DENSITY_OF_LEVEL = -np.log10(np.maximum(np.arange(256), 4) / 255).astype(np.float32)
 SMOOTHING_PX = 0.8
@@ -126,7 +137,7 @@ def chromogen_signal(rgb: Rgb, profile: StainProfile) -> Floats:
     return _signal(red, green, blue, profile.chromogen, profile.green_per_red, profile.blue_per_red)
 
 
-def chromogen_map(rgb: Rgb, profile: StainProfile) -> ChromogenMap:
+def chromogen_map(rgb: Rgb, profile: StainProfile) -> TumourMap:
     """(..., height, width): 0 at half the threshold, 255 at three times it.
 
     Pass a stack where there is one: many small calls keep threads waiting on each other.
@@ -138,8 +149,30 @@ def chromogen_map(rgb: Rgb, profile: StainProfile) -> ChromogenMap:
             cv2.GaussianBlur(one, (0, 0), POOLING_PX, one)
         signal = np.asarray(signal + profile.patchiness * (pooled / POOLED_THRESHOLD - signal))
     above = signal / profile.threshold - 1
-    levels = STAINED * (1 + np.minimum(2 * above, above / 2))
+    levels = TUMOUR * (1 + np.minimum(2 * above, above / 2))
     return np.asarray(levels.clip(0, 255), np.uint8)
+
+
+def map_stain(fields: Rgb, profile: StainProfile) -> list[Mapped]:
+    """Each field of a stack, with whatever is stained taken for tumour."""
+    found = []
+    for stain in chromogen_map(fields, profile):
+        tumour = find_tumour(stain, CLEARLY_STAINED)
+        tumour = replace(
+            tumour, areas_um2=tumour.areas_um2 * (tumour.areas_um2 >= SMALLEST_BUD_UM2)
+        )
+        is_faint = profile.patchiness > MAX_PATCHINESS and tumour.areas_um2.any()
+        doubt = State.FAINT_STAIN if is_faint else None
+        found.append(
+            Mapped(stain, tumour, State.DIFFUSE_STAIN if _is_hazy(stain, tumour) else doubt)
+        )
+    return found
+
+
+def _is_hazy(stain: TumourMap, tumour: Objects) -> bool:
+    """Whether stain that just misses counting outweighs the tumour, as in necrosis and cautery."""
+    is_haze = (stain > HAZE_LEVEL) & (cv2.dilate(tumour.mask.view(np.uint8), HALO) == 0)
+    return bool(is_haze.mean() > max(tumour.mask.mean(), MAX_HAZE_SHARE))
 
 
 def _density(rgb: Rgb) -> Floats:

@@ -1,93 +1,113 @@
-"""The growth pattern of a cytokeratin-stained field, from the DCEAC graph."""
+"""The growth pattern of a cytokeratin-stained field: its tumour cells, then DCEAC."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-import cv2
 import numpy as np
+from pydantic import BaseModel
 
-from urolens.pipeline.arrays import Floats, Rgb
-from urolens.pipeline.bladder.chromogen import (
-    ChromogenMap,
-    StainProfile,
-    chromogen_map,
-    measure_stain,
-)
-from urolens.pipeline.bladder.findings import describe_tumour
-from urolens.pipeline.bladder.morphology import bud_centres_um
-from urolens.pipeline.bladder.objects import PIXEL_UM2, Objects, find_tumour, network_input
-from urolens.pipeline.bladder.settings import Settings, calibrate
+from urolens.pipeline.arrays import Floats, Ints, Mask, Rgb
+from urolens.pipeline.bladder.cells import map_cells
+from urolens.pipeline.bladder.chromogen import StainProfile, map_stain, measure_stain
+from urolens.pipeline.bladder.evidence import describe_tumour
+from urolens.pipeline.bladder.head import ClusterHead
+from urolens.pipeline.bladder.objects import Mapped
+from urolens.pipeline.bladder.refitting import refit_head
 from urolens.pipeline.conformal import prediction_set
 from urolens.pipeline.evidence import Evidence, Placement
 from urolens.pipeline.fields import State
 from urolens.pipeline.grader import Features, Grader, Reading, stacked
-from urolens.pipeline.models import Model
+from urolens.pipeline.models import Head, Model
 from urolens.pipeline.organs import BLADDER
 
+FIELD_PX = 128
 CAM_KNEE = 10.0
 """A lone bud carries a whole field's evidence. Above this a CAM is shown by its logarithm."""
 NEIGHBOURS = 5
-MAX_PATCHINESS = 0.5
-HAZE_LEVEL, MAX_HAZE_SHARE = 10, 0.02
-HALO = np.ones((5, 5), np.uint8)
 
 
-class BladderGrader(Grader[StainProfile]):
+class Settings(BaseModel):
+    """What a field's evidence is set beside."""
+
+    map_embeddings: list[list[float]] = []
+    map_xy: list[tuple[float, float]] = []
+    """The embedding and the place of each of the evaluation's map points."""
+    quantiles: dict[str, dict[str, list[float]]] = {}
+    """By measure and by the pattern that the model gives: its spread in the training patches."""
+
+
+class BladderGrader(Grader[StainProfile | None]):
+    """Its encoders are `dceac` and, unless that reads the plain chromogen map, `cells`."""
+
     organ = BLADDER
+    counts_buds = True
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         self.settings = model.settings(Settings)
-        self._dceac = model.encoders["dceac"]
-        self._prototypes = np.array(self.settings.prototypes, np.float32)
+        self._dceac, self._cells = model.encoders["dceac"], model.encoders.get("cells")
+        self.head = ClusterHead.of(model.head)
 
-    def profile(self, samples: Sequence[Rgb]) -> StainProfile:
-        return measure_stain(samples)
+    def profile(self, samples: Sequence[Rgb]) -> StainProfile | None:
+        return None if self._cells else measure_stain(samples)
 
-    def encode(self, fields: Rgb, profile: StainProfile) -> list[Features]:
-        stains = list(chromogen_map(fields, profile))
-        tumours = [find_tumour(stain) for stain in stains]
-        features = self._run(fields, stains, tumours)
-        for found, stain, tumour in zip(features, stains, tumours, strict=True):
-            is_hazy = _is_hazy(stain, tumour)
-            is_faint = profile.patchiness > MAX_PATCHINESS and tumour.areas_um2.any()
-            found["is_hazy"], found["is_faint"] = np.array(is_hazy), np.array(is_faint)
-            # The specks of a haze would draw the hot spot away from the tumour.
-            found["buds_um"] = np.empty((0, 2)) if is_hazy else bud_centres_um(tumour)
-        return features
-
-    def classify(self, features: Sequence[Features]) -> list[Reading]:
-        probabilities = calibrate(stacked(features, "probabilities"), self.settings.temperature)
-        cams = np.arcsinh(stacked(features, "cams") / CAM_KNEE)
+    def encode(self, fields: Rgb, profile: StainProfile | None) -> list[Features]:
+        maps = self._map(fields, profile)
         return [
-            Reading(probabilities[row], cams[row], self._doubt(one), landmarks_um=one["buds_um"])
-            for row, one in enumerate(features)
+            found
+            | {
+                "tumour": np.packbits(mapped.tumour.mask, axis=1),
+                "width_px": np.array(fields.shape[2]),
+                "doubt": np.array(mapped.doubt or 0, np.uint8),
+            }
+            for mapped, found in zip(maps, self._embed(fields, maps), strict=True)
         ]
 
-    def candidates(self, probabilities: Floats) -> list[int]:
-        return prediction_set(probabilities, self.settings.set_threshold)
+    def classify(self, features: Sequence[Features]) -> list[Reading]:
+        embeddings = stacked(features, "embedding")
+        probabilities, novelty = self.head.probabilities(embeddings), self.head.novelty(embeddings)
+        cams = self.head.activation_maps(embeddings, stacked(features, "latent"))
+        cams = np.arcsinh(cams / CAM_KNEE)
+        readings = []
+        for row, found in enumerate(features):
+            doubt = State.UNFAMILIAR if novelty[row] > self.head.novelty_distance else None
+            doubt = State(int(found["doubt"])) if found["doubt"] else doubt
+            tumour = np.unpackbits(found["tumour"], axis=1, count=int(found["width_px"]))
+            # The specks of a haze would draw the hot spot away from the tumour.
+            counted = None if doubt == State.DIFFUSE_STAIN else tumour.view(bool)
+            readings.append(Reading(probabilities[row], cams[row], doubt, tumour=counted))
+        return readings
 
-    def explain(self, rgb: Rgb, profile: StainProfile) -> Evidence:
-        stain = chromogen_map(rgb, profile)
-        tumour = find_tumour(stain)
-        evidence = describe_tumour(rgb, stain, tumour, profile, self.settings.quantiles)
+    def candidates(self, probabilities: Floats) -> list[int]:
+        return prediction_set(probabilities, self.head.set_threshold)
+
+    def embed(self, features: Sequence[Features]) -> Floats:
+        # A field with no tumour is at the origin, which has no direction without one more axis.
+        rows = np.pad(stacked(features, "embedding"), ((0, 0), (0, 1)), constant_values=1)
+        return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
+
+    def refit(self, features: Sequence[Features], labels: Mask, groups: Ints) -> Head:
+        return refit_head(self.head, stacked(features, "embedding"), labels, groups).arrays()
+
+    def explain(self, rgb: Rgb, profile: StainProfile | None) -> Evidence:
+        (mapped,) = self._map(rgb[None], profile)
+        name = f"Separated {profile.chromogen} chromogen" if profile else "Tumour cells"
+        evidence = describe_tumour(rgb, mapped, name, self.settings.quantiles)
         if not self.settings.map_xy:
             return evidence
-        (found,) = self._run(rgb[None], [stain], [tumour])
+        (found,) = self._embed(rgb[None], [mapped])
         return replace(evidence, placement=self._place(found["embedding"]))
 
-    def _doubt(self, found: Features) -> State | None:
-        if found["is_hazy"] or found["is_faint"]:
-            return State.DIFFUSE_STAIN if found["is_hazy"] else State.FAINT_STAIN
-        distance = np.linalg.norm(found["embedding"] - self._prototypes, axis=1).min()
-        return State.UNFAMILIAR if distance > self.settings.novelty_distance else None
+    def _map(self, fields: Rgb, profile: StainProfile | None) -> list[Mapped]:
+        if profile:
+            return map_stain(fields, profile)
+        assert self._cells, "only a model with a tumour-cell map measures no stain"
+        return map_cells(fields, self._cells)
 
-    def _run(
-        self, fields: Rgb, stains: list[ChromogenMap], tumours: list[Objects]
-    ) -> list[Features]:
-        if self._dceac.manifest.input == "chromogen":
-            fields = np.stack(list(map(network_input, stains, tumours)))
-        # Much of a slide has no stain at all, and one such field answers for the others.
+    def _embed(self, fields: Rgb, maps: Sequence[Mapped]) -> list[Features]:
+        if self._dceac.manifest.input != "rgb":
+            fields = np.stack([mapped.network_input for mapped in maps])
+        # Much of a slide has no tumour at all, and one such field answers for the others.
         kinds = np.where(fields.any(axis=(1, 2, 3)), np.arange(len(fields)), -1)
         _, distinct, of_field = np.unique(kinds, return_index=True, return_inverse=True)
         outputs = self._dceac(fields[distinct])
@@ -100,14 +120,3 @@ class BladderGrader(Grader[StainProfile]):
         weights = 1 / (distances[nearest] + 1e-3) ** 2
         x, y = np.average(np.array(self.settings.map_xy)[nearest], axis=0, weights=weights)
         return Placement((float(x), float(y)), nearest)
-
-
-def _is_hazy(stain: ChromogenMap, tumour: Objects) -> bool:
-    """Whether stain that just misses counting outweighs the tumour, as in necrosis and cautery."""
-    is_tinged = stain > HAZE_LEVEL
-    tumour_px = float(tumour.areas_um2.sum()) / PIXEL_UM2
-    allowed_px = max(tumour_px, MAX_HAZE_SHARE * stain.size)
-    if np.count_nonzero(is_tinged) <= allowed_px:
-        return False
-    is_apart = cv2.dilate(tumour.mask.view(np.uint8), HALO) == 0
-    return bool(np.count_nonzero(is_tinged & is_apart) > allowed_px)

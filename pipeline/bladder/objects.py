@@ -1,25 +1,36 @@
-"""The stained objects of a chromogen map. This runs on every tile of a slide, so it is lean."""
+"""The objects of a tumour map, found and measured: nests, strands and candidate buds."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal, TypeAlias
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import find_objects
 
 from urolens.pipeline.arrays import Floats, Ints, Mask
-from urolens.pipeline.bladder.chromogen import STAINED, UM_PER_PX, ChromogenMap
+from urolens.pipeline.fields import State
 
-SMALLEST_OBJECT_UM2 = 60.0
-"""About one small cell. Anything less is debris."""
+TumourMap: TypeAlias = NDArray[np.uint8]
+"""(height, width) or a stack of them, at `UM_PER_PX`: `TUMOUR` and above is tumour."""
+Kind: TypeAlias = Literal["nest", "strand", "bud", "fragment"]
+"""A fragment is cut by the field's edge, and too little of it shows to tell what it belongs to."""
+
+UM_PER_PX = 2.0
+PIXEL_UM2 = UM_PER_PX**2
+TUMOUR = 128
+
+SMALLEST_BUD_UM2, LARGEST_BUD_UM2 = 60.0, 700.0
+"""From one small cell to about four of 15 µm. Anything less is debris."""
+MAX_BUD_LENGTH_UM = 60.0
+MIN_NEST_WIDTH_UM = 42.0
+"""About three cells abreast."""
 MAX_HOLE_UM2 = 1200.0
 """Nuclei, the insides of cells with a stained membrane and small lumina belong to their object."""
 WHOLE_OBJECT_UM2 = 2000.0
 """An object that the field's edge cuts counts in full only if this much of it shows."""
-CLEARLY_STAINED = 157
-"""An object that nowhere reaches this level of the chromogen map is pigment or background."""
-
-PIXEL_UM2 = UM_PER_PX**2
+WIDTH_STEPS_PX = (3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 25, 29, 35, 41)
 GAP_CLOSER = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (3, 3))
 
 
@@ -55,22 +66,108 @@ class Objects:
         return np.where(self.is_cut, shown**2, self.areas_um2 > 0).astype(np.float32)
 
 
-def find_tumour(stain: ChromogenMap) -> Objects:
-    """The stained objects of a (height, width) map, with holes filled and debris left out."""
-    is_clear = stain >= CLEARLY_STAINED
-    if not is_clear.any():
-        return Objects(np.zeros(stain.shape, np.intp), np.zeros(1), np.ones(1, bool))
-    mask = cv2.morphologyEx((stain >= STAINED).view(np.uint8), cv2.MORPH_CLOSE, GAP_CLOSER) > 0
+@dataclass(frozen=True)
+class Mapped:
+    """One field's tumour, and what speaks against trusting it."""
+
+    levels: TumourMap
+    tumour: Objects
+    doubt: State | None = None
+
+    @property
+    def network_input(self) -> NDArray[np.uint8]:
+        """What DCEAC reads, (height, width, 2): the map, and the objects that were found in it."""
+        shown = (255 * self.tumour.weights).astype(np.uint8)
+        return np.asarray(cv2.merge([self.levels, shown.take(self.tumour.of_pixel)]))
+
+
+@dataclass(frozen=True)
+class Island:
+    """One connected stained object."""
+
+    kind: Kind
+    outline_um: Floats
+    """(vertices, 2), x and y."""
+    area_um2: float
+    width_um: float
+    """The diameter of the largest circle that fits inside."""
+
+
+def find_tumour(levels: TumourMap, sure_level: int) -> Objects:
+    """The objects that somewhere reach `sure_level`, with their holes filled."""
+    is_sure = levels >= sure_level
+    if not is_sure.any():
+        return Objects(np.zeros(levels.shape, np.intp), np.zeros(1), np.ones(1, bool))
+    mask = cv2.morphologyEx((levels >= TUMOUR).view(np.uint8), cv2.MORPH_CLOSE, GAP_CLOSER) > 0
     gaps = Objects.of(~mask, connectivity=4)
     is_hole = (gaps.areas_um2 <= MAX_HOLE_UM2) & ~gaps.is_cut
     objects = Objects.of(mask | is_hole.take(gaps.of_pixel))
     is_kept = np.zeros_like(objects.is_cut)
-    is_kept[objects.of_pixel[is_clear]] = True
-    is_kept &= objects.areas_um2 >= SMALLEST_OBJECT_UM2
+    is_kept[objects.of_pixel[is_sure]] = True
+    # A sliver at the edge may be the lesser part of a bud.
+    is_kept &= (objects.areas_um2 >= SMALLEST_BUD_UM2) | objects.is_cut
     return Objects(objects.of_pixel, objects.areas_um2 * is_kept, objects.is_cut)
 
 
-def network_input(stain: ChromogenMap, tumour: Objects) -> NDArray[np.uint8]:
-    """(height, width, 2): the chromogen map, and the objects that were found in it."""
-    levels = (255 * tumour.weights).astype(np.uint8)
-    return np.asarray(cv2.merge([stain, levels.take(tumour.of_pixel)]))
+def find_islands(tumour: Objects) -> list[Island]:
+    """Outline, measure and name each object."""
+    widths_um = _inscribed_px(tumour.mask) * UM_PER_PX
+    buds = _buds(tumour)
+    islands = []
+    for index, box in enumerate(find_objects(tumour.of_pixel), 1):
+        if not (area_um2 := float(tumour.areas_um2[index])):
+            continue
+        inside = tumour.of_pixel[box] == index
+        corner = (box[1].start, box[0].start)
+        (outline,), _ = cv2.findContours(
+            inside.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=corner
+        )
+        width_um = float(widths_um[box][inside].max())
+        kind: Kind = "nest" if width_um >= MIN_NEST_WIDTH_UM else "strand"
+        if index in buds:
+            kind = "bud"
+        elif tumour.is_cut[index] and area_um2 <= LARGEST_BUD_UM2:
+            kind = "fragment"
+        islands.append(Island(kind, (outline[:, 0] + 0.5) * UM_PER_PX, area_um2, width_um))
+    return islands
+
+
+def bud_centres_um(tumour: Objects) -> Floats:
+    """(n, 2) x and y of the candidate buds."""
+    return np.reshape(list(_buds(tumour).values()), (-1, 2))
+
+
+def local_width_um(mask: Mask) -> Floats:
+    """At each pixel of a mask, the diameter of the largest circle that fits and covers it."""
+    inscribed_px = _inscribed_px(mask)
+    width_px = mask.astype(np.float32)
+    for step_px in WIDTH_STEPS_PX:
+        centres = inscribed_px >= step_px
+        if not centres.any():
+            break
+        to_centre_px = cv2.distanceTransform((~centres).view(np.uint8), cv2.DIST_L2, 5)
+        width_px[mask & (to_centre_px <= step_px / 2 + 1)] = step_px
+    return width_px * UM_PER_PX
+
+
+def _buds(tumour: Objects) -> dict[int, Floats]:
+    """The centre of each object that is small, whole and compact, by its index."""
+    areas_um2 = tumour.areas_um2
+    is_small = (areas_um2 >= SMALLEST_BUD_UM2) & (areas_um2 <= LARGEST_BUD_UM2) & ~tumour.is_cut
+    if not is_small.any():
+        return {}
+    places = np.flatnonzero(is_small.take(tumour.of_pixel))
+    owners = tumour.of_pixel.take(places)
+    pixels_xy = np.column_stack(np.divmod(places, tumour.of_pixel.shape[1])[::-1]).astype(np.int32)
+    buds = {}
+    for index in np.flatnonzero(is_small).tolist():
+        own_xy = pixels_xy[owners == index]
+        if (2 * cv2.minEnclosingCircle(own_xy)[1] + 1) * UM_PER_PX <= MAX_BUD_LENGTH_UM:
+            buds[index] = (own_xy.mean(axis=0) + 0.5) * UM_PER_PX
+    return buds
+
+
+def _inscribed_px(mask: Mask) -> Floats:
+    """The diameter of the largest circle around each pixel. Objects go on past the field's edge."""
+    to_stroma_px = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 5)
+    return np.asarray(2 * to_stroma_px.clip(max=max(mask.shape) / 2) - 1)

@@ -18,12 +18,18 @@ def discs(*circles_um, size_px=(128, 128)):
 
 
 def stained(tumour, *, colour=DAB, strength=1.6, counterstain=0.9, seed=0):
-    """The tumour in a chromogen, among scattered nuclei."""
-    seeds = np.random.default_rng(seed).random(tumour.shape) < 0.015
-    nuclei = cv2.dilate(seeds.astype(np.uint8), np.ones((3, 3), np.uint8)) * ~(tumour > 0)
-    density = (counterstain * (nuclei + 0.15))[..., None] * COUNTERSTAIN
-    density += strength * tumour[..., None] * colour
-    return (GLASS * np.exp(-density)).round().astype(np.uint8)
+    """Tumour cells in a chromogen, each with a paler nucleus, among the stroma's nuclei."""
+    random = np.random.default_rng(seed)
+    seeds = random.random(tumour.shape) < 0.015
+    stromal = cv2.dilate(seeds.astype(np.uint8), np.ones((2, 3), np.uint8)) * ~(tumour > 0)
+    own = np.zeros(tumour.shape, np.uint8)
+    for centre in np.argwhere(own[::7, ::7] == 0) * 7:
+        cv2.circle(own, (centre + random.integers(1, 4, 2))[::-1].tolist(), 1, 1, cv2.FILLED)
+    grain = random.lognormal(0, 0.15, tumour.shape)
+    haematoxylin = counterstain * (stromal + 0.6 * own * (tumour > 0) + 0.15 * grain)
+    chromogen = strength * tumour * (1 - 0.7 * own) * grain
+    density = haematoxylin[..., None] * COUNTERSTAIN + chromogen[..., None] * colour
+    return (GLASS * np.exp(-cv2.GaussianBlur(density, (0, 0), 0.5))).round().astype(np.uint8)
 
 
 def scattered_buds(step_um, size_px=(128, 128)):

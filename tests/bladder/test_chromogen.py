@@ -7,13 +7,14 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from tests.bladder.drawn import BUDS, DAB, NEST, NOTHING, RED, discs, stained
-from urolens.pipeline.bladder.chromogen import UM_PER_PX, chromogen_map, measure_stain
-from urolens.pipeline.bladder.objects import find_tumour
+from urolens.pipeline.bladder.chromogen import chromogen_map, map_stain, measure_stain
+from urolens.pipeline.bladder.objects import UM_PER_PX
+from urolens.pipeline.fields import State
 from urolens.pipeline.inputs.slides import open_slide
 
 
 def found(rgb):
-    return find_tumour(chromogen_map(rgb, measure_stain([rgb]))).mask
+    return map_stain(rgb[None], measure_stain([rgb]))[0].tumour.mask
 
 
 def overlap(one, other):
@@ -59,6 +60,12 @@ def test_brown_nuclei_belong_to_a_red_nest():
     rgb = np.where(nuclei[..., None], stained(NEST), stained(NEST, colour=RED))
     assert measure_stain([rgb]).chromogen == "red"
     assert overlap(found(rgb), NEST) > 0.9
+
+
+def test_faint_stain_and_specks_in_a_haze_are_doubted():
+    faint, hazy = stained(NEST, strength=0.4), stained(np.maximum(BUDS, 0.25 * NEST))
+    assert map_stain(faint[None], measure_stain([faint]))[0].doubt == State.FAINT_STAIN
+    assert map_stain(hazy[None], measure_stain([stained(NEST)]))[0].doubt == State.DIFFUSE_STAIN
 
 
 @given(arrays(np.uint8, st.tuples(st.integers(1, 12), st.integers(1, 12), st.just(3))))

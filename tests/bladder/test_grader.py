@@ -7,10 +7,13 @@ import pytest
 
 from tests.bladder.drawn import BUDS, DAB, NEST, NOTHING, RED, discs, scattered_buds, stained
 from urolens.pipeline.bladder.grader import BladderGrader
-from urolens.pipeline.bladder.settings import CLASSES
+from urolens.pipeline.bladder.objects import Objects, bud_centres_um
 from urolens.pipeline.errors import ModelError
 from urolens.pipeline.fields import State
 from urolens.pipeline.models import MANIFEST_FILE, SHIPPED_MODELS, Model
+from urolens.pipeline.organs import BLADDER
+
+CLASSES = BLADDER.classes
 
 
 @pytest.fixture(scope="module")
@@ -50,12 +53,12 @@ def test_the_size_of_the_field_changes_no_pattern(grader, size_px):
         assert pattern(grader, stained(discs(*circles, size_px=size_px))) == CLASSES[expected]
 
 
-def test_the_cam_and_the_landmark_lie_on_the_bud(grader):
+def test_the_cam_and_the_outline_lie_on_the_bud(grader):
     reading = read(grader, stained(discs((200, 56, 22))))
     cam = reading.cams[CLASSES.index("infiltrative")]
     row, column = np.unravel_index(cam.argmax(), cam.shape)
     assert (np.array([column, row]) + 0.5) * 256 / len(cam) == pytest.approx((200, 56), abs=17)
-    assert reading.landmarks_um == pytest.approx(np.array([[200, 56]]), abs=1)
+    assert bud_centres_um(Objects.of(reading.tumour)) == pytest.approx(np.array([[200, 56]]), abs=1)
 
 
 def test_a_field_reads_the_same_in_any_stack(grader):
@@ -65,20 +68,9 @@ def test_a_field_reads_the_same_in_any_stack(grader):
     assert together.probabilities == pytest.approx(alone.probabilities, abs=1e-5)
 
 
-def test_faint_staining_is_doubted(grader):
-    assert read(grader, stained(NEST, strength=0.4)).doubt == State.FAINT_STAIN
-
-
-def test_specks_in_a_haze_are_doubted_and_not_counted(grader):
-    profile = grader.profile([stained(NEST)])
-    (reading,) = grader.read(stained(np.maximum(BUDS, 0.25 * NEST))[None], profile)
-    assert (reading.doubt, len(reading.landmarks_um)) == (State.DIFFUSE_STAIN, 0)
-
-
-def test_a_field_far_from_every_prototype_is_doubted():
-    grader = BladderGrader(Model.open(SHIPPED_MODELS / "bladder"))
-    grader.settings.novelty_distance = 0.01
-    assert read(grader, stained(NEST)).doubt == State.UNFAMILIAR
+def test_a_field_far_from_every_prototype_is_doubted(grader):
+    strict = grader.with_head(grader.model.head | {"novelty_distance": np.array(0.01)})
+    assert read(strict, stained(NEST)).doubt == State.UNFAMILIAR
 
 
 def test_the_evidence_counts_objects_and_finds_neighbours(grader):

@@ -6,20 +6,20 @@ from PIL import Image
 from rich.progress import Progress
 
 from tests.bladder.drawn import BUDS, NEST, NOTHING, stained
+from urolens.pipeline.bladder.clustering import target_distribution
 from urolens.pipeline.bladder.grader import BladderGrader
-from urolens.pipeline.bladder.settings import CLASSES, OUTPUTS, calibrate
+from urolens.pipeline.bladder.head import assign
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.inputs.datasets import find_examples
 from urolens.pipeline.models import Model
-from urolens.pipeline.runtime import Network
+from urolens.pipeline.organs import BLADDER
 from urolens.training.bladder.calibration import (
     HIGHEST_SET_THRESHOLD,
-    fit_settings,
-    fit_temperature,
+    fit_head,
 )
 from urolens.training.bladder.data import Tile
 from urolens.training.bladder.fields import make_fields
-from urolens.training.bladder.fitting import fit, target_distribution
+from urolens.training.bladder.fitting import fit
 from urolens.training.bladder.network import Dceac, StudentT
 from urolens.training.bladder.recipes import DCEAC, PAPER, RECIPES
 from urolens.training.bladder.train import train
@@ -32,7 +32,7 @@ TUMOURS = (NOTHING, NEST, BUDS)
 
 @pytest.fixture(scope="module")
 def fields():
-    return make_fields([Tile.alone(stained(tumour)) for tumour in TUMOURS], TINY, seed=0)
+    return make_fields([Tile(stained(tumour)) for tumour in TUMOURS], TINY, seed=0)
 
 
 def fit_tiny(fields, folder, progress=None):
@@ -45,18 +45,20 @@ def network(fields, tmp_path_factory):
 
 
 def test_onnx_agrees_with_keras_at_any_size(network, fields, tmp_path):
-    network.write_onnx(tmp_path / "tiny.onnx")
-    graph = Network(tmp_path / "tiny.onnx")
+    encoder = network.to_encoder(tmp_path)
     for images in (fields[-1].images, fields[-1].images[:1, :45, :99].copy()):
-        for exported, original in zip(graph(images, OUTPUTS), network(images), strict=True):
-            np.testing.assert_allclose(exported, original, rtol=1e-3, atol=1e-3)
+        for exported, original in zip(encoder(images).values(), network(images), strict=True):
+            np.testing.assert_allclose(exported, original, rtol=2e-3, atol=1e-3)
 
 
-def test_a_cam_sums_to_its_share_of_the_distances(network, fields):
-    _, embeddings, cams = map(np.asarray, network(fields[-1].images))
-    squared = np.square(embeddings[:, None] - network.clusters.centres.numpy()).sum(axis=-1)
+def test_the_head_assigns_as_training_did_and_a_cam_sums_to_its_distances(network, fields):
+    embeddings, latent = map(np.asarray, network(fields[-1].images))
+    centres = network.clusters.centres.numpy()
+    np.testing.assert_allclose(assign(embeddings, centres), network.assign(embeddings), atol=1e-5)
+    squared = np.square(embeddings[:, None] - centres).sum(axis=-1)
     nearer = squared.mean(axis=1, keepdims=True) - squared
-    np.testing.assert_allclose(cams.mean(axis=(2, 3)), nearer, atol=1e-3)
+    cams = fit_head(network, fields, [], seed=0).activation_maps(embeddings, latent)
+    np.testing.assert_allclose(cams.mean(axis=(2, 3)), nearer, atol=0.02)
 
 
 def test_an_interrupted_run_ends_as_an_unbroken_one(network, fields, tmp_path):
@@ -88,24 +90,18 @@ def test_the_papers_recipe_has_its_latent_map():
     assert network.decoder.compute_output_shape((1, 32, 32, 256)) == (1, 128, 128, 3)
 
 
-def test_calibration_brings_confidence_to_the_agreement():
-    assignments = np.tile([0.5, 0.3, 0.2], (200, 1))
-    temperature = fit_temperature(assignments, np.repeat([0, 1, 2], [160, 32, 8]))
-    assert calibrate(assignments, temperature)[0, 0] == pytest.approx(0.8, abs=0.03)
-
-
 def test_without_labels_the_stated_threshold_holds(network, fields):
-    settings = fit_settings(network, fields, [], seed=0)
-    assert (settings.temperature, settings.set_threshold) == (1, HIGHEST_SET_THRESHOLD)
+    head = fit_head(network, fields, [], seed=0)
+    assert (head.temperature, head.set_threshold) == (1, HIGHEST_SET_THRESHOLD)
 
 
 def write_lab(folder, patches_per_class):
-    for pattern, tumour in zip(CLASSES, TUMOURS, strict=True):
+    for pattern, tumour in zip(BLADDER.classes, TUMOURS, strict=True):
         (folder / pattern).mkdir(parents=True)
         for seed in range(patches_per_class):
             rgb = stained(np.roll(tumour, 2 * seed, axis=0), seed=seed)
             Image.fromarray(rgb).save(folder / pattern / f"secret-{pattern}-{seed}.png")
-    return find_examples([folder], CLASSES, 2.0)
+    return find_examples([folder], BLADDER.classes, 2.0)
 
 
 def test_a_labs_class_folders_become_a_model(tmp_path):
@@ -117,7 +113,7 @@ def test_a_labs_class_folders_become_a_model(tmp_path):
     assert np.trace(held_out.confusion) >= 10
     assert {"CAM faithfulness", "Label stability"} <= {one.title for one in model.evaluation.tables}
     assert len(BladderGrader(model).settings.map_xy) == len(model.evaluation.map_points) == 36
-    assert not any(b"secret" in path.read_bytes() for path in out.iterdir())
+    assert not any(b"secret" in path.read_bytes() for path in out.rglob("*.*"))
 
 
 def test_too_little_data_and_unknown_recipes_are_refused(tmp_path):

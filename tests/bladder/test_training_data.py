@@ -6,13 +6,13 @@ from PIL import Image
 
 from tests.bladder.drawn import BUDS, NEST, NOTHING, scattered_buds, stained
 from tests.synthetic import draw_tissue, write_slide
-from urolens.pipeline.bladder.settings import CLASSES
 from urolens.pipeline.inputs.datasets import find_examples
 from urolens.pipeline.inputs.examples import Example
+from urolens.pipeline.organs import BLADDER
 from urolens.training.bladder.data import Tile, labelled_patches, training_tiles, with_splits
 from urolens.training.bladder.fields import make_fields
 from urolens.training.bladder.recipes import RECIPES
-from urolens.training.bladder.shape import bulk_um, describe_shape, name_clusters, nearest_pattern
+from urolens.training.bladder.rules import bulk_um, describe_shape, name_clusters, nearest_pattern
 from urolens.training.patches import cut_patches
 
 
@@ -30,7 +30,7 @@ def test_clusters_are_named_from_their_members_shapes():
 
 
 def test_fields_follow_from_the_seed():
-    tiles = [Tile.alone(stained(mask)) for mask in (NOTHING, NEST, BUDS[:60, :90])]
+    tiles = [Tile(stained(mask)) for mask in (NOTHING, NEST, BUDS[:60, :90])]
     recipe = replace(RECIPES["quick"], fields=16)
     first, again, other = (make_fields(tiles, recipe, seed)[-1].images for seed in (0, 0, 1))
     assert np.array_equal(first, again)
@@ -45,13 +45,12 @@ def test_a_held_out_patch_is_found_in_its_slide_and_left_out(tmp_path):
     tiles = training_tiles([slide, patch], labelled_patches([patch]), seed=0)
     # Tiles start every 128 µm: four rows and four columns of them touch the patch.
     assert len(tiles) == len(training_tiles([slide], [], seed=0)) - 16
-    assert "patient" in tiles[0].groups
 
 
 def test_every_real_report_patch_is_found_in_its_slide(real_data):
     folder = real_data / "keratin"
     slide = Example(folder / "slides" / "lymph-node-ck-dab.tiff")
-    examples = find_examples([folder / "labels.csv"], CLASSES)
+    examples = find_examples([folder / "labels.csv"], BLADDER.classes)
     report = labelled_patches(e for e in examples if (e.group, e.split) == ("lymph", "report"))
     kept = {tile.rgb.tobytes() for tile in training_tiles([slide], report, seed=0)}
     for tile in cut_patches(slide, 128, 2.0, 64):

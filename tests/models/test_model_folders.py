@@ -63,7 +63,7 @@ def test_a_head_scores_features_with_no_network(patch, monkeypatch):
 
 
 def test_another_head_is_another_model_on_the_same_features(tmp_path):
-    head = models.Model.shipped("bladder").head | {"spare": np.ones(1)}
+    head = models.Model.shipped("bladder").head | {"temperature": np.array(2.0)}
     other = load_grader(BLADDER, changed_model("bladder", tmp_path, head=head))
     assert other.features_key == load_grader(BLADDER).features_key
     assert other.model.fingerprint != open_model("bladder").fingerprint

@@ -3,29 +3,25 @@
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from urolens.pipeline.arrays import Floats, Ints, Mask, Rgb
-from urolens.pipeline.bladder.chromogen import (
-    UM_PER_PX,
-    ChromogenMap,
-    StainProfile,
-    chromogen_map,
-    measure_stain,
-)
-from urolens.pipeline.bladder.objects import Objects, find_tumour
-from urolens.pipeline.bladder.settings import CLASSES, FIELD_PX
+from urolens.pipeline.bladder.cells import map_cells
+from urolens.pipeline.bladder.grader import FIELD_PX
+from urolens.pipeline.bladder.objects import UM_PER_PX, Mapped
+from urolens.pipeline.encoders import Encoder
 from urolens.pipeline.inputs.examples import Example
 from urolens.pipeline.inputs.resampling import resample
 from urolens.pipeline.inputs.slides import open_slide
+from urolens.pipeline.models import Model
+from urolens.pipeline.organs import BLADDER
 from urolens.training.patches import Patch, cut_patches
 
 MAX_TILES = 6000
-PROFILE_TILES = 64
 SEARCH_UM_PER_PX = 8.0
 MIN_MATCH = 0.65
 """The correlation at which a patch is taken to have been cut from a place on a slide."""
@@ -35,29 +31,22 @@ MIN_CONTRAST = 0.1
 
 @dataclass(frozen=True)
 class Tile:
-    """A real patch, with the stain profile of the slide or image that it was cut from."""
+    """A real patch at `UM_PER_PX`, and its tumour by the shipped tumour-cell map."""
 
     rgb: Rgb
-    profile: StainProfile
-    groups: frozenset[str] = frozenset()
-    """Its file's group, and those of the held-out patches that were found in that file."""
-
-    @classmethod
-    def alone(cls, rgb: Rgb) -> "Tile":
-        """A patch with no slide around it."""
-        return cls(rgb, measure_stain([rgb]))
 
     @cached_property
-    def stain(self) -> ChromogenMap:
-        return chromogen_map(self.rgb, self.profile)
+    def mapped(self) -> Mapped:
+        return map_cells(self.rgb[None], cell_encoder())[0]
 
     @property
-    def tumour(self) -> Objects:
-        return find_tumour(self.stain)
-
-    @cached_property
     def mask(self) -> Mask:
-        return self.tumour.mask
+        return self.mapped.tumour.mask
+
+
+@cache
+def cell_encoder() -> Encoder:
+    return Model.shipped("cells").encoders["cells"]
 
 
 def with_splits(examples: Sequence[Example]) -> list[Example]:
@@ -82,7 +71,7 @@ def labelled_patches(examples: Iterable[Example]) -> list[Patch]:
 
 
 def labels_of(patches: Sequence[Patch]) -> Ints:
-    return np.array([CLASSES.index(str(patch.example.label)) for patch in patches])
+    return np.array([BLADDER.classes.index(str(patch.example.label)) for patch in patches])
 
 
 def training_tiles(examples: Sequence[Example], report: Sequence[Patch], seed: int) -> list[Tile]:
@@ -94,20 +83,13 @@ def training_tiles(examples: Sequence[Example], report: Sequence[Patch], seed: i
     random = np.random.default_rng(seed)
     sources = [example for example in examples if example.split != "report"]
     # Patches that we cut from a `report` slide ourselves lie in no other file.
-    sought = [
-        (patch.example.group, _texture(resample(patch.rgb, UM_PER_PX, SEARCH_UM_PER_PX)))
-        for patch in report
-        if patch.level0_xy == (0, 0)
-    ]
+    sought = [patch for patch in report if patch.level0_xy == (0, 0)]
     tiles = []
     for example in sources:
         patches = _at_most(_cut(example, FIELD_PX // 2), MAX_TILES // len(sources) + 1, random)
-        groups = frozenset([example.group])
         if sought and any(patch.level0_xy != (0, 0) for patch in patches):
-            patches, groups = _without_held_out(patches, example, sought)
-        if patches:
-            profile = measure_stain([one.rgb for one in _at_most(patches, PROFILE_TILES, random)])
-            tiles += [Tile(patch.rgb, profile, groups) for patch in patches]
+            patches = _without_held_out(patches, example, sought)
+        tiles += [Tile(patch.rgb) for patch in patches]
     return tiles
 
 
@@ -116,20 +98,12 @@ def _cut(example: Example, stride_px: int) -> Iterator[Patch]:
 
 
 def _without_held_out(
-    patches: list[Patch], example: Example, sought: Sequence[tuple[str, Floats]]
-) -> tuple[list[Patch], frozenset[str]]:
-    """The patches of a slide that touch none of the sought textures, and the groups in it."""
+    patches: list[Patch], example: Example, sought: Sequence[Patch]
+) -> list[Patch]:
+    """The patches of a slide that touch none of the sought ones."""
     with open_slide(example.path, example.um_per_px) as slide:
-        overview, um_per_px = _texture(slide.survey(SEARCH_UM_PER_PX)[0]), slide.um_per_px
-    groups = {example.group}
-    is_held_out = np.zeros(overview.shape, bool)
-    for group, texture in sought:
-        if (place := _find(texture, overview)) is not None:
-            left, top = place
-            groups.add(group)
-            # One pixel wider all round, since that is how closely the place is known.
-            rows = slice(max(top - 1, 0), top + texture.shape[0] + 1)
-            is_held_out[rows, max(left - 1, 0) : left + texture.shape[1] + 1] = True
+        overview, um_per_px = slide.survey(SEARCH_UM_PER_PX)[0], slide.um_per_px
+    is_held_out = find_patches(sought, overview)
 
     def is_clear(patch: Patch) -> bool:
         corner = np.array(patch.level0_xy) * um_per_px / SEARCH_UM_PER_PX
@@ -137,7 +111,21 @@ def _without_held_out(
         (left, top), (right, bottom) = corner.astype(int), np.ceil(far_corner).astype(int)
         return not is_held_out[top:bottom, left:right].any()
 
-    return [patch for patch in patches if is_clear(patch)], frozenset(groups)
+    return [patch for patch in patches if is_clear(patch)]
+
+
+def find_patches(patches: Sequence[Patch], overview: Rgb) -> Mask:
+    """Where patches were cut from an image at `SEARCH_UM_PER_PX`."""
+    everywhere = _texture(overview)
+    is_found = np.zeros(everywhere.shape, bool)
+    for patch in patches:
+        texture = _texture(resample(patch.rgb, UM_PER_PX, SEARCH_UM_PER_PX))
+        if (place := _find(texture, everywhere)) is not None:
+            left, top = place
+            # One pixel wider all round, since that is how closely the place is known.
+            rows = slice(max(top - 1, 0), top + texture.shape[0] + 1)
+            is_found[rows, max(left - 1, 0) : left + texture.shape[1] + 1] = True
+    return is_found
 
 
 def _find(sought: Floats, overview: Floats) -> tuple[int, int] | None:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from urolens.pipeline.arrays import Mask
-from urolens.pipeline.bladder.chromogen import UM_PER_PX
+from urolens.pipeline.bladder.objects import UM_PER_PX
 from urolens.training.augment import smooth_noise
 
 Canvas = NDArray[np.uint8]

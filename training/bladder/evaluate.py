@@ -5,97 +5,93 @@ from typing import TypeAlias
 
 import numpy as np
 
-from urolens.pipeline.arrays import Ints, Mask
+from urolens.pipeline.arrays import Mask
 from urolens.pipeline.bladder.grader import BladderGrader
-from urolens.pipeline.bladder.settings import CLASSES
 from urolens.pipeline.evaluation import Role, Table
 from urolens.pipeline.inputs.examples import Example
 from urolens.pipeline.metrics import Predictions
 from urolens.pipeline.models import Model
+from urolens.pipeline.organs import BLADDER
 from urolens.training.bladder import stress
-from urolens.training.bladder.data import labelled_patches, labels_of
-from urolens.training.bladder.faithfulness import faithfulness
-from urolens.training.bladder.rules import area_rule
+from urolens.training.bladder.data import Tile, labelled_patches, labels_of
+from urolens.training.bladder.rules import shape_rule
+from urolens.training.faithfulness import MAX_PATCHES, faithfulness_table, moves_on_hiding
 from urolens.training.patches import Patch
 from urolens.training.stability import is_graded, label_stability, read_patch
 
 Row: TypeAlias = list[str | int | float | None]
-INFILTRATIVE = CLASSES.index("infiltrative")
-ABSTENTION_COLUMNS = [
-    "Patches",
-    "Label in the set",
-    "Graded",
-    "Error rate, all",
-    "Error rate, graded",
-]
+INFILTRATIVE = BLADDER.classes.index("infiltrative")
+ALL_DISTORTIONS = "All distortions"
 
 
 def evaluate(model: Model, examples: Sequence[Example]) -> list[Table]:
-    """Agreement beside the area rule and under stress, abstention, faithfulness and stability.
-
-    The checks that need labels are left out where there are none.
-    """
+    """Agreement under distortions, faithfulness and stability. With no labels, only the last."""
     grader = BladderGrader(model)
     role: Role = "development" if any(one.split == "develop" for one in examples) else "report"
     stability = label_stability(grader, examples, role=role)
     patches = labelled_patches(examples)
     if not patches:
         return [stability]
-    conditions = {"As scanned": patches} | stress.stressed(patches)
-    agreement = Table(
-        title="Agreement beside the area rule, as scanned and under stress",
-        method=f"{len(patches)} patches. {stress.METHOD}",
+    return [distortion_table(grader, patches, role), faithfulness(grader, patches, role), stability]
+
+
+def distortion_table(grader: BladderGrader, patches: Sequence[Patch], role: Role) -> Table:
+    patches = patches[:: len(patches) // MAX_PATCHES + 1]
+    labels = labels_of(patches)
+
+    def outcomes(copies: Sequence[Patch]) -> Mask:
+        readings = [read_patch(grader, patch.rgb) for patch in copies]
+        is_right = labels == [reading.probabilities.argmax() for reading in readings]
+        is_confident = np.array([is_graded(grader, reading) for reading in readings])
+        by_shape = labels == shape_rule([Tile(patch.rgb) for patch in copies])
+        return np.stack([is_right, is_confident, is_confident & ~is_right, by_shape])
+
+    found = {name: outcomes(copies) for name, copies in stress.stressed(patches).items()}
+    found = {
+        "As scanned": outcomes(patches),
+        ALL_DISTORTIONS: np.hstack(list(found.values())),
+    } | found
+    return Table(
+        title="Agreement as scanned and under distortions",
+        method=f"Shares of {len(patches)} patches, read by the model alone, with no correction of "
+        f"light or masking of ink before it. {stress.METHOD}",
         role=role,
         columns=[
             "Patches",
             "Agreement",
-            "Infiltrative recall",
-            "Area rule: agreement",
-            "Area rule: infiltrative recall",
+            "Confident",
+            "Confident and wrong",
+            "Shape rule: agreement",
         ],
-        rows=[
-            [
-                name,
-                *agreement_and_recall(predict(grader, some).probabilities.argmax(axis=1), some),
-                *agreement_and_recall(area_rule(some), some),
-            ]
-            for name, some in conditions.items()
-        ],
+        rows=[[name, *shares.mean(axis=1).tolist()] for name, shares in found.items()],
     )
-    abstention = Table(
-        title="Knowing when not to answer",
-        method="A patch is graded when its conformal set holds one pattern and the grader has no "
-        "doubt of its own. The rows are those of the stress table.",
-        role=role,
-        columns=["Condition", *ABSTENTION_COLUMNS],
-        rows=[[name, *abstention_figures(grader, some)] for name, some in conditions.items()],
-    )
-    return [agreement, abstention, faithfulness(grader, patches, role), stability]
 
 
 def predict(grader: BladderGrader, patches: Sequence[Patch]) -> Predictions:
     probabilities = np.stack([read_patch(grader, patch.rgb).probabilities for patch in patches])
     return Predictions(
-        CLASSES, labels_of(patches), probabilities, [patch.example.group for patch in patches]
+        BLADDER.classes,
+        labels_of(patches),
+        probabilities,
+        [patch.example.group for patch in patches],
     )
 
 
-def agreement_and_recall(guesses: Ints, patches: Sequence[Patch]) -> tuple[float | None, ...]:
-    """The share of patches that get their label: of all, and of the infiltrative ones."""
-    labels = labels_of(patches)
-    return _share(guesses == labels), _share(guesses[labels == INFILTRATIVE] == INFILTRATIVE)
-
-
-def abstention_figures(grader: BladderGrader, patches: Sequence[Patch]) -> Row:
-    """The values of ABSTENTION_COLUMNS."""
-    readings = [read_patch(grader, patch.rgb) for patch in patches]
-    sets = [grader.candidates(reading.probabilities) for reading in readings]
-    labels = labels_of(patches)
-    covered = np.array([label in one for label, one in zip(labels, sets, strict=True)])
-    graded = np.array([is_graded(grader, reading) for reading in readings])
-    wrong = labels != [likeliest for likeliest, *_ in sets]
-    return [len(patches), *map(_share, (covered, graded, wrong, wrong[graded]))]
-
-
-def _share(cases: Mask) -> float | None:
-    return float(cases.mean()) if len(cases) else None
+def faithfulness(grader: BladderGrader, patches: Sequence[Patch], role: Role) -> Table:
+    rng, names = np.random.default_rng(0), [pattern.name for pattern in BLADDER.patterns]
+    changes: dict[str, list[tuple[float, float]]] = {name: [] for name in names}
+    for patch in patches[:: len(patches) // MAX_PATCHES + 1]:
+        tile = Tile(patch.rgb)
+        reading = read_patch(grader, tile.rgb)
+        called = int(reading.probabilities.argmax())
+        if called == 0:  # There is no stain to hide.
+            continue
+        stroma = np.median(tile.rgb[~tile.mask], axis=0) if not tile.mask.all() else np.full(3, 255)
+        for index, heat in ((called, reading.cams[called]), (0, -reading.cams[0])):
+            by_heat, by_chance = moves_on_hiding(grader, tile.rgb, reading, heat, stroma, rng)
+            changes[names[index]].append((by_heat[index], by_chance[index]))
+    method = (
+        "The paint is the colour of the patch's stroma. Non-tumour is an absence, so there the "
+        "coldest cells of tumour patches are hidden, and its probability should rise."
+    )
+    return faithfulness_table(changes, rising=names[0], method=method, role=role)

@@ -1,26 +1,27 @@
 """The unlabelled fields that the network learns from, each with its measured shape."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
-from urolens.pipeline.arrays import Floats, Rgb
-from urolens.pipeline.bladder.chromogen import ChromogenMap
-from urolens.pipeline.bladder.objects import find_tumour, network_input
-from urolens.pipeline.bladder.settings import FIELD_PX
+from urolens.pipeline.arrays import Floats
+from urolens.pipeline.bladder.cells import outline_cells
+from urolens.pipeline.bladder.grader import FIELD_PX
+from urolens.pipeline.bladder.objects import TumourMap
+from urolens.training.augment import log_uniform, smooth_noise
 from urolens.training.bladder.data import Tile
 from urolens.training.bladder.drawing import draw_tumour
 from urolens.training.bladder.recipes import Recipe
-from urolens.training.bladder.restaining import Layers, random_style, restain, separate
-from urolens.training.bladder.shape import bulk_um, describe_shape
+from urolens.training.bladder.rules import NEST_BULK_UM, bulk_um, describe_shape
 
 SIDES_PX = (51, 78, 101, FIELD_PX)
 """From 100 µm up, and not all multiples of the network's stride."""
 AREA_BANDS = (0.0005, 0.005, 0.03, 0.1, 0.25)
-DRAWN_SHARE, RESTAINED_SHARE = 0.45, 0.4
+DRAWN_SHARE, PATCHY_SHARE = 0.45, 0.3
 ZOOMS = (0.6, 1.3)
 
 
@@ -39,68 +40,52 @@ def make_fields(tiles: Sequence[Tile], recipe: Recipe, seed: int) -> list[Fields
     random = np.random.default_rng(seed)
     if recipe.input == "rgb":
         chosen = [tiles[index] for index in random.permutation(len(tiles))[: recipe.fields]]
-        square = [replace(tile, rgb=_square(tile.rgb, 0, 1)) for tile in chosen]
-        shapes = [describe_shape(bulk_um(tile.mask)) for tile in square]
-        return [Fields(np.stack([tile.rgb for tile in square]), np.stack(shapes))]
+        images = np.stack([_square(tile.rgb, 0, 1) for tile in chosen])
+        return [Fields(images, np.stack([describe_shape(bulk_um(tile.mask)) for tile in chosen]))]
 
-    # Every band of stained area is drawn equally often, however rare it is on the slides.
+    # Every band of tumour area is drawn equally often, however rare it is on the slides.
     bands = np.digitize([tile.mask.mean() for tile in tiles], AREA_BANDS)
-    # Tiles with patchy stain are drawn less often, since their measured shape is a poor guide.
-    trust = np.array([1 - 0.8 * tile.profile.patchiness for tile in tiles])
-    weights = trust / np.bincount(bands, trust)[bands]
-    stroma = np.flatnonzero(bands == bands.min())
+    weights = 1 / np.bincount(bands)[bands]
     scenes = [
-        _drawn_scene(tiles[random.choice(stroma)], random)
-        if random.random() < DRAWN_SHARE
-        else _real_scene(tiles[index], random)
+        _drawn_scene(random) if random.random() < DRAWN_SHARE else _real_scene(tiles[index], random)
         for index in random.choice(len(tiles), recipe.fields // 2, p=weights / weights.sum())
     ]
     # Each scene is seen at two sizes.
     return [_crops(scenes[turn % 2 :: 2], side_px, random) for turn, side_px in enumerate(SIDES_PX)]
 
 
-def _real_scene(tile: Tile, random: np.random.Generator) -> tuple[ChromogenMap, Floats]:
-    """A turned and zoomed tile's map and bulk. Restained, it keeps the bulk of its own stain."""
-    zoom = float(np.exp(random.uniform(*np.log(ZOOMS))))
-    tile = replace(tile, rgb=_square(tile.rgb, random.uniform(0, 360), zoom))
-    if random.random() < RESTAINED_SHARE and tile.profile.patchiness < 0.5:
-        stain = _restained_map(separate(tile.rgb, tile.profile), random)
-    else:
-        stain = tile.stain
-    return stain, bulk_um(tile.mask)
+def _real_scene(tile: Tile, random: Generator) -> tuple[TumourMap, Floats]:
+    """A turned and zoomed tile's map and bulk."""
+    levels = _square(tile.mapped.levels, random.uniform(0, 360), log_uniform(random, *ZOOMS))
+    return levels, bulk_um(outline_cells(levels).tumour.mask)
 
 
-def _drawn_scene(stroma: Tile, random: np.random.Generator) -> tuple[ChromogenMap, Floats]:
-    layers = separate(_square(stroma.rgb, random.uniform(0, 360), 1), stroma.profile)
+def _drawn_scene(random: Generator) -> tuple[TumourMap, Floats]:
     cells, whole = draw_tumour(FIELD_PX, random)
-    tumour = cv2.GaussianBlur(cells.astype(np.float32), (0, 0), random.uniform(0.4, 1))
-    chromogen = np.maximum(tumour, layers.chromogen.clip(max=0.25))
-    counterstain = layers.counterstain * (1 - 0.4 * tumour)
-    return _restained_map(Layers(counterstain, chromogen), random), bulk_um(whole) * cells
+    bulk = bulk_um(whole) * cells
+    sureness = cv2.GaussianBlur(cells.astype(np.float32), (0, 0), random.uniform(0.6, 1.3))
+    if random.random() < PATCHY_SHARE:  # A weak stain breaks a nest into islands, in a haze.
+        gaps = smooth_noise(cells.shape, random.uniform(6, 16), random) + random.uniform(-0.3, 1)
+        sureness *= 1 - random.uniform(0.5, 0.85) * gaps.clip(0, 1) * (bulk > NEST_BULK_UM)
+    return (random.uniform(225, 255) * sureness).astype(np.uint8), bulk
 
 
-def _restained_map(layers: Layers, random: np.random.Generator) -> ChromogenMap:
-    return Tile.alone(restain(layers, random_style(random), random)).stain
-
-
-def _crops(
-    scenes: Sequence[tuple[ChromogenMap, Floats]], side_px: int, random: np.random.Generator
-) -> Fields:
+def _crops(scenes: Sequence[tuple[TumourMap, Floats]], side_px: int, random: Generator) -> Fields:
     images, shapes = [], []
-    for stain, bulk in scenes:
+    for levels, bulk in scenes:
         top, left = random.integers(FIELD_PX - side_px + 1, size=2)
         window = np.s_[top : top + side_px, left : left + side_px]
-        images.append(network_input(stain[window], find_tumour(stain[window])))
-        # What the stain does not show at all, the network cannot be asked to see.
-        is_shown = cv2.dilate(stain[window], np.ones((9, 9), np.uint8)) > 0
+        images.append(outline_cells(levels[window]).network_input)
+        # What the map does not show at all, the network cannot be asked to see.
+        is_shown = cv2.dilate(levels[window], np.ones((9, 9), np.uint8)) > 0
         shapes.append(describe_shape(bulk[window] * is_shown))
     return Fields(np.stack(images), np.stack(shapes))
 
 
-def _square(rgb: Rgb, angle_degrees: float, zoom: float) -> Rgb:
+def _square(image: NDArray[np.uint8], angle_degrees: float, zoom: float) -> NDArray[np.uint8]:
     """The middle of an image at the size of a tile, mirrored at its edges where it falls short."""
-    centre = (np.array(rgb.shape[1::-1]) - 1) / 2
+    centre = (np.array(image.shape[1::-1]) - 1) / 2
     transform = cv2.getRotationMatrix2D(centre.tolist(), angle_degrees, zoom)
     transform[:, 2] += (FIELD_PX - 1) / 2 - centre
     size = (FIELD_PX, FIELD_PX)
-    return np.asarray(cv2.warpAffine(rgb, transform, size, borderMode=cv2.BORDER_REFLECT))
+    return np.asarray(cv2.warpAffine(image, transform, size, borderMode=cv2.BORDER_REFLECT))

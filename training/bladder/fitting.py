@@ -10,10 +10,11 @@ from keras import ops
 from sklearn.cluster import KMeans
 
 from urolens.pipeline.arrays import Floats
+from urolens.pipeline.bladder.clustering import target_distribution
 from urolens.training.bladder.fields import Fields
 from urolens.training.bladder.network import CLUSTERS, EMBEDDING_RADIUS, Dceac, to_unit_range
 from urolens.training.bladder.recipes import Method, Recipe
-from urolens.training.bladder.shape import name_clusters
+from urolens.training.bladder.rules import name_clusters
 from urolens.training.cache import digest
 from urolens.training.checkpoints import Checkpoints
 
@@ -59,12 +60,6 @@ def fit(
 
 def embed_fields(network: Dceac, fields: Sequence[Fields]) -> Floats:
     return np.concatenate([network.embed(stack.images) for stack in fields])
-
-
-def target_distribution(assignments: Floats) -> Floats:
-    """Sharpened assignments, with large clusters held back (the paper's equation 4)."""
-    weights = assignments**2 / assignments.sum(axis=0)
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
 def shape_loss(embedding: tf.Tensor, shapes: tf.Tensor) -> tf.Tensor:
@@ -133,7 +128,7 @@ def _batches(
     for index in random.permutation(len(batches)):
         stack, stack_targets, rows = batches[index]
         images = stack.images[rows]
-        if recipe.input == "chromogen":
+        if recipe.input == "tumour cells":
             turns, direction = int(random.integers(4)), random.choice([1, -1])
             images = np.rot90(images, turns, (1, 2))[:, ::direction]
         yield images, stack.shapes[rows], stack_targets[rows]

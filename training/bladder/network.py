@@ -9,10 +9,12 @@ from keras import layers, ops
 from numpy.typing import NDArray
 
 from urolens.pipeline.arrays import Floats
-from urolens.pipeline.bladder.settings import OUTPUTS
+from urolens.pipeline.bladder.objects import UM_PER_PX
+from urolens.pipeline.encoders import Encoder, EncoderManifest
 from urolens.training.bladder.recipes import Recipe
-from urolens.training.export import export_onnx
+from urolens.training.export import as_encoder, export_onnx
 
+OUTPUTS = ["embedding", "latent"]
 CLUSTERS = 3
 EMBEDDING_RADIUS = 4.0
 """The Student-t kernel is one unit wide, so clusters need a few units between them."""
@@ -38,35 +40,27 @@ class Dceac(keras.Model):  # type: ignore[misc]
 
     def __init__(self, recipe: Recipe, *, has_attention: bool) -> None:
         super().__init__()
-        self.reads_chromogen = recipe.input == "chromogen"
-        self.channels = 2 if self.reads_chromogen else 3
+        self.input_form = recipe.input
+        self.channels = 3 if recipe.input == "rgb" else 2
         self.encoder = _encoder(recipe, self.channels, has_attention=has_attention)
         self.decoder = _decoder(recipe, self.channels)
         self.clusters = StudentT(recipe.filters[-1])
         self.built = True
 
-    def call(self, images: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        """Probabilities (count, 3), embedding (count, filters) and CAMs (count, 3, h, w).
-
-        The embedding is a scaled spatial mean, so a CAM needs no gradient: its mean is exactly
-        how much nearer the embedding is to that centre than to the average one, in squared units.
-        """
+    def call(self, images: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The embedding (count, filters), and the map (count, h, w, filters) whose mean it is."""
         latent = self.encoder(to_unit_range(images))
         embedding, gain = self.pool(latent)
-        centres = self.clusters.centres
-        sizes = ops.sum(ops.square(centres), axis=1)
-        kernel = ops.transpose(2 * (centres - ops.mean(centres, axis=0)))[None, None]
-        cams = ops.conv(latent, kernel) * gain[:, None, None] - (sizes - ops.mean(sizes))
-        return self.clusters(embedding), embedding, ops.transpose(cams, (0, 3, 1, 2))
+        return embedding, ops.cast(latent * gain[:, None, None], "float16")
 
     def pool(self, latent: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The embedding, and the (count, 1) factor by which it exceeds the spatial mean.
 
-        A mean barely moves for a few buds, and grows with the stained area. On a chromogen map we
+        A mean barely moves for a few buds, and grows with the stained area. On a tumour map we
         saturate its length, which leaves what the stained objects are like, in a field of any size.
         """
         mean = ops.mean(latent, axis=(1, 2))
-        if not self.reads_chromogen:
+        if self.input_form == "rgb":
             return mean, ops.ones_like(mean[:, :1])
         cells = ops.cast(ops.shape(latent)[1] * ops.shape(latent)[2], "float32")
         length = ops.sqrt(ops.sum(ops.square(mean), axis=1, keepdims=True) + 1e-12)
@@ -82,9 +76,14 @@ class Dceac(keras.Model):  # type: ignore[misc]
         """The (count, 3) soft assignments, before any calibration."""
         return np.asarray(self.clusters(embeddings))
 
-    def write_onnx(self, path: Path) -> None:
+    def to_encoder(self, folder: Path) -> Encoder:
+        """All but the centres, which are the model's head."""
         images = tf.TensorSpec((None, None, None, self.channels), tf.uint8, name="images")
-        export_onnx(self, path, [images], OUTPUTS)
+        export_onnx(self, graph := folder / "dceac.onnx", [images], OUTPUTS)
+        manifest = EncoderManifest(
+            name="DCEAC", um_per_px=UM_PER_PX, input=self.input_form, outputs=OUTPUTS
+        )
+        return as_encoder(graph, manifest)
 
 
 def to_unit_range(images: tf.Tensor) -> tf.Tensor:
@@ -93,8 +92,8 @@ def to_unit_range(images: tf.Tensor) -> tf.Tensor:
 
 def _encoder(recipe: Recipe, channels: int, *, has_attention: bool) -> keras.Model:
     def convolution(filters: int, size: int, stride: int = 1) -> layers.Conv2D:
-        # With no positive bias, an empty chromogen map gives exactly nothing, whatever its size.
-        limit = (lambda bias: ops.minimum(bias, 0)) if recipe.input == "chromogen" else None
+        # With no positive bias, an empty map gives exactly nothing, whatever its size.
+        limit = (lambda bias: ops.minimum(bias, 0)) if recipe.input == "tumour cells" else None
         return layers.Conv2D(
             filters, size, stride, "same", activation="relu", bias_constraint=limit
         )

@@ -10,7 +10,7 @@ from urolens.pipeline.errors import UroLensError
 class Recipe:
     """The network, what it is shown and for how long."""
 
-    input: Literal["chromogen", "rgb"]
+    input: Literal["tumour cells", "rgb"]
     """`rgb` is the published form: plain patches, a spatial mean and no shape loss."""
     filters: tuple[int, ...]
     strides: tuple[int, ...]
@@ -29,14 +29,14 @@ class Recipe:
 
 
 DEFAULT = Recipe(
-    input="chromogen",
-    filters=(8, 16, 32, 32, 32),
+    input="tumour cells",
+    filters=(8, 16, 32, 32, 16),
     strides=(2, 2, 2, 1, 1),
     optimiser="adam",
     learning_rate=3e-3,
     pretraining_epochs=10,
     clustering_epochs=2,
-    fields=8192,
+    fields=4096,
     shape_weight=3.0,
 )
 PAPER = Recipe(

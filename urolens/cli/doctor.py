@@ -60,7 +60,7 @@ def _formats() -> Iterator[str]:
 
 
 def _models(settings: Settings) -> Iterator[str]:
-    shipped = [SHIPPED_MODELS / task for task in (*ORGANS, "nuclei", "quality")]
+    shipped = [SHIPPED_MODELS / task for task in (*ORGANS, "cells", "nuclei", "quality")]
     faults = []
     for folder in shipped + sorted(settings.models_dir.glob("*/")):
         try:

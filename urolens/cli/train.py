@@ -20,7 +20,7 @@ from urolens.pipeline.models import CARD_FILE, Model
 from urolens.pipeline.organs import BLADDER, ORGANS, Organ
 from urolens.settings import Settings
 
-Task = StrEnum("Task", [*ORGANS, "nuclei", "quality"])  # type: ignore[misc]
+Task = StrEnum("Task", [*ORGANS, "cells", "nuclei", "quality"])  # type: ignore[misc]
 Paths = Annotated[
     list[Path],
     typer.Argument(help="Folders of slides or patches, class folders, or tables.", exists=True),
@@ -66,6 +66,10 @@ def train(
             from urolens.training.prostate.train import train as train_prostate
 
             train_prostate(examples, out, options)
+        case "cells":
+            from urolens.training.cells.train import train as train_cells
+
+            train_cells(_only(paths), out, options)
         case "nuclei":
             from urolens.training.nuclei.train import train as train_nuclei
 
@@ -90,6 +94,10 @@ def evaluate(
     _require_training_libraries()
     if task in ORGANS:
         evaluation = _evaluate_organ(ORGANS[task], paths, model, split=split, mpp=mpp)
+    elif task == "cells":
+        from urolens.training.cells.train import evaluate as evaluate_cells
+
+        evaluation = evaluate_cells(open_model(task, model), _only(paths))
     elif task == "nuclei":
         from urolens.training.nuclei.evaluate import evaluate as evaluate_nuclei
 

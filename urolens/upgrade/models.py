@@ -17,8 +17,11 @@ from zipfile import BadZipFile
 
 import numpy as np
 import onnx
+from onnx.numpy_helper import to_array
+from onnx.utils import Extractor
 from pydantic import RootModel
 
+from urolens.pipeline.arrays import Floats
 from urolens.pipeline.encoders import Encoder, EncoderManifest
 from urolens.pipeline.errors import ModelError
 from urolens.pipeline.files import writing_whole
@@ -65,15 +68,50 @@ def _upgrade(folder: Path) -> None:
 
 def _bladder(folder: Path) -> dict[str, Any]:
     settings = _read(folder, "bladder.json", _settings)
-    outputs, form = ["probabilities", "embedding", "cams"], settings.pop("input")
-    dceac = EncoderManifest(name="DCEAC", um_per_px=2, input=form, outputs=outputs)
+    graph, centres = _read(folder, "dceac.onnx", _without_centres)
+    dceac = EncoderManifest(
+        name="DCEAC", um_per_px=2, input=settings.pop("input"), outputs=["embedding", "latent"]
+    )
+    moved = ("temperature", "set_threshold", "prototypes", "novelty_distance")
+    head = {name: settings.pop(name) for name in moved}
     return {
         "classes": ["non-tumour", "mild", "infiltrative"],
         "um_per_px": 2,
         "field_px": 128,
-        "encoders": {"dceac": _encoder(folder, "dceac.onnx", dceac)},
+        "encoders": {"dceac": Encoder.of(graph, dceac)},
+        "head": head | {"centres": centres, "patterns": np.arange(len(centres))},
         "settings": _Settings(settings),
     }
+
+
+def _without_centres(content: bytes) -> tuple[bytes, Floats]:
+    """A DCEAC graph that ends at its embedding and its latent map, and the centres that it held."""
+    model = onnx.load_from_string(_checked_graph(content))
+    graph = model.graph
+    weights = {tensor.name: tensor for tensor in graph.initializer}
+    subtracted = (weights.get(node.input[1]) for node in graph.node if node.op_type == "Sub")
+    (centres,) = (to_array(one) for one in subtracted if one and len(one.dims) == 2)
+    # The last convolution made the CAMs from the latent map, which is never negative. The map is
+    # scaled so that the embedding is its mean.
+    *_, last = (node for node in graph.node if node.op_type == "Conv")
+    scaling = onnx.parser.parse_graph(f"""
+        scaling () => (float16[count, rows, columns, dimensions] latent)
+        <int64[1] channels = {{1}}, int64[2] cells = {{2, 3}}, float tiny = {{1e-20}}> {{
+            pooled = GlobalAveragePool("{last.input[0]}")
+            pooled_sum = ReduceSum(pooled, channels)
+            never_zero = Add(pooled_sum, tiny)
+            embedding_sum = ReduceSum(embedding, channels)
+            wanted_sum = Unsqueeze(embedding_sum, cells)
+            gain = Div(wanted_sum, never_zero)
+            scaled = Mul("{last.input[0]}", gain)
+            channels_last = Transpose<perm = [0, 2, 3, 1]>(scaled)
+            latent = Cast<to = 10>(channels_last)
+        }}""")
+    graph.node.extend(scaling.node)
+    graph.initializer.extend(scaling.initializer)
+    graph.output.extend(scaling.output)
+    cut = Extractor(model).extract_model([graph.input[0].name], ["embedding", "latent"])
+    return cut.SerializeToString(), centres
 
 
 def _prostate(folder: Path) -> dict[str, Any]:

@@ -4,8 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.bladder.drawn import BUDS, NEST, NOTHING, discs
-from urolens.pipeline.bladder.morphology import bud_centres_um, find_islands, local_width_um
-from urolens.pipeline.bladder.objects import Objects, find_tumour, network_input
+from urolens.pipeline.bladder.objects import (
+    Mapped,
+    Objects,
+    bud_centres_um,
+    find_islands,
+    find_tumour,
+    local_width_um,
+)
 
 
 def as_map(mask, level=255):
@@ -13,7 +19,7 @@ def as_map(mask, level=255):
 
 
 def tumour_mask(stain):
-    return find_tumour(stain).mask
+    return find_tumour(stain, 200).mask
 
 
 def kinds(mask):
@@ -42,7 +48,7 @@ def test_a_nest_is_measured_in_micrometres():
 def test_an_object_cut_by_the_edge_is_no_bud():
     mask = discs((0, 100, 24), (200, 256, 24), (120, 60, 24))
     assert bud_centres_um(Objects.of(mask)) == pytest.approx(np.array([[120, 60]]))
-    shown = network_input(as_map(mask), Objects.of(mask))[..., 1]
+    shown = Mapped(as_map(mask), Objects.of(mask)).network_input[..., 1]
     assert shown[50, 0] < 10
     assert shown[30, 60] == 255
 
@@ -58,7 +64,7 @@ def test_small_holes_are_filled_and_large_lumina_are_not():
 
 
 def test_empty_and_full_fields():
-    assert bud_centres_um(find_tumour(as_map(NOTHING))).shape == (0, 2)
+    assert bud_centres_um(find_tumour(as_map(NOTHING), 200)).shape == (0, 2)
     assert kinds(tumour_mask(as_map(~NOTHING))) == ["nest"]
 
 

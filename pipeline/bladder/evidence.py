@@ -6,17 +6,16 @@ import cv2
 import numpy as np
 
 from urolens.pipeline.arrays import Mask, Rgb
-from urolens.pipeline.bladder.chromogen import ChromogenMap, StainProfile
-from urolens.pipeline.bladder.morphology import (
+from urolens.pipeline.bladder.objects import (
     LARGEST_BUD_UM2,
     MIN_NEST_WIDTH_UM,
     SMALLEST_BUD_UM2,
     Island,
     Kind,
+    Mapped,
     find_islands,
     local_width_um,
 )
-from urolens.pipeline.bladder.objects import Objects
 from urolens.pipeline.evidence import Evidence, Measure, Outlines, Stage
 
 KIND_NAMES: dict[Kind, str] = {
@@ -28,19 +27,13 @@ TUMOUR_COLOUR = (70, 70, 70)
 
 
 def describe_tumour(
-    rgb: Rgb,
-    stain: ChromogenMap,
-    tumour: Objects,
-    profile: StainProfile,
-    quantiles: dict[str, dict[str, list[float]]],
+    rgb: Rgb, mapped: Mapped, map_name: str, quantiles: dict[str, dict[str, list[float]]]
 ) -> Evidence:
     """The evidence in one image. `quantiles` are by measure and then by pattern."""
-    mask = tumour.mask
-    islands = find_islands(tumour)
-    chromogen = f"{profile.chromogen} chromogen" if mask.any() else "chromogen"
+    mask, islands = mapped.tumour.mask, find_islands(mapped.tumour)
     stages = [
         Stage("Stain", rgb),
-        Stage(f"Separated {chromogen}", np.asarray(cv2.cvtColor(255 - stain, cv2.COLOR_GRAY2RGB))),
+        Stage(map_name, np.asarray(cv2.cvtColor(255 - mapped.levels, cv2.COLOR_GRAY2RGB))),
         Stage("Stained objects", np.where(mask[..., None], TUMOUR_COLOUR, 255).astype(np.uint8)),
     ]
     outlines = [
