@@ -92,7 +92,7 @@ class _Job:
         """Open the file. A patch is graded at once; a slide joins the line of slides."""
         stamp = images.file_stamp(self._store, self._item)
         with self._open() as slide:
-            stated = self._item.stated_scale if slide.scale_origin == "user" else None
+            stated = self._item.stated_scale if slide.scale_origin == "stated" else None
             scale = stated or Scale(um_per_px=slide.um_per_px, origin="file")
             geometry = Geometry(kind=kind_of(slide), size_px=slide.size_px, scale=scale)
             is_slide = geometry.kind == "slide"
