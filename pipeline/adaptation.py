@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from urolens.pipeline.arrays import Floats, Ints, Mask
 from urolens.pipeline.grader import Features, Grader
+from urolens.pipeline.models import Head
 from urolens.pipeline.opinion import give_opinion
 from urolens.pipeline.summary import Summary
 
@@ -38,7 +38,7 @@ class Labelled:
     if the model had no part in choosing the tissue."""
 
 
-def fit_head(grader: Grader[Any], labelled: Sequence[Labelled]) -> dict[str, NDArray[Any]]:
+def fit_head(grader: Grader[Any], labelled: Sequence[Labelled]) -> Head:
     """A head for these labels, held near the grader's own."""
     rows = [(field, one) for one in labelled for field in _fields_meant(grader, one)]
     groups = np.unique([one.group for _, one in rows], return_inverse=True)[1]

@@ -7,6 +7,8 @@ from pydantic import BaseModel
 Role = Literal["report", "development", "published", "given"]
 """`report`: never used for a choice. `development`: guided our choices. `published`: a paper's.
 `given`: whatever data the user gave, of whose past we know nothing."""
+Verdict = Literal["too few", "worse", "no gain", "unclear", "mixed", "better"]
+"""On an adapted model. `unclear`: fewer errors, perhaps by chance. `mixed`: fewer, but graver."""
 
 
 class Figure(BaseModel):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from urolens.pipeline.fields import Kind
+from urolens.pipeline.inputs.labels import CARCINOMA, labels_for
 
 NEEDLE_BIOPSY = "Untreated needle biopsy"
 
@@ -15,6 +16,9 @@ class Pattern:
     key: str
     name: str
     colour: str
+
+
+ANY_PATTERN = Pattern(CARCINOMA, "Carcinoma", "#CC79A7")
 
 
 @dataclass(frozen=True)
@@ -47,17 +51,23 @@ class Organ:
     def classes(self) -> tuple[str, ...]:
         return tuple(pattern.key for pattern in self.patterns)
 
+    @property
+    def labels(self) -> dict[str, Pattern]:
+        """All that a patch or a field may be labelled, by key."""
+        known = {one.key: one for one in (*self.patterns, ANY_PATTERN)}
+        return {key: known[key] for key in labels_for(self.classes)}
+
     def pattern(self, key: str) -> Pattern:
         return self.patterns[self.classes.index(key)]
 
     def opinions(self, kind: Kind) -> dict[str, str]:
         """What the clinician may record of a patch or a slide: names by key."""
         scores = self.scores if kind == "slide" else ()
-        patterns = self.patterns[:1] if scores else self.patterns
+        patterns = self.patterns[:1] if scores else self.labels.values()
         return {p.key: p.name for p in patterns} | {o: o for o in scores + self.other_opinions}
 
     def opinion_name(self, opinion: str) -> str:
-        return self.pattern(opinion).name if opinion in self.classes else opinion
+        return self.labels[opinion].name if opinion in self.labels else opinion
 
 
 BLADDER = Organ(

@@ -83,6 +83,8 @@ def test_some_fields_are_the_same_from_the_cache_and_from_the_pixels(space, slid
     cached = cache.fields([5, 2])
     shutil.rmtree(space.store.features / slide.id)
     np.testing.assert_equal(cache.fields([5, 2]), cached)
+    assert list(cache.cached([1, 2, 3, 5, 6])) == [2, 5]
+    np.testing.assert_equal([one for run in cache.runs() for one in run][5], cached[0])
 
 
 def test_corrections_stay(space, slide, softer):

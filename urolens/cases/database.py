@@ -11,11 +11,21 @@ from urolens.pipeline.errors import UroLensError
 from urolens.upgrade.cases import FORMAT_VERSION
 
 WANTS_MODEL = "json_extract(record, '$.wanted_model') IS NOT NULL"
+ORGAN = "json_extract(record, '$.organ_key')"
+MAY_HAVE_LABELS = (
+    "json_extract(record, '$.own_opinion', '$.provenance', '$.taught', '$.review.relabelled', "
+    """'$.review.regions') != '["","",{},{},[]]'"""
+)
+LABELS_REVISION = (
+    "json_extract(record, '$.run', '$.stage', '$.held_back', '$.own_opinion', '$.taught', "
+    "'$.review.relabelled', '$.review.rejected', '$.review.regions')"
+)
 SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
 BEGIN IMMEDIATE;
 CREATE TABLE cases (id TEXT PRIMARY KEY, record TEXT NOT NULL);
 CREATE TABLE meetings (id TEXT PRIMARY KEY, record TEXT NOT NULL);
+CREATE TABLE adaptations (id TEXT PRIMARY KEY, record TEXT NOT NULL);
 CREATE TABLE items (
     id TEXT PRIMARY KEY,
     record TEXT NOT NULL,
@@ -25,6 +35,7 @@ CREATE TABLE items (
 CREATE INDEX items_by_case ON items (case_id);
 CREATE INDEX items_by_stage ON items (stage);
 CREATE INDEX items_to_score_again ON items (stage) WHERE {WANTS_MODEL};
+CREATE INDEX items_with_labels ON items ({ORGAN}) WHERE {MAY_HAVE_LABELS};
 CREATE TABLE blobs (
     item_id TEXT NOT NULL,
     name TEXT NOT NULL,

@@ -7,10 +7,12 @@ import hashlib
 import os
 import shutil
 import zlib
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -19,10 +21,11 @@ from urolens import blobs
 from urolens.cases.images import open_item
 from urolens.cases.records import Item
 from urolens.cases.store import Store
-from urolens.pipeline.examination import Encoded, Examination
+from urolens.pipeline.examination import BATCH_FIELDS, Encoded, Examination
 from urolens.pipeline.fields import Layout, State
 from urolens.pipeline.files import writing_whole
 from urolens.pipeline.grader import Grader
+from urolens.pipeline.parallel import map_in_order
 
 MAX_BYTES = 5 * 10**9
 LEAVE_FREE_BYTES = 2 * 10**9
@@ -61,17 +64,24 @@ class FeatureCache:
                         first, unsaved = first + len(unsaved), []
 
     def fields(self, indices: Sequence[int]) -> list[Encoded]:
-        """Some fields. Of a slide, those that are missing are encoded alone, and not kept."""
-        wanted, first = set(indices), 0
-        found: dict[int, Encoded] = {}
-        for run in self.runs() if self._layout.kind == "patch" else self._cached_runs():
-            found |= {index: one for index, one in enumerate(run, first) if index in wanted}
-            first += len(run)
-        if missing := sorted(wanted - set(found)):
-            with open_item(self._store, self._item) as slide:
-                examination = Examination(slide, self._item.organ, self._grader, self._layout)
-                found |= zip(missing, examination.encode(missing), strict=True)
+        """Some fields. Of a slide, those that are missing are encoded and kept one by one."""
+        found = self.cached(indices)
+        if missing := sorted(set(indices) - set(found)):
+            if self._layout.kind == "patch":
+                found = dict(enumerate(one for run in self.runs() for one in run))
+            else:
+                found |= self._encode_alone(missing)
         return [found[index] for index in indices]
+
+    def cached(self, indices: Sequence[int]) -> dict[int, Encoded]:
+        """Those of some fields that are at hand. It reads only the files that hold them."""
+        names = self._folder.glob(f"{self._key[:16]}-*")
+        firsts = sorted(int(path.name.partition("-")[2]) for path in names)
+        found: dict[int, Encoded] = {}
+        for place, wanted in groupby(sorted(indices), key=partial(bisect, firsts)):
+            run = dict(enumerate(self._load(firsts[place - 1]), firsts[place - 1])) if place else {}
+            found |= {index: run[index] for index in wanted if index in run}
+        return found
 
     def save(self, run: Sequence[Encoded], *, first_field: int) -> None:
         """If there is room."""
@@ -86,6 +96,16 @@ class FeatureCache:
             if _untrimmed_bytes > TRIM_EVERY_BYTES:
                 _untrimmed_bytes = 0
                 trim(self._store)
+
+    def _encode_alone(self, indices: Sequence[int]) -> dict[int, Encoded]:
+        with open_item(self._store, self._item) as slide:
+            examination = Examination(slide, self._item.organ, self._grader, self._layout)
+            firsts = range(0, len(indices), BATCH_FIELDS)
+            batches = (indices[first : first + BATCH_FIELDS] for first in firsts)
+            encoded = [one for run in map_in_order(examination.encode, batches) for one in run]
+        for index, one in zip(indices, encoded, strict=True):
+            self.save([one], first_field=index)
+        return dict(zip(indices, encoded, strict=True))
 
     def _cached_runs(self) -> Iterator[list[Encoded]]:
         first = 0
@@ -103,6 +123,14 @@ class FeatureCache:
 
     def _name(self, first_field: int) -> str:
         return f"{self._key[:16]}-{first_field:08}"
+
+
+def has_same_fields(grader: Grader[Any], layout: Layout) -> bool:
+    """Whether this model would lay the same grid, in which corrections name their fields."""
+    field_um = grader.field_px * grader.um_per_px
+    if layout.kind == "slide":
+        return bool(np.allclose(layout.field_um, field_um))
+    return layout.grid == tuple(max(1, round(side / field_um)) for side in layout.extent[2:])
 
 
 def trim(store: Store) -> None:

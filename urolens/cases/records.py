@@ -125,6 +125,8 @@ class Item(Record):
     original_name: str = ""
     provenance: str = ""
     """For a public sample: its source and label, and whether the model learned from it."""
+    is_synthetic: bool = False
+    """A drawing, from which nothing is learned."""
     source: str
     """Relative to the item's folder, or absolute for a slide that stays in the slide folder."""
     linked_file: LinkedFile | None = None
@@ -153,10 +155,13 @@ class Item(Record):
     review: Review = Review()
     corrected: Summary | None = None
     """The summary under `review`, where that holds edits."""
+    taught: dict[int, str] = {}
+    """Labels from the teaching screen by field, empty for one that was skipped. They change no
+    result."""
     held_back: bool = False
     """The model's opinion is hidden until the clinician has given theirs, or asks for it."""
     own_opinion: str = ""
-    """A pattern key, a Gleason score or one of the organ's `other_opinions`."""
+    """One of the organ's `labels`, `scores` or `other_opinions`."""
     blind_opinion: str = ""
     """The one given before the model's was shown, which no change of mind replaces."""
     findings: dict[str, str] = {}

@@ -35,6 +35,7 @@ def start_afresh(store: Store, item: Item, *, stretch: float = 1) -> None:
     item.stage, item.run, item.progress = "queued", item.run + 1, Progress()
     item.geometry = item.model = item.original = item.corrected = item.linked_file = None
     item.needs_scale, item.wanted_model, item.wanted_model_problem = False, None, ""
+    item.taught = {}
     store.clear_blobs(item.id)
     shutil.rmtree(store.features / item.id, ignore_errors=True)
 

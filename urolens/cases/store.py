@@ -17,13 +17,20 @@ from typing import Any, TypeVar
 from filelock import FileLock, Timeout
 
 from urolens.cases import database
+from urolens.cases.adaptations import Adaptation
 from urolens.cases.database import StorageError
 from urolens.cases.records import Case, Item, Meeting, Record, Stage
 from urolens.pipeline.errors import UroLensError
 from urolens.upgrade.cases import FORMAT_VERSION, backups, remove_from_backup, upgrade_database
 
 RESERVE_BYTES = 16 * 2**20
-TABLES: dict[type[Record], str] = {Case: "cases", Item: "items", Meeting: "meetings"}
+TABLES: dict[type[Record], str] = {
+    Case: "cases",
+    Item: "items",
+    Meeting: "meetings",
+    Adaptation: "adaptations",
+}
+WITH_LABELS = f"WHERE {database.ORGAN} = ? AND {database.MAY_HAVE_LABELS}"
 
 AnyRecord = TypeVar("AnyRecord", bound=Record)
 
@@ -91,6 +98,19 @@ class Store:
     def items_to_score_again(self, *, limit: int = -1) -> list[Item]:
         return self._select(Item, f"WHERE {database.WANTS_MODEL} LIMIT ?", limit)
 
+    def newest_items(self, organ_key: str, *, limit: int) -> list[Item]:
+        clause = f"WHERE {database.ORGAN} = ? ORDER BY rowid DESC LIMIT ?"
+        return self._select(Item, clause, organ_key, limit)
+
+    def items_with_labels(self, organ_key: str) -> list[Item]:
+        """All that may have some, oldest first."""
+        return self._select(Item, f"{WITH_LABELS} ORDER BY rowid", organ_key)
+
+    def label_revisions(self, organ_key: str) -> dict[str, str]:
+        """For the same items by id, and far sooner: a text that changes along with their labels."""
+        query = f"SELECT id, {database.LABELS_REVISION} FROM items {WITH_LABELS}"
+        return dict(self._execute(query, organ_key))
+
     def add(self, record: AnyRecord) -> AnyRecord:
         table = TABLES[type(record)]
         self._execute(f"INSERT INTO {table} VALUES (?, ?)", record.id, record.model_dump_json())
@@ -140,6 +160,10 @@ class Store:
             for meeting in self._select(Meeting, "WHERE instr(record, ?)", identifier):
                 with self.editing(Meeting, meeting.id) as edited:
                     edited.case_ids = [one for one in edited.case_ids if one != identifier]
+            for adaptation in self.newest(Adaptation):
+                if any(error.item_id in item_ids for error in adaptation.errors):
+                    with self.editing(Adaptation, adaptation.id) as done:
+                        done.errors = [one for one in done.errors if one.item_id not in item_ids]
             self._execute(f"DELETE FROM {TABLES[kind]} WHERE id = ?", identifier)
         return item_ids
 

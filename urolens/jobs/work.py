@@ -11,7 +11,7 @@ import numpy as np
 
 from urolens.cases import features, images, results
 from urolens.cases.database import StorageError
-from urolens.cases.features import FeatureCache
+from urolens.cases.features import FeatureCache, has_same_fields
 from urolens.cases.records import (
     EarlierResult,
     Geometry,
@@ -150,7 +150,7 @@ class _Job:
         layout = results.load_layout(self._store, self._item)
         if has_changed and not self._item.review.has_edits:
             layout = None
-        elif layout and not _has_same_fields(grader, layout):
+        elif layout and not has_same_fields(grader, layout):
             raise ModelError(OTHER_FIELDS)
         examination = Examination(slide, self._item.organ, grader, layout)
         with self._saving("running", results.layout_blob(examination.layout)) as item:
@@ -184,7 +184,7 @@ class _Job:
         """From its features. The old result stands until the new one replaces it, in one step."""
         grader, layout = self._grader(model), results.load_layout(self._store, self._item)
         assert layout is not None
-        if not _has_same_fields(grader, layout):
+        if not has_same_fields(grader, layout):
             with self._saving("done") as item:
                 if item.review.has_edits:
                     raise ModelError(OTHER_FIELDS)
@@ -233,14 +233,6 @@ class _Job:
             item.stage = stage
             yield item
         self._item = item
-
-
-def _has_same_fields(grader: Grader[Any], layout: Layout) -> bool:
-    """Whether this model would lay the same grid, in which corrections name their fields."""
-    field_um = grader.field_px * grader.um_per_px
-    if layout.kind == "slide":
-        return bool(np.allclose(layout.field_um, field_um))
-    return layout.grid == tuple(max(1, round(side / field_um)) for side in layout.extent[2:])
 
 
 def _model_used(grader: Grader[Any]) -> ModelUsed:

@@ -49,7 +49,10 @@ class Sample:
         order = Order(organ=self.organ.key, alias=alias, fallback_scale=SCALE)
         with staging(space.store) as folder:
             (folder / "sample.png").write_bytes(encode_png(self.pixels()))
-            return space.take_in(folder, order)[0]
+            (item,) = space.take_in(folder, order)
+        with space.store.editing(Item, item.id) as stored:
+            stored.is_synthetic = True
+        return stored
 
 
 def _drawn(

@@ -72,10 +72,11 @@ def check_item(item: Item, stored: dict[str, bytes], views: Iterable[View]) -> N
         count = _check_blobs(item, dict(stored))
     for summary in filter(None, (item.original, item.corrected)):
         _check_summary(summary, classes, count)
-    named_fields = [*review.relabelled, *review.rejected]
+    named_fields = [*review.relabelled, *review.rejected, *item.taught]
     require(all(0 <= index < count for index in named_fields), "the corrections")
     drawn = [region.pattern for region in review.regions if region.kind == "pattern"]
     require({*review.relabelled.values(), *drawn} <= classes, "the corrections")
+    require(set(item.taught.values()) <= {"", *item.organ.labels}, "the labels")
     require(review.specimen in ("", *item.organ.specimens), "the kind of specimen")
     for view in views:
         require(view.field is None or 0 <= view.field < count, "a view")

@@ -18,7 +18,7 @@ def labelled_boxes(library: Library, item: Item) -> Iterator[tuple[str, Box, str
     """The name, place and label of each relabelled field, or of a patch with an own opinion."""
     if item.geometry is None:
         return
-    if item.geometry.kind == "patch" and item.own_opinion in item.organ.classes:
+    if item.geometry.kind == "patch" and item.own_opinion in item.organ.labels:
         yield item.id, item.geometry.extent, item.own_opinion
     if item.review.has_corrections and (reviewed := library.reviewed(item)):
         for index in reviewed.corrected.nonzero()[0].tolist():
