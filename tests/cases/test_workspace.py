@@ -8,7 +8,7 @@ import pytest
 from tests.cases.working import PRESET, finish, upload
 from tests.changed_models import changed_model
 from tests.synthetic import damage_tile, write_slide
-from urolens.cases.records import Case, Item
+from urolens.cases.records import Case, Item, Scale
 from urolens.cases.transfer.labels import pack_labels
 from urolens.pipeline.arrays import encode_png
 from urolens.pipeline.errors import UroLensError
@@ -32,6 +32,23 @@ def test_a_remembered_scale_never_overrides_the_files_own(space, tmp_path, kerat
     write_slide(tmp_path / "a.tiff", keratin, 0.4)
     (item,) = upload(space, {"a.tiff": (tmp_path / "a.tiff").read_bytes()}, fallback_scale=PRESET)
     assert str(item.geometry.scale) == "0.4 µm/px, from the file"
+
+
+@pytest.mark.parametrize("um_per_px", [0.505, 0.6])
+def test_a_corrected_scale_overrides_a_slides_own(space, slide, um_per_px):
+    scale = Scale(um_per_px=um_per_px, origin="measured")
+    space.analyse_again(slide.id, scale=scale)
+    item = finish(space, slide)
+    assert item.original.has_opinion
+    assert (item.geometry.scale, space.library.slide(item).um_per_px) == (scale, um_per_px)
+
+
+def test_an_impossible_scale_is_asked_for_again_beside_the_image(space, keratin):
+    scale = Scale(um_per_px=500, origin="entered")
+    (item,) = upload(space, {"a.png": encode_png(keratin)}, fallback_scale=scale)
+    assert (item.needs_scale, item.geometry) == (True, None)
+    assert "too fine or too coarse" in item.original.reasons[0]
+    assert space.library.slide(item).size_px == keratin.shape[1::-1]
 
 
 def test_the_wrong_stain_offers_the_other_organ(space, keratin):

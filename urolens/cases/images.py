@@ -1,5 +1,6 @@
 """Open the image of a stored item, and only if it is still the one that was analysed."""
 
+import math
 from contextlib import ExitStack, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -9,12 +10,13 @@ import numpy as np
 
 from urolens import blobs
 from urolens.cases.database import StorageError
-from urolens.cases.records import Item, LinkedFile
+from urolens.cases.records import Geometry, Item, LinkedFile
 from urolens.cases.results import load_thumbnail
 from urolens.cases.store import Store
 from urolens.pipeline.arrays import Rgb
-from urolens.pipeline.errors import NoScaleError, UnreadableError
+from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.discovery import content_hash
+from urolens.pipeline.inputs.scale import is_plausible
 from urolens.pipeline.inputs.slides import Slide, open_slide
 from urolens.pipeline.tiling import size_um
 
@@ -36,7 +38,7 @@ class ChangedFileError(UnreadableError):
 
 
 def open_item(store: Store, item: Item) -> Slide:
-    """At the scale that the clinician stated, or else the file's own."""
+    """Raises UnreadableError if its file is gone, or has changed since it was analysed."""
     stamp, known = file_stamp(store, item), item.linked_file
     is_suspect = item.is_linked and item.geometry and not (known and known.stamp == stamp)
     path, sha256 = store.source_path(item), known.sha256 if known else ""
@@ -44,12 +46,11 @@ def open_item(store: Store, item: Item) -> Slide:
         raise ChangedFileError.of(item)
     with ExitStack() as opened:
         try:
-            slide = open_slide(path, item.stated_scale.um_per_px if item.stated_scale else None)
-        except (NoScaleError, UnreadableError):
+            slide = opened.enter_context(open_as_item(path, item))
+        except UnreadableError:
             if is_suspect:
                 raise ChangedFileError.of(item) from None
             raise
-        opened.enter_context(slide)
         if is_suspect:
             if not (sha256 or _looks_as_before(store, item, slide)):
                 raise ChangedFileError.of(item)
@@ -58,12 +59,20 @@ def open_item(store: Store, item: Item) -> Slide:
     return slide
 
 
-def open_for_viewing(store: Store, item: Item) -> Slide:
-    """Also an image with no scale, to be looked at in pixels and never measured."""
-    try:
-        return open_item(store, item)
-    except NoScaleError:
-        return open_slide(store.source_path(item), NOMINAL_UM_PER_PX)
+def open_as_item(path: Path, item: Item) -> Slide:
+    """At the scale that the clinician stated, or else the file's own, or else their fallback.
+
+    An image with none is opened too, to be looked at in pixels. It is never given a geometry.
+    """
+    given = item.stated_scale or item.fallback_scale
+    if not (given and is_plausible(given.um_per_px)):
+        return open_slide(path, NOMINAL_UM_PER_PX, prefer_scale="file")
+    return open_slide(path, given.um_per_px, prefer_scale="stated" if item.stated_scale else "file")
+
+
+def fits_geometry(slide: Slide, geometry: Geometry) -> bool:
+    has_same_scale = math.isclose(slide.um_per_px, geometry.scale.um_per_px, rel_tol=1e-4)
+    return slide.size_px == geometry.size_px and has_same_scale
 
 
 def file_stamp(store: Store, item: Item) -> tuple[int, int]:
@@ -99,7 +108,7 @@ def _content_hash(path: Path, _stamp: tuple[int, int]) -> str:
 def _looks_as_before(store: Store, item: Item, slide: Slide) -> bool:
     """For a file whose content was never recorded, as its analysis did not end or came earlier."""
     assert item.geometry
-    if slide.size_px != item.geometry.size_px:
+    if not fits_geometry(slide, item.geometry):
         return False
     if (jpeg := load_thumbnail(store, item)) is None:
         return True  # Nothing of it has been read yet.

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from urolens.cases import results
-from urolens.cases.images import open_for_viewing
+from urolens.cases.images import fits_geometry, open_as_item, open_item
 from urolens.cases.records import Item
 from urolens.cases.store import Store
 from urolens.cases.transfer import pixels
@@ -26,7 +26,7 @@ from urolens.pipeline.errors import ModelError, RefusedError
 from urolens.pipeline.evidence import Evidence
 from urolens.pipeline.examination import Examination
 from urolens.pipeline.inputs.levels import CACHE_BYTES
-from urolens.pipeline.inputs.slides import Slide, open_slide
+from urolens.pipeline.inputs.slides import Slide
 from urolens.pipeline.organs import ORGANS
 from urolens.pipeline.summary import Summary
 from urolens.settings import Settings
@@ -76,10 +76,11 @@ def survey(
         return image.slide.survey(um_per_px, level0_xy, size_px)
 
 
-def measure_file(path: Path, um_per_px: float | None) -> tuple[tuple[int, int], float]:
-    """The size and scale of an image that is not stored yet."""
-    with open_slide(path, um_per_px) as slide:
-        return slide.size_px, slide.um_per_px
+def is_image_of(path: Path, item: Item) -> bool:
+    """Whether a file that is not stored yet has the item's size and scale."""
+    assert item.geometry
+    with open_as_item(path, item) as slide:
+        return fits_geometry(slide, item.geometry)
 
 
 def write_clean_copy(key: ImageKey, source: Path, folder: Path) -> Path:
@@ -196,7 +197,7 @@ class _OpenImages:
         whole = 3 * math.prod(item.geometry.size_px) if item.geometry else 0
         # Room is made first, for the most that a flat picture of this size could need.
         self._make_room(whole if whole <= OPEN_BYTES else CACHE_BYTES)
-        image = _OpenImage(store, item, open_for_viewing(store, item), users=1)
+        image = _OpenImage(store, item, open_item(store, item), users=1)
         self._make_room(image.held_bytes)
         with self._changed:
             self._open[key] = image

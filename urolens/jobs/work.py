@@ -31,6 +31,7 @@ from urolens.pipeline.errors import ModelError, NoScaleError, UroLensError
 from urolens.pipeline.examination import Encoded, Examination, classify, tabulate
 from urolens.pipeline.fields import FieldMap, Layout, Readings
 from urolens.pipeline.grader import Grader
+from urolens.pipeline.inputs.scale import choose_scale
 from urolens.pipeline.inputs.slides import Slide
 from urolens.pipeline.organs import ORGANS
 from urolens.pipeline.summary import Summary
@@ -91,29 +92,29 @@ class _Job:
     def _admit(self) -> None:
         """Open the file. A patch is graded at once; a slide joins the line of slides."""
         stamp = images.file_stamp(self._store, self._item)
-        with self._open() as slide:
-            stated = self._item.stated_scale if slide.scale_origin == "stated" else None
-            scale = stated or Scale(um_per_px=slide.um_per_px, origin="file")
+        with images.open_item(self._store, self._item) as slide:
+            scale = self._scale_of(slide)
             geometry = Geometry(kind=kind_of(slide), size_px=slide.size_px, scale=scale)
             is_slide = geometry.kind == "slide"
             thumbnail = {} if is_slide else results.thumbnail_blob(images.thumbnail_of(slide))
             with self._saving("waiting" if is_slide else "queued", thumbnail) as item:
                 item.geometry = geometry
+                item.stated_scale = scale if slide.scale_origin == "stated" else None
                 item.linked_file = LinkedFile(stamp=stamp) if item.is_linked else None
             if not is_slide:
                 self._grade_patch(slide)
 
-    def _open(self) -> Slide:
+    def _scale_of(self, slide: Slide) -> Scale:
+        if slide.scale_origin == "file" and not self._item.stated_scale:
+            return Scale(um_per_px=slide.um_per_px, origin="file")
+        given = self._item.stated_scale or self._item.fallback_scale
         try:
-            return images.open_item(self._store, self._item)
+            choose_scale(None, given and given.um_per_px, is_flat=slide.is_flat, prefer=None)
         except NoScaleError:
-            if self._item.fallback_scale and not self._item.stated_scale:
-                with self._saving("queued") as item:
-                    item.stated_scale = item.fallback_scale
-                return self._open()
-            with images.open_for_viewing(self._store, self._item) as slide:
-                self._save_thumbnail(slide)
+            self._save_thumbnail(slide)
             raise
+        assert given
+        return given
 
     def _grade_patch(self, slide: Slide) -> None:
         grader = self._grader(self._item.model_folder)

@@ -1,7 +1,6 @@
 """Import a case file. Nothing in it is trusted, and either all of it is kept or none."""
 
 import json
-import math
 import shutil
 from pathlib import Path
 
@@ -72,11 +71,7 @@ def _read_blobs(version: int, item: Item, folder: Path) -> dict[str, bytes]:
 
 def _check_image(item: Item, path: Path) -> None:
     if item.geometry:
-        require(path.is_file(), "an image")
-        stated_um_per_px = item.stated_scale.um_per_px if item.stated_scale else None
-        size_px, um_per_px = in_viewer(viewing.measure_file, path, stated_um_per_px)
-        same_scale = math.isclose(um_per_px, item.geometry.scale.um_per_px, rel_tol=1e-4)
-        require(size_px == item.geometry.size_px and same_scale, "an image")
+        require(path.is_file() and in_viewer(viewing.is_image_of, path, item), "an image")
 
 
 def _renew(case: Case, items: list[Item]) -> None:
