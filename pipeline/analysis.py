@@ -57,7 +57,13 @@ def analyse(
 ) -> Result:
     """Analyse a patch or a slide. Raises RefusedError or UnreadableError with the cause."""
     examination = Examination(slide, organ, grader)
-    layout = examination.layout
+    return analyse_fields(examination, specimen=specimen, on_progress=on_progress)
+
+
+def analyse_fields(
+    examination: Examination, *, specimen: str, on_progress: Callable[[int, int], None]
+) -> Result:
+    organ, layout = examination.organ, examination.layout
     if layout.kind == "patch":
         return grade_patch(examination)
     parts, done = [], 0

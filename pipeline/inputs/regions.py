@@ -8,7 +8,7 @@ import io
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +41,11 @@ class Region:
     classes: tuple[str, ...] = ()
     """The parts of its class: "Tumor: G4" has two."""
     name: str = ""
+    is_drawn: bool = True
+    """An annotation, as opposed to a tile, a cell or another detection."""
+    is_points: bool = False
+    """Its one ring is a set of points, and no outline."""
+    measurements: dict[str, float] = field(default_factory=dict)
 
     @property
     def title(self) -> str:
@@ -112,7 +117,15 @@ def _mentions_coordinates(path: Path) -> bool:
 
 
 def read_regions(content: bytes) -> list[Region]:
-    """The polygons of a feature collection, a list of features, one feature or one geometry.
+    """The outlines that were drawn or, where there are none, those that were detected."""
+    areas = [one for one in read_objects(content) if not one.is_points]
+    if not areas:
+        raise UnreadableError("The GeoJSON holds no outlined area. Points and lines do not count.")
+    return [one for one in areas if one.is_drawn] or areas
+
+
+def read_objects(content: bytes) -> list[Region]:
+    """All in a feature collection, a list of features, one feature or one geometry, but lines.
 
     It may be gzipped, and its objects may hold others.
     """
@@ -131,8 +144,7 @@ def read_regions(content: bytes) -> list[Region]:
     features = document.get("features", [document]) if isinstance(document, dict) else document
     if not isinstance(features, list):
         raise UnreadableError("The regions are not GeoJSON: there is no list of features.")
-    drawn: list[Region] = []
-    detected: list[Region] = []
+    objects: list[Region] = []
     for number, feature in enumerate(features, start=1):
         try:
             properties = feature.get("properties") or {}
@@ -140,18 +152,18 @@ def read_regions(content: bytes) -> list[Region]:
             features.extend(properties.get("childObjects") or ())
             name = str(properties.get("name") or "").strip()
             kind = properties.get("objectType") or properties.get("object_type")
-            (detected if kind in ("cell", "detection", "tile") else drawn).extend(
-                Region([_ring(points) for points in rings], _classes(properties), name)
-                for rings in _polygons(feature.get("geometry", feature))
+            is_drawn = kind not in ("cell", "detection", "tile")
+            classes, measurements = _classes(properties), _measurements(properties)
+            objects.extend(
+                Region(list(map(_ring, rings)), classes, name, is_drawn, is_points, measurements)
+                for rings, is_points in _shapes(feature.get("geometry", feature))
                 if rings and rings[0]
             )
         except (AttributeError, KeyError, TypeError, ValueError, IndexError) as error:
             raise UnreadableError(
                 f"Region {number} is not a GeoJSON feature with x and y in pixels."
             ) from error
-    if not (drawn or detected):
-        raise UnreadableError("The GeoJSON holds no outlined area. Points and lines do not count.")
-    return drawn or detected
+    return objects
 
 
 def rasterise(regions: Sequence[Region], shape: tuple[int, int], downsample: float) -> Ints:
@@ -176,18 +188,23 @@ def rasterise(regions: Sequence[Region], shape: tuple[int, int], downsample: flo
     return indices
 
 
-def _polygons(geometry: dict[str, Any] | None) -> Iterator[list[Any]]:
+def _shapes(geometry: dict[str, Any] | None) -> Iterator[tuple[list[Any], bool]]:
+    """The rings of each, and whether they are points."""
     if geometry is None:
         return
     match geometry["type"]:
         case "Polygon":
-            yield geometry["coordinates"]
+            yield geometry["coordinates"], False
         case "MultiPolygon":
-            yield from geometry["coordinates"]
+            yield from ((rings, False) for rings in geometry["coordinates"])
         case "GeometryCollection":
             for part in geometry["geometries"]:
-                yield from _polygons(part)
-        case "Point" | "MultiPoint" | "LineString" | "MultiLineString":
+                yield from _shapes(part)
+        case "Point":
+            yield [[geometry["coordinates"]]], True
+        case "MultiPoint":
+            yield [geometry["coordinates"]], True
+        case "LineString" | "MultiLineString":
             return
         case other:
             raise ValueError(f"Unknown geometry {other}.")
@@ -205,3 +222,10 @@ def _classes(properties: dict[str, Any]) -> tuple[str, ...]:
     if isinstance(classification, dict):
         classification = classification.get("name") or ":".join(classification.get("names", []))
     return tuple(filter(None, map(str.strip, str(classification).split(":"))))
+
+
+def _measurements(properties: dict[str, Any]) -> dict[str, float]:
+    """Before QuPath 0.4 they were a list of names and values."""
+    found = properties.get("measurements") or {}
+    pairs = found.items() if isinstance(found, dict) else ((m["name"], m["value"]) for m in found)
+    return {name: value for name, value in pairs if isinstance(value, int | float)}

@@ -9,6 +9,7 @@ from queue import SimpleQueue
 
 from urolens.batch.task import Answer, Request
 from urolens.isolation import Callback, Report, Worker, WorkerError
+from urolens.pipeline.device import find_device
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.parallel import THREADS_VARIABLE, core_count
 from urolens.pipeline.summary import Summary
@@ -29,6 +30,7 @@ class Executor:
 @contextmanager
 def on_this_machine(file_count: int) -> Iterator[Executor]:
     """Few files get all cores each; many get a process a core, which Python's lock cannot slow."""
+    find_device()  # A GPU that is asked for must be there.
     cores = core_count()
     width = max(1, min(cores, MAX_WORKERS, file_count // FILES_PER_WORKER))
     threads = {THREADS_VARIABLE: str(-(-cores // width))}

@@ -1,48 +1,126 @@
-"""The rows of `results.csv` and of a slide's table of tiles."""
+"""A result as a row of a table, and what each column means. Every table takes them from here."""
 
 from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING
 
-from urolens.pipeline.fields import State
-from urolens.pipeline.organs import PROSTATE, Organ
-from urolens.pipeline.review import Reviewed
+from urolens.pipeline.fields import Layout, State
+from urolens.pipeline.organs import BLADDER, PROSTATE, Organ
 from urolens.pipeline.summary import Summary
+
+if TYPE_CHECKING:
+    from urolens.pipeline.review import Reviewed
+
+Row = dict[str, object]
+
+RUN_COLUMNS = ["um_per_px", "details", "model", "device"]
+GEOJSON_COLUMNS = ["corrections", "uncorrected_label"]
+OWN_MEASURES = {
+    BLADDER: {
+        "hot_spot_buds": "For a slide: candidate buds in the hot spot, a circle of 0.785 mm².",
+        "buds_per_mm2": "For a slide: candidate buds in or beside tumour, per mm² of tumour.",
+    },
+    PROSTATE: {
+        "carcinoma": "likely, cannot tell or unlikely.",
+        "carcinoma_probability": "Of carcinoma; on a slide, where it is most suspicious.",
+        "grade_group": "For a needle biopsy with carcinoma: 1 to 5.",
+        "pattern_4_share": "For a slide with carcinoma: the share of pattern 4, from 0 to 1.",
+        "tumour_mm": "For a needle biopsy: the length of carcinoma, without gaps.",
+        "tumour_with_gaps_mm": "The same, with the benign gaps within each core.",
+        "tissue_mm": "For a needle biopsy: the length of its cores.",
+    },
+}
+FIELD_MEANINGS = {
+    "x_px": "The field's left edge, in full-resolution pixels from the scanned area's corner.",
+    "y_px": "The field's top edge, likewise.",
+    "side_px": "The field's width.",
+}
+
+
+def opinion_meanings(organ: Organ) -> dict[str, str]:
+    return {
+        "status": "graded (confident), uncertain, refused or error.",
+        "label": "A pattern; for a slide the worst supported one, or a Gleason score.",
+        **{
+            f"p_{one.key}": f"For a patch: the probability of {one.name}." for one in organ.patterns
+        },
+        "reason": "Why the status is not graded.",
+        "opinion": "The result in words.",
+    }
+
+
+def measure_meanings(organ: Organ) -> dict[str, str]:
+    areas = {f"mm2_{one.key}": f"For a slide: the area of {one.name}." for one in organ.patterns}
+    return OWN_MEASURES[organ] | areas
 
 
 def result_columns(organ: Organ) -> list[str]:
-    probabilities = [f"p_{key}" for key in organ.classes]
-    carcinoma = ["carcinoma", "carcinoma_probability"] if organ is PROSTATE else []
-    return ["file", "status", "label", *probabilities, "reason", "opinion", *carcinoma]
-
-
-def result_row(organ: Organ, name: str, summary: Summary) -> dict[str, object]:
-    probabilities = [
-        round(summary.probabilities[key], 5) if summary.probabilities else ""
-        for key in organ.classes
+    """Those of results.csv."""
+    return [
+        "file",
+        *opinion_meanings(organ),
+        *RUN_COLUMNS,
+        *measure_meanings(organ),
+        *GEOJSON_COLUMNS,
     ]
-    reason = " ".join(summary.reasons)
-    values = [name, summary.status, summary.label, *probabilities, reason, summary.headline]
-    if organ is PROSTATE:
-        chance = summary.carcinoma_probability
-        values += [summary.carcinoma or "", "" if chance is None else round(chance, 5)]
-    return dict(zip(result_columns(organ), values, strict=True))
 
 
-def tile_rows(reviewed: Reviewed, um_per_px: float) -> Iterator[dict[str, object]]:
-    """Positions are full-resolution pixels from the corner of the scanned area."""
+def result_row(organ: Organ, name: str, summary: Summary) -> Row:
+    return {"file": name, **summary_values(organ, summary)}
+
+
+def summary_values(organ: Organ, summary: Summary) -> Row:
+    """By the columns of `opinion_meanings` and `measure_meanings`. What does not apply is None."""
+    found: dict[str, str | float | None] = {
+        "status": summary.status,
+        "label": summary.label,
+        "reason": " ".join(summary.reasons),
+        "opinion": summary.headline,
+        "carcinoma": summary.carcinoma,
+        "carcinoma_probability": summary.carcinoma_probability,
+        **{f"p_{key}": probability for key, probability in summary.probabilities.items()},
+        **{f"mm2_{key}": area_mm2 for key, area_mm2 in summary.areas_mm2.items()},
+        **summary.numbers,
+    }
+    if summary.areas_mm2:
+        found["hot_spot_buds"] = summary.hot_spot.count if summary.hot_spot else 0
+    return {key: rounded(found.get(key)) for key in _summary_columns(organ)}
+
+
+def rounded(value: object) -> object:
+    """A count stays a whole number, though it was stored among fractions."""
+    if not isinstance(value, float):
+        return value
+    return int(value) if value.is_integer() else round(value, 5)
+
+
+def field_position(layout: Layout, index: int, um_per_px: float) -> Row:
+    x, y, side, _ = (round(value_um / um_per_px) for value_um in layout.box(index))
+    return dict(zip(FIELD_MEANINGS, (x, y, side), strict=True))
+
+
+def field_label(reviewed: "Reviewed", index: int) -> str:
+    label = int(reviewed.labels[index])
+    return reviewed.organ.classes[label] if label >= 0 else ""
+
+
+def tile_rows(reviewed: "Reviewed", um_per_px: float) -> Iterator[Row]:
     layout, classes = reviewed.fields.layout, reviewed.organ.classes
-    for index, label in enumerate(reviewed.labels.tolist()):
-        x, y, side, _ = (round(value_um / um_per_px) for value_um in layout.box(index))
-        probabilities = reviewed.probabilities[index].tolist()
+    for index in range(len(layout)):
+        label, probabilities = field_label(reviewed, index), reviewed.probabilities[index].tolist()
         yield {
-            "x_px": x,
-            "y_px": y,
-            "side_px": side,
+            **field_position(layout, index, um_per_px),
             "fragment": int(layout.fragments[index]),
             "tissue_mm2": round(float(layout.tissue_mm2[index]), 5),
             "status": State(reviewed.states[index]).name.lower(),
-            "label": classes[label] if label >= 0 else "",
+            "label": label,
             **{
-                f"p_{key}": round(probability, 5) if label >= 0 else ""
+                f"p_{key}": round(probability, 5) if label else ""
                 for key, probability in zip(classes, probabilities, strict=True)
             },
         }
+
+
+@cache
+def _summary_columns(organ: Organ) -> list[str]:
+    return [*opinion_meanings(organ), *measure_meanings(organ)]

@@ -6,28 +6,82 @@ import io
 import json
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple, cast
 
 from filelock import FileLock, Timeout
 
-from urolens.batch.executors import Executor
-from urolens.batch.rows import result_columns, result_row
+from urolens.batch.executors import Executor, on_cluster, on_this_machine
+from urolens.batch.rows import Row, result_columns, result_row
 from urolens.batch.task import Answer, Request
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.files import writing_whole
-from urolens.pipeline.inputs.discovery import content_hash
-from urolens.pipeline.organs import ORGANS
+from urolens.pipeline.inputs.discovery import content_hash, find_inputs
+from urolens.pipeline.inputs.regions import regions_beside
 from urolens.pipeline.parallel import map_in_order
 from urolens.pipeline.summary import Summary
 from urolens.tables import csv_bytes
 
-ResultRow = dict[str, object]
-RESULTS_FILE = "results.csv"
-EXTRA_COLUMNS = ["um_per_px", "details", "model", "device"]
+RESULTS_FILE, TREES_FILE = "results.csv", "trees.csv"
+
+
+class Outcome(NamedTuple):
+    rows: list[Row]
+    """Each has the columns of results.csv and, under `trees`, the rows of its tree features."""
+    earlier: list[Path]
+    """Where the tables of other files, which were in the folder, are now."""
+
+
+def find_images(paths: Sequence[Path], out: Path) -> list[Path]:
+    """Without the overviews of an earlier run, and the GeoJSON that belongs to an image."""
+
+    def is_result(path: Path) -> bool:
+        return path.name == "overview.png" and path.resolve().parent.parent == out.resolve()
+
+    found = [path for path in find_inputs(paths) if not is_result(path)]
+    named = set(paths)
+    regions = {regions_beside(path) for path in found if path in named and "json" not in path.name}
+    if not found:
+        raise UroLensError("There is no slide or picture in these folders.")
+    return [path for path in found if path not in regions]
+
+
+def analyse_files(
+    images: Sequence[Path],
+    request: Request,
+    out: Path,
+    *,
+    scheduler: str = "",
+    on_file: Callable[[], None] = lambda: None,
+    on_fields: Callable[[Path, int, int], None] = lambda *_: None,
+) -> Outcome:
+    """Fill `out`, carrying on from what is there."""
+    rows = []
+    executor = on_cluster(scheduler) if scheduler else on_this_machine(len(images))
+    with closing(Run(out, request)) as run, executor as running:
+        for row in run.rows(images, running, on_fields):
+            rows.append(row)
+            on_file()
+        earlier = [run.write_table(RESULTS_FILE, rows, result_columns(request.organ))]
+        if request.with_trees:
+            earlier.append(run.write_table(TREES_FILE, *tree_table(rows)))
+    return Outcome(rows, list(filter(None, earlier)))
+
+
+def tree_table(results: Sequence[Row]) -> tuple[list[Row], list[str]]:
+    """Its rows and columns. An image that could not be measured has one row, with the reason."""
+    from urolens.batch.trees import MEANINGS
+
+    rows = [
+        {"file": result["file"], **row}
+        for result in results
+        for row in cast("list[Row]", result["trees"]) or [{"reason": result["reason"]}]
+    ]
+    return rows, ["file", "label", "reason", *MEANINGS]
 
 
 class Run:
@@ -56,12 +110,12 @@ class Run:
 
     def rows(
         self, paths: Sequence[Path], executor: Executor, on_fields: Callable[[Path, int, int], None]
-    ) -> Iterator[ResultRow]:
+    ) -> Iterator[Row]:
         """A row for each path, in order."""
 
-        def row_for(path: Path) -> ResultRow:
+        def row_for(path: Path) -> Row:
             try:
-                key = hashlib.sha256((content_hash(path) + self._conditions).encode()).hexdigest()
+                key = self._key(path)
             except UroLensError as error:
                 return self._row(path, Answer(Summary.of_failure(error)), details="")
             if row := self._recall(key):
@@ -71,18 +125,22 @@ class Run:
 
         return map_in_order(row_for, paths, threads=executor.width)
 
-    def write_results(self, rows: Sequence[ResultRow]) -> Path | None:
-        """Write results.csv. An earlier one with other files is kept, and its new path returned."""
-        path, kept = self._out / RESULTS_FILE, None
-        content = csv_bytes(rows, result_columns(ORGANS[self._request.organ_key]) + EXTRA_COLUMNS)
+    def write_table(self, name: str, rows: Sequence[Row], columns: Sequence[str]) -> Path | None:
+        """An earlier one with other files is kept, and its new path returned."""
+        path, kept, content = self._out / name, None, csv_bytes(rows, columns)
         if path.exists() and _files_in(path.read_bytes()) - _files_in(content):
-            names = (path.with_name(f"results.earlier-{number}.csv") for number in count(1))
+            names = (path.with_suffix(f".earlier-{number}.csv") for number in count(1))
             kept = path.rename(next(name for name in names if not name.exists()))
         with writing_whole(path) as file:
             file.write(content)
         return kept
 
-    def _read_log(self) -> dict[str, tuple[ResultRow, list[str]]]:
+    def _key(self, path: Path) -> str:
+        files = filter(None, [path, self._request.regions_for(path)])
+        content = "".join(map(content_hash, files))
+        return hashlib.sha256((content + self._conditions).encode()).hexdigest()
+
+    def _read_log(self) -> dict[str, tuple[Row, list[str]]]:
         finished = {}
         self._log.seek(0)
         for line in self._log:
@@ -91,12 +149,12 @@ class Run:
                 finished[key] = row, files
         return finished
 
-    def _recall(self, key: str) -> ResultRow | None:
+    def _recall(self, key: str) -> Row | None:
         row, files = self._finished.get(key, ({}, []))
         whole = all((self._out / str(row["details"]) / name).exists() for name in files)
         return row if row and whole else None
 
-    def _keep(self, key: str, path: Path, answer: Answer) -> ResultRow:
+    def _keep(self, key: str, path: Path, answer: Answer) -> Row:
         details = f"{path.stem[:100]}-{key[:8]}" if answer.files else ""
         for name, content in answer.files.items():
             (self._out / details).mkdir(exist_ok=True)
@@ -109,10 +167,10 @@ class Run:
                 self._log.flush()
         return row
 
-    def _row(self, path: Path, answer: Answer, *, details: str) -> ResultRow:
-        extras = [answer.um_per_px, details, self._request.model_fingerprint, answer.device]
-        row = result_row(ORGANS[self._request.organ_key], str(path), answer.summary)
-        return row | dict(zip(EXTRA_COLUMNS, extras, strict=True))
+    def _row(self, path: Path, answer: Answer, *, details: str) -> Row:
+        row = result_row(self._request.organ, str(path), answer.summary) | answer.columns
+        model = self._request.model_fingerprint
+        return row | {"details": details, "model": model, "trees": answer.trees}
 
 
 def _files_in(table: bytes) -> set[str]:

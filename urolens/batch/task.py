@@ -2,7 +2,13 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
+from urolens.batch.rows import Row
+from urolens.catalogue import open_model
+from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.inputs.regions import regions_beside
+from urolens.pipeline.organs import ORGANS, Organ
 from urolens.pipeline.summary import Summary
 
 
@@ -15,12 +21,55 @@ class Request:
     model_fingerprint: str
     um_per_px: float | None
     specimen: str
+    with_regions: bool = True
+    with_trees: bool = False
+
+    @classmethod
+    def checked(
+        cls,
+        organ_key: str,
+        model: Path | None,
+        um_per_px: float | None,
+        specimen: str = "",
+        *,
+        with_regions: bool = True,
+        with_trees: bool = False,
+    ) -> Self:
+        """From a user's words. What would fail every file fails here."""
+        if organ_key not in ORGANS:
+            raise UroLensError(f"The organs are: {', '.join(ORGANS)}.")
+        organ = ORGANS[organ_key]
+        if with_trees and not organ.has_trees:
+            raise UroLensError("Trees are built from the nuclei of prostate H&E only.")
+        kind = specimen_named(organ, specimen)
+        opened = open_model(organ.key, model)
+        opened.verify()
+        folder = model.resolve() if model else None
+        return cls(organ.key, folder, opened.fingerprint, um_per_px, kind, with_regions, with_trees)
+
+    @property
+    def organ(self) -> Organ:
+        return ORGANS[self.organ_key]
+
+    def regions_for(self, image: Path) -> Path | None:
+        return regions_beside(image) if self.with_regions else None
 
 
 @dataclass(frozen=True)
 class Answer:
     summary: Summary
-    um_per_px: float | None = None
-    device: str = ""
+    columns: Row = field(default_factory=dict)
+    """Its values in results.csv that are not the summary's."""
     files: dict[str, bytes] = field(default_factory=dict)
     """For a slide: what goes in its folder of results, by name."""
+    trees: list[Row] = field(default_factory=list)
+    """The tree features of each field, if they were asked for."""
+
+
+def specimen_named(organ: Organ, word: str) -> str:
+    """The kind of specimen that has this word in its name."""
+    kinds = (name for name in organ.specimens if word.lower() in name.lower().split())
+    if word and not (word := next(kinds, "")):
+        names = ", ".join(organ.specimens) or "none"
+        raise UroLensError(f"The kinds of specimen for {organ.key} are: {names}.")
+    return word

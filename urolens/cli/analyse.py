@@ -1,7 +1,6 @@
 """`urolens analyse`: patches, slides or folders to a table of results."""
 
 from collections import Counter
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +10,7 @@ from urolens.catalogue import open_model
 from urolens.cli.options import ModelFolder, Mpp, OrganKey
 from urolens.cli.progress import progress_bars
 from urolens.pipeline.errors import UroLensError
-from urolens.pipeline.organs import ORGANS, Organ
+from urolens.pipeline.organs import ORGANS
 
 LISTED_FILES = 20
 
@@ -25,62 +24,49 @@ def analyse(
     specimen: Annotated[
         str, typer.Option(help="For prostate: needle (the default), resection or treated.")
     ] = "",
+    regions: Annotated[
+        bool, typer.Option(help="Apply the GeoJSON that is named after a slide and lies beside it.")
+    ] = True,
+    trees: Annotated[
+        bool, typer.Option("--trees", help="For prostate: write each field's tree features too.")
+    ] = False,
     scheduler: Annotated[str, typer.Option(help="The address of a Dask scheduler.")] = "",
 ) -> None:
     """Grade patches and slides. Run it again to carry on where it stopped."""
-    from urolens.batch.executors import on_cluster, on_this_machine
-    from urolens.batch.run import Run
-    from urolens.batch.task import Request
-    from urolens.pipeline.device import find_device
-    from urolens.pipeline.inputs.discovery import find_inputs
+    from urolens.batch.run import analyse_files, find_images
+    from urolens.batch.task import Request, specimen_named
 
-    chosen = ORGANS[organ]
-    opened = open_model(chosen.key, model)
-    opened.verify()
-    folder = model.resolve() if model else None
-    request = Request(chosen.key, folder, opened.fingerprint, mpp, _specimen(chosen, specimen))
-    # Earlier overviews under an input folder are results, not inputs.
-    inputs = [path for path in find_inputs(paths) if not _is_result(path, out)]
-    if not inputs:
-        raise UroLensError("There is no slide or picture in these folders.")
-    if not scheduler:
-        find_device()
-
-    rows = []
-    executor = on_cluster(scheduler) if scheduler else on_this_machine(len(inputs))
-    with closing(Run(out, request)) as run, executor as running, progress_bars() as bars:
-        files = bars.add_task("Files", total=len(inputs))
+    try:
+        specimen_named(ORGANS[organ], specimen)
+    except UroLensError as error:
+        raise typer.BadParameter(str(error)) from None
+    request = Request.checked(organ, model, mpp, specimen, with_regions=regions, with_trees=trees)
+    images = find_images(paths, out)
+    with progress_bars() as bars:
+        files = bars.add_task("Files", total=len(images))
         fields = bars.add_task("", visible=False)
 
         def show_fields(path: Path, done: int, total: int) -> None:
             bars.update(fields, description=path.name, completed=done, total=total, visible=True)
 
-        for row in run.rows(inputs, running, show_fields):
-            rows.append(row)
-            bars.advance(files)
-        if kept := run.write_results(rows):
-            typer.echo(f"The results of other files that were here are now in {kept}.")
-
+        rows, earlier = analyse_files(
+            images,
+            request,
+            out,
+            scheduler=scheduler,
+            on_file=lambda: bars.advance(files),
+            on_fields=show_fields,
+        )
+    for path in earlier:
+        typer.echo(f"The results of other files that were here are now in {path}.")
     if len(rows) <= LISTED_FILES:
         for row in rows:
             typer.echo("{file}: {status}. {opinion}. {reason}".format(**row).rstrip())
+    if corrected := sum(bool(row.get("corrections")) for row in rows):
+        typer.echo(f"The GeoJSON beside {corrected} of them was applied: see `corrections`.")
+    card = open_model(organ, model).card
     statuses = Counter(row["status"] for row in rows)
     counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
-    typer.echo(f"{counts}. See {out / 'results.csv'}.\n{opened.card.learned_from}")
+    typer.echo(f"{counts}. See {out / 'results.csv'}.\n{card.learned_from}")
     if statuses["refused"] or statuses["error"]:
         raise typer.Exit(1)
-
-
-def _specimen(organ: Organ, word: str) -> str:
-    if not word:
-        return ""
-    for name in organ.specimens:
-        if word.lower() in name.lower().split():
-            return name
-    raise typer.BadParameter(
-        f"the kinds for {organ.key} are: {', '.join(organ.specimens) or 'none'}"
-    )
-
-
-def _is_result(path: Path, out: Path) -> bool:
-    return path.name == "overview.png" and path.resolve().parent.parent == out.resolve()

@@ -1,21 +1,29 @@
 """`urolens nuclei`: outline the nuclei of H&E images and measure their spanning trees."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from urolens.cli.options import Mpp
+from urolens.cli.options import ModelFolder, Mpp
+from urolens.pipeline.arrays import Floats
 from urolens.pipeline.errors import RefusedError, UnreadableError, UroLensError
+from urolens.pipeline.evidence import Nuclei
 from urolens.pipeline.inputs.limits import check_limit
+from urolens.pipeline.organs import PROSTATE
 from urolens.pipeline.summary import Summary
 
 if TYPE_CHECKING:
+    from urolens.pipeline.grader import Grader
+    from urolens.pipeline.inputs.slides import Slide
     from urolens.pipeline.nuclei.segmentation import Segmenter
 
 FEATURES_FILE = "features.csv"
+COLUMNS = ["file", "status", "reason", "labels", "method", "um_per_px", "nuclei"]
+OUTLINES_CUT_UM = 10.0
 MAX_AREA_MM2 = 16
 MAX_PIXELS = 100_000_000
 MAX_NUCLEI = 2**16 - 1
@@ -33,16 +41,28 @@ def nuclei(
     out: Annotated[Path, typer.Option(help="The folder to write into.", file_okay=False)],
     mpp: Mpp = None,
     method: Annotated[
-        Method, typer.Option(help="The learned segmenter outlines better; watershed is quicker.")
-    ] = Method.LEARNED,
+        Method | None,
+        typer.Option(
+            help="Build the trees on this method's outlines, in place of the nuclei that the "
+            "prostate model sees. The learned segmenter outlines better; watershed is quicker."
+        ),
+    ] = None,
     cut_um: Annotated[
-        float, typer.Option(min=0, help="Longer edges part two clusters of nuclei.")
-    ] = 10.0,
+        float | None,
+        typer.Option(
+            min=0,
+            help="Longer edges part two clusters. By default the model's own cut, "
+            "or 10 with --method.",
+        ),
+    ] = None,
+    model: ModelFolder = None,
 ) -> None:
     """Outline nuclei: a 16-bit PNG of ids for each image, and MST features in features.csv."""
+    from urolens.batch.trees import FEATURE_MEANINGS, feature_values
+    from urolens.catalogue import load_grader
     from urolens.pipeline.inputs.discovery import find_inputs
+    from urolens.pipeline.inputs.slides import open_slide
     from urolens.pipeline.models import Model
-    from urolens.pipeline.nuclei.features import FEATURES
     from urolens.pipeline.nuclei.segmentation import open_segmenter
     from urolens.tables import write_csv
 
@@ -53,54 +73,63 @@ def nuclei(
     beside_inputs = any(path.resolve().parent == out.resolve() for path in paths)
     if beside_inputs and any(target.exists() for target in targets):
         raise UroLensError("Choose an output folder of its own, so that no image is overwritten.")
-    segmenter = open_segmenter(method.value, Model.shipped("nuclei"), thorough=True)
+    outliner = (method or Method.LEARNED).value
+    segmenter = open_segmenter(outliner, Model.shipped("nuclei"), thorough=True)
+    grader = load_grader(PROSTATE, model)
     out.mkdir(parents=True, exist_ok=True)
-    columns = ["file", "status", "reason", "labels", "method", "um_per_px", "nuclei", "cut_um"]
-    blank: dict[str, object] = dict.fromkeys([*columns, *(one.key for one in FEATURES)], "")
     rows = []
     for path, target in zip(paths, targets, strict=True):
-        row = blank | {"file": str(path), "method": method.value}
+        row: dict[str, object] = {"file": str(path), "method": outliner, "reason": ""}
         try:
-            row |= {"status": "measured", **_measure(path, mpp, segmenter, cut_um, target)}
+            with open_slide(path, mpp) as slide:
+                centres_um, areas_um2 = _outline(slide, segmenter, target)
+                own = Nuclei(centres_um, areas_um2, OUTLINES_CUT_UM)
+                seen = own if method else _as_the_model_sees(slide, grader)
+            row |= {"status": "measured", "labels": target.name, "um_per_px": slide.um_per_px}
+            row |= {"nuclei": len(centres_um), **feature_values(seen, cut_um)}
             typer.echo(f"{path}: {row['nuclei']} nuclei")
         except UroLensError as error:
             row |= {"status": Summary.of_failure(error).status, "reason": str(error)}
             typer.echo(f"{path}: {error}", err=True)
         rows.append(row)
-    write_csv(out / FEATURES_FILE, rows)
+    counted, *measures = FEATURE_MEANINGS
+    write_csv(out / FEATURES_FILE, rows, [*COLUMNS, *measures, counted])
     if any(row["reason"] for row in rows):
         raise typer.Exit(1)
 
 
-def _measure(
-    path: Path, um_per_px: float | None, segmenter: "Segmenter", cut_um: float, target: Path
-) -> dict[str, object]:
-    """Write one image's ids, and return its columns of the table."""
+def _outline(slide: "Slide", segmenter: "Segmenter", target: Path) -> tuple[Floats, Floats]:
+    """Write one image's ids, and return the centres and areas of its nuclei."""
     from PIL import Image
 
-    from urolens.pipeline.inputs.slides import open_slide
-    from urolens.pipeline.nuclei.features import FEATURES, graph_features
     from urolens.pipeline.nuclei.segmentation import label_image, locate_nuclei
 
-    with open_slide(path, um_per_px) as slide:
-        scale = slide.um_per_px
-        _check_extent(slide.size_px, scale)
-        labels = label_image(slide.whole(scale), scale, segmenter)
+    scale = slide.um_per_px
+    _check_extent(slide.size_px, scale)
+    labels = label_image(slide.whole(scale), scale, segmenter)
     if labels.max() > MAX_NUCLEI:
         raise UnreadableError(f"A PNG holds {MAX_NUCLEI:,} nuclei at most. Use a smaller region.")
     try:
         Image.fromarray(labels.astype("uint16")).save(target, "PNG")
     except OSError as error:
         raise UroLensError(f"The outlines cannot be written: {error.strerror}.") from error
-    centres_um, _ = locate_nuclei(labels, scale)
-    values = graph_features(centres_um, cut_um).round(3).tolist()
-    return {
-        "labels": target.name,
-        "um_per_px": scale,
-        "nuclei": len(centres_um),
-        "cut_um": cut_um,
-        **{feature.key: value for feature, value in zip(FEATURES, values, strict=True)},
-    }
+    return locate_nuclei(labels, scale)
+
+
+def _as_the_model_sees(slide: "Slide", grader: "Grader[Any]") -> Nuclei:
+    """As the dashboard shows them. What it would refuse, or cut into fields, is taken as it is."""
+    from urolens.pipeline.examination import Examination
+    from urolens.pipeline.tiling import kind_of
+
+    nuclei = None
+    if kind_of(slide) == "patch":
+        with suppress(RefusedError):
+            nuclei = Examination(slide, PROSTATE, grader).explain().nuclei
+    if nuclei is None:
+        rgb = slide.whole(grader.um_per_px)
+        nuclei = grader.explain(rgb, grader.profile([rgb])).nuclei
+    assert nuclei is not None
+    return nuclei
 
 
 def _check_extent(size_px: tuple[int, int], um_per_px: float) -> None:

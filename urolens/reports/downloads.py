@@ -13,7 +13,7 @@ from urolens.pipeline.evaluation import Evaluation, Scores, Table
 from urolens.pipeline.evidence import Evidence, Measure
 from urolens.pipeline.models import Card
 from urolens.reports.formats import DECK
-from urolens.tables import csv_for_excel
+from urolens.tables import csv_for_excel, xlsx_bytes
 
 if TYPE_CHECKING:
     from urolens.cases.library import Library
@@ -32,19 +32,8 @@ def csv_file(rows: Rows) -> bytes:
 
 
 def xlsx_file(rows: Rows, about: Sequence[str]) -> bytes:
-    """Text stays text and numbers stay numbers. A second sheet says what they are."""
-    from xlsxwriter import Workbook
-
-    buffer = io.BytesIO()
-    options = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
-    with Workbook(buffer, {"in_memory": True, **options}) as book:
-        sheet, bold = book.add_worksheet("Table"), book.add_format({"bold": True})
-        for number, row in enumerate(rows):
-            sheet.write_row(number, 0, row, None if number else bold)
-        sheet.freeze_panes(1, 0)
-        sheet.autofit()
-        book.add_worksheet("About").write_column(0, 0, about)
-    return buffer.getvalue()
+    """A second sheet says what the rows are."""
+    return xlsx_bytes({"Table": rows, "About": [[line] for line in about]})
 
 
 def map_rows(evaluation: Evaluation) -> Rows:

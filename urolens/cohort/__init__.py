@@ -1,0 +1,1 @@
+"""Many cases at once: finding them, and their results as tables."""
