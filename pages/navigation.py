@@ -5,6 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from urolens.pages.widgets.connection import watch_connection
 from urolens.pages.widgets.controls import CASE_PAGE
 from urolens.pages.widgets.text import errors_as_messages
 from urolens.pipeline.summary import RESEARCH_NOTICE
@@ -30,6 +31,7 @@ page = st.navigation(
     position="top",
 )
 st.set_page_config(page_title=f"{page.title} · UroLens")
+watch_connection()
 with errors_as_messages():
     page.run()
 if page.url_path != presenter.url_path:
