@@ -49,7 +49,7 @@ def test_a_meeting_of_both_organs_is_built_and_presented(new_page, server, real_
     loaded_stage(pane)
     expect(page.locator(".presenter")).to_contain_text("For research use")
     expect(pane.get_by_role("heading")).to_have_text("Board prostate")
-    expect(pane).not_to_contain_text(re.compile("Gleason|Benign"))
+    expect(pane).not_to_contain_text(re.compile("Gleason|Benign|[Cc]arcinoma"))
     page.keyboard.press("r")
     expect(pane).to_contain_text(overview.caption.removesuffix(" (uncertain)"))
     expect(pane.locator(".legend")).to_contain_text("Gleason pattern 4")

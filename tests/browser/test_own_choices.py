@@ -32,7 +32,7 @@ def test_a_labs_model_is_used_and_its_result_can_be_rescaled_and_removed(page, t
         page.get_by_text("Scanner preset").click()
         page.get_by_text("Most scanners at 40×").click()
         page.get_by_role("button", name="Analyse again").click()
-        expect(page.locator(".ul-provenance")).to_contain_text("0.25 µm/px, assumed")
+        expect(page.get_by_text("Scale: 0.25 µm/px, assumed")).to_be_visible()
 
         page.get_by_role("button", name="Remove image").click()
         page.get_by_role("button", name="Delete").click()

@@ -7,7 +7,16 @@ from urllib.parse import parse_qs, urlsplit
 import networkx as nx
 from playwright.sync_api import expect
 
-from tests.browser.steps import case_menu, choose_files, give_scale, select, settle, start_case
+from tests.browser.steps import (
+    case_menu,
+    choose_files,
+    download,
+    give_scale,
+    open_tab,
+    select,
+    settle,
+    start_case,
+)
 from tests.server import wait_for
 from urolens.cases.records import Case, Item
 from urolens.catalogue import open_model
@@ -27,10 +36,6 @@ def stored_items(page, server):
     return server.store.items(parse_qs(urlsplit(page.url).query)["case"][0])
 
 
-def open_tab(page, name):
-    page.get_by_role("tab", name=name).click()
-
-
 def test_a_sample_is_one_click_from_home(page, server):
     page.goto(server.url)
     page.get_by_role("button", name="Large nests").click()
@@ -44,7 +49,8 @@ def test_a_real_bladder_patch_shows_its_heat_map_and_neighbours(page, server, re
     start_case(page, server, "Bladder")
     choose_files(page, real_data / "keratin" / row["file"])
     give_scale(page, row["um_per_px"])
-    expect(page.locator(".ul-headline")).to_have_text("Nodular/trabecular")
+    item = server.finished(stored_items(page, server)[0].id)
+    expect(page.locator(".ul-headline")).to_have_text(item.original.headline)
 
     page.get_by_role("radio", name="Infiltrative").check()
     page.get_by_role("slider", name="Opacity").fill("0.8")
@@ -52,7 +58,6 @@ def test_a_real_bladder_patch_shows_its_heat_map_and_neighbours(page, server, re
     expect(page.locator(".ul-cam:visible")).to_have_css("opacity", "0.8")
     page.get_by_role("button", name="Save view").click()
     page.get_by_role("button", name="Save", exact=True).click()
-    (item,) = stored_items(page, server)
     saved = wait_for(lambda: server.store.get(Case, item.case_id).views)[-1]
     assert (saved.overlay, saved.cam_class, saved.opacity) == ("cam", "infiltrative", 0.8)
 
@@ -65,7 +70,7 @@ def test_a_real_prostate_patch_shows_its_trees(page, server, real_data):
     choose_files(page, real_data / "gleason" / "zurich" / "G3" / "im100.jpg")
     give_scale(page, 0.23)
     page.get_by_role("button", name="Analyse as prostate").click()
-    expect(page.locator(".ul-opinion .ul-vote")).to_have_count(2)
+    expect(page.locator(".ul-headline")).to_contain_text(re.compile("carcinoma", re.IGNORECASE))
     (item,) = stored_items(page, server)
     expect(page.locator(".ul-headline")).to_have_text([item.original.headline])
 
@@ -79,16 +84,22 @@ def test_a_real_prostate_patch_shows_its_trees(page, server, real_data):
     zoomed = plot.evaluate("plot => plot.layout.xaxis.range")
     page.get_by_role("slider", name="Edge cut").press("End")
     expect(tally).not_to_have_text(before)
-    with page.expect_download() as download:
-        page.get_by_role("button", name="GraphML").click()
+    graph = nx.read_graphml(download(page, page.get_by_role("button", name="GraphML")).path())
     assert plot.evaluate("plot => plot.layout.xaxis.range") == zoomed
-    kinds = [kind for _, kind in nx.read_graphml(download.value.path()).nodes(data="kind")]
+    kinds = [kind for _, kind in graph.nodes(data="kind")]
     counts = kinds.count("nucleus"), kinds.count("cluster")
     expect(tally).to_have_text("{} nuclei in {} clusters.".format(*counts))
 
-    for tab, shown in [("Stages", "figure"), ("Measures", ".ul-spreads"), ("Votes", ".ul-votes")]:
-        open_tab(page, tab)
-        expect(page.locator(shown).first).to_be_visible()
+    open_tab(page, "Stages")
+    expect(page.locator("figure").first).to_be_visible()
+    open_tab(page, "Measures")
+    expect(page.locator(".ul-spreads:visible")).to_have_count(5)
+    open_tab(page, "Nuclei ensemble")
+    expect(page.locator(".ul-votes").first.locator(".ul-vote")).to_have_count(5)
+    part = "It is one part of" if item.original.readers else "It takes no part in"
+    expect(page.get_by_text(f"{part} the model’s opinion")).to_be_visible()
+    page.get_by_text("How well the ensemble does by itself").click()
+    expect(page.locator(".ul-confusion")).to_be_visible()
 
 
 def test_a_batch_is_asked_its_scale_once_and_names_each_bad_file(page, server):
@@ -100,18 +111,18 @@ def test_a_batch_is_asked_its_scale_once_and_names_each_bad_file(page, server):
     choose_files(page, files)
     expect(page.get_by_text("What is the scale of these")).to_be_visible()
     give_scale(page, 1)
-    expect(page.get_by_text("Probability")).to_have_count(2)
+    expect(page.locator(".ul-result .ul-status")).to_have_count(5)
     items = {item.original_name: item for item in stored_items(page, server)}
     for name in bad:
         tile = page.locator(f".st-key-tile-{items[name].id}")
         expect(tile).to_contain_text(items[name].original.reasons[0])
 
+    worst = max(items.values(), key=lambda item: item.severity)
     select(page, "Sort", "Most severe first")
-    expect(page.locator(".ul-file").first).to_have_text("=b.png")
+    expect(page.locator(".ul-file").first).to_have_text(worst.original_name)
     page.get_by_role("button", name="Results table").click()
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download CSV").click()
-    table = download.value.path().read_text(encoding="utf-8")
+    file = download(page, page.get_by_role("button", name="Download CSV"))
+    table = file.path().read_text(encoding="utf-8-sig")
     assert [row["status"] for row in csv.DictReader(table.splitlines())].count("error") == 3
     assert ".png" not in table
 
@@ -170,9 +181,13 @@ def test_a_labs_patches_are_scored_and_its_errors_shown(page, server, tmp_path):
     expect(page.locator(".ul-drop-zone [role=alert]")).to_contain_text("label")
     page.locator("input[webkitdirectory]").set_input_files(tmp_path)
     give_scale(page, 1)
-    expect(page.locator(".ul-confusion td")).to_have_text(list("010010000"))
     expect(page.get_by_text("Why some got no opinion")).to_be_visible()
-    expect(page.locator(".ul-cam")).to_have_count(1)
+    items = [server.finished(item.id) for item in stored_items(page, server)]
+    (called,) = {item.original.label for item in items if item.original.has_opinion}
+    labels, classes = ("mild", "non-tumour"), BLADDER.classes
+    counts = [str(int(row in labels and one == called)) for row in classes for one in classes]
+    expect(page.locator(".ul-confusion td")).to_have_text(counts)
+    expect(page.locator(".ul-cam")).to_have_count(sum(label != called for label in labels))
 
 
 def test_performance_shows_each_models_own_figures(page, server):

@@ -16,21 +16,22 @@ from tests.browser.steps import (
     settle,
     start_case,
 )
+from tests.fieldmaps import FIELD_UM
+from tests.reports.made_up import add_slide
 from tests.server import Server, wait_for
 from tests.synthetic import draw_tissue, write_slide
 from urolens.cases.records import Case, Item
 from urolens.pipeline.arrays import encode_png
 
-SIDE_UM = 1800
+SIDE_UM = 7 * FIELD_UM
 SQUARE = [(0.35, 0.3), (0.65, 0.3), (0.65, 0.7), (0.35, 0.7)]
 
 
-@pytest.fixture(scope="module")
-def drawn_slide(tmp_path_factory):
-    """Synthetic stained tissue, just too large to be a patch."""
-    path = tmp_path_factory.mktemp("slide") / "drawn.tiff"
-    write_slide(path, draw_tissue((SIDE_UM, SIDE_UM), 1.0, stain="IHC"), 1.0)
-    return {path.name: path.read_bytes()}
+def add_square_slide(server, **changes):
+    """Bladder, with a result that is drawn by hand."""
+    case, buds_um = server.store.add(Case(alias="Square")), [(800, 800), (850, 900)]
+    drawing = "\n".join(["1112222"] * 3)
+    return add_slide(server.store, case, drawing, "bladder", buds_um=buds_um, **changes)
 
 
 def open_item(page, server, item):
@@ -62,7 +63,9 @@ def test_real_slides_are_uploaded_corrected_and_whole_after_a_kill(new_page, rea
             original = server.finished(item.id).original
             expect(page.get_by_text("Look here first")).to_be_visible()
             page.keyboard.press("n")
-            card, label = page.locator(".field-card"), item.organ.patterns[0]
+            card = page.locator(".field-card")
+            others = [one for one in item.organ.patterns if one.key != original.deciding[0].pattern]
+            label = min(others, key=lambda one: original.areas_mm2[one.key])
             button(card, label.name).click()
             expect(button(card, label.name)).to_have_attribute("aria-pressed", "true")
 
@@ -91,8 +94,8 @@ def test_real_slides_are_uploaded_corrected_and_whole_after_a_kill(new_page, rea
         page.close()
 
 
-def test_looking_never_reruns_the_script_and_the_view_survives_one(page, server, drawn_slide):
-    item = server.finished(*server.upload(drawn_slide, organ="bladder"))
+def test_looking_never_reruns_the_script_and_the_view_survives_one(page, server):
+    item = add_square_slide(server)
     sent, _ = record_messages(page)
     stage = open_item(page, server, item)
     settle(page)
@@ -123,16 +126,21 @@ def test_looking_never_reruns_the_script_and_the_view_survives_one(page, server,
 
     button(page, "Remove region").click()
     expect(page.get_by_text("Regions excluded")).to_be_hidden()
+    button(page, "Undo").click()
+    page.get_by_text("Undo all corrections").click()
+    button(page, "Undo them all").click()
+    expect(page.get_by_text("Regions excluded")).to_be_hidden()
     assert server.store.get(Item, item.id).corrected is None
 
 
-def test_the_hot_spot_is_dragged_and_the_correction_undone(page, server, drawn_slide):
-    item = server.finished(*server.upload(drawn_slide, organ="bladder"))
+def test_the_hot_spot_is_dragged_and_the_correction_undone(page, server):
+    item = add_square_slide(server)
     stage, hottest = open_item(page, server, item), item.original.hot_spot
     share_x, share_y = (um / SIDE_UM for um in hottest.centre_um)
     box = stage.bounding_box()
     aspect = box["height"] / box["width"]  # The square slide fills the stage's height.
     rim = 0.5 + (share_x - 0.5 + hottest.radius_um / SIDE_UM) * aspect
+    drag(stage, (rim, share_y), (rim + 2 / box["width"], share_y))  # A click that slips.
     drag(stage, (rim, share_y), (rim + aspect * 180 / SIDE_UM, share_y))
     expect(page.get_by_text("Hot spot moved")).to_be_visible()
 
@@ -141,14 +149,13 @@ def test_the_hot_spot_is_dragged_and_the_correction_undone(page, server, drawn_s
         (hottest.centre_um[0] + 180, hottest.centre_um[1]), abs=8
     )
     expect(page.locator(".hot-spot")).to_have_text(f"Candidate buds: {moved.count}")
-    page.get_by_text("Undo all corrections").click()
-    button(page, "Undo them all").click()
+    button(page, "Undo").click()  # One step, as the slip was none.
     expect(page.locator(".hot-spot")).to_have_text(f"Candidate buds: {hottest.count}")
     wait_for(lambda: server.store.get(Item, item.id) == item)
 
 
-def test_a_held_back_opinion_never_reaches_the_browser(page, server, drawn_slide):
-    item = server.finished(*server.upload(drawn_slide, organ="bladder", held_back=True))
+def test_a_held_back_opinion_never_reaches_the_browser(page, server):
+    item = add_square_slide(server, held_back=True)
     _, received = record_messages(page)
     open_item(page, server, item)
     page.goto(f"{server.url}/present?case={item.case_id}")
@@ -176,13 +183,13 @@ def test_a_scale_is_measured_along_a_photographs_bar(page, server):
     assert (scale.um_per_px, scale.origin) == (pytest.approx(0.5, rel=0.02), "measured")
 
 
-def test_the_viewer_works_under_a_path_prefix_with_a_token(page, tmp_path, drawn_slide):
+def test_the_viewer_works_under_a_path_prefix_with_a_token(page, tmp_path):
     public_url, environment = "--public-url=http://127.0.0.1/lab/uro", {"UROLENS_TOKEN": "sesame"}
     with Server(tmp_path, public_url, prefix="/lab/uro", environment=environment) as server:
         page.goto(f"{server.url}/?token=sesame")
         page.goto(f"{server.url}/upload")
-        ((name, content),) = drawn_slide.items()
-        file = {"name": name, "mimeType": "image/tiff", "buffer": content}
+        file = tmp_path / "drawn.tiff"
+        write_slide(file, draw_tissue((1800, 1800), 1.0, stain="IHC"), 1.0)
         with (
             page.expect_response(re.compile("/overlays/")) as overlay,
             page.expect_response(re.compile("/tiles/")) as tile,

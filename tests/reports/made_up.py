@@ -84,6 +84,16 @@ def add_patch(store, case, pattern="G4", **changes):
     return item
 
 
+def add_glands(store, item):
+    """One in each field, from a half to seven eighths of the way across and down."""
+    readings = results.load_fields(store, item).readings
+    side_px = readings.epithelium.shape[-1]
+    gland = slice(side_px // 2, 7 * side_px // 8)
+    readings.epithelium[:, gland, gland] = 255
+    store.put_blobs(item.id, results.readings_blob(readings, first_field=0))
+    return item
+
+
 def _add(store, case, organ, fields, changes):
     title = f"Image {len(store.items(case.id)) + 1}"
     stored = {"title": title, "source": "image.tiff", "stage": "done", "model": MODEL} | changes
