@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from PIL import ImageColor
 
-from urolens.pipeline.arrays import Floats, Rgb, Rgba
-from urolens.pipeline.fields import MAP_PX, State
+from urolens.pipeline.arrays import Floats, Mask, Rgb, Rgba
+from urolens.pipeline.fields import CAM_PX, MAP_PX, Layout, State
 from urolens.pipeline.organs import PROSTATE, Organ
 from urolens.pipeline.prostate.maps import map_fragments
 from urolens.pipeline.review import Reviewed
@@ -98,6 +98,19 @@ def colour_cams(cams: Floats, class_index: int) -> Rgba:
     return _colour_heat(_heat(cams, class_index))
 
 
+def close_up_cams(organ: Organ, layout: Layout, cams: Floats, field: int | None) -> Floats:
+    """The (classes, h, w) maps of a patch, or of one field, blended and cut as a slide's are."""
+    if organ is not PROSTATE:
+        return cams
+    side_px = CAM_PX["patch"]
+    tiles = layout.tissue_tiles(side_px, np.s_[:] if field is None else np.s_[field : field + 1])
+    tissue = layout.stitch(tiles) if field is None else tiles[0]
+    maps = [cv2.resize(cam.astype(np.float32), tissue.shape[::-1]) for cam in cams]
+    if len(tiles) > 1:
+        maps = [_across_fields(cam, tissue, side_px) for cam in maps]
+    return np.asarray(np.stack(maps) * tissue)
+
+
 def _heat(cams: Floats, class_index: int) -> Floats:
     sample = cams.reshape(-1, *cams.shape[-3:])
     sample = sample[:: 1 + len(sample) // 2000].astype(np.float32)
@@ -124,10 +137,15 @@ def _stitch_cam(reviewed: Reviewed, class_index: int) -> Rgba:
     shown = layout.stitch(layout.tissue_tiles(side_px) & reviewed.counted[:, None, None])
     heat = layout.stitch(_heat(cams, class_index))
     if reviewed.organ is PROSTATE and len(layout) > 1:  # A bud's heat must stay on the bud.
-        weights = shown.astype(np.float32)
-        sums, total = (cv2.GaussianBlur(a, (0, 0), side_px / 14) for a in (heat * weights, weights))
-        heat = (sums / (total + 1e-6)).clip(0, 1)
+        heat = _across_fields(heat, shown, side_px).clip(0, 1)
     return _colour_heat(heat * shown)
+
+
+def _across_fields(values: Floats, shown: Mask, field_px: int) -> Floats:
+    """Smoothed enough to hide the seams between fields, and over what is shown alone."""
+    weights = shown.astype(np.float32)
+    sums, total = (cv2.GaussianBlur(a, (0, 0), field_px / 14) for a in (values * weights, weights))
+    return np.asarray(sums / (total + 1e-6))
 
 
 def _paint_glands(reviewed: Reviewed) -> Rgba:

@@ -7,11 +7,11 @@ from functools import partial
 import streamlit as st
 
 from urolens.figures.scores import score_tables
-from urolens.pages.evaluation.results import show_scores, show_table
+from urolens.pages.evaluation.results import choose_result, show_chosen_scores, show_table
 from urolens.pages.evidence.embedding import show_map
 from urolens.pages.exports.downloads import map_download
 from urolens.pages.widgets.text import facts, heading, literal, small, table
-from urolens.pipeline.evaluation import Scores, Table
+from urolens.pipeline.evaluation import Table
 from urolens.pipeline.models import Model
 from urolens.pipeline.organs import ORGANS
 
@@ -25,7 +25,7 @@ def show_model(model: Model, key: str) -> None:
     ours = [one for one in every if one.role != "published"]
     views: dict[str, Callable[[], None]] = {}
     if scores:
-        views["Results"] = partial(_show_chosen_scores, scores, key)
+        views["Results"] = partial(show_chosen_scores, scores, key)
     if tables:
         views["Further tests" if scores else "Results"] = partial(_show_tables, tables, key)
     if published:
@@ -40,11 +40,6 @@ def show_model(model: Model, key: str) -> None:
                 show()
 
 
-def _show_chosen_scores(scores: Sequence[Scores], key: str) -> None:
-    index = _choose("Test", scores, f"scores-{key}")
-    show_scores(scores[index], f"{key}-{index}")
-
-
 def _show_tables(tables: Sequence[Table], key: str) -> None:
     for index, result in enumerate(tables):
         with st.container(border=True):
@@ -55,7 +50,7 @@ def _show_beside_paper(published: Sequence[Table], ours: Sequence[Table], key: s
     small("The paper’s data are not ours, so its figures give context and are no comparison.")
     left, right = st.container(key="beside-paper").columns(2, border=True)
     with left:
-        index = _choose("In the paper", published, f"paper-{key}")
+        index = choose_result("In the paper", published, f"paper-{key}")
         show_table(published[index], f"paper-table-{key}")
     if ours:
         # Our table of the same form comes first.
@@ -64,14 +59,8 @@ def _show_beside_paper(published: Sequence[Table], ours: Sequence[Table], key: s
             ours, key=lambda one: -len(columns & {*one.columns}) / len(columns | {*one.columns})
         )
         with right:
-            chosen = _choose("Measured here", alike, f"ours-{key}-{index}")
+            chosen = choose_result("Measured here", alike, f"ours-{key}-{index}")
             show_table(alike[chosen], f"our-table-{key}")
-
-
-def _choose(label: str, results: Sequence[Scores | Table], key: str) -> int:
-    return st.selectbox(
-        label, range(len(results)), format_func=lambda index: results[index].title, key=key
-    )
 
 
 def _show_map(model: Model, key: str) -> None:

@@ -1,5 +1,6 @@
 """Scores and tables, each with its role made plain."""
 
+from collections.abc import Sequence
 from html import escape
 
 import streamlit as st
@@ -15,6 +16,17 @@ ROLE_STYLES: dict[Role, str] = {
     "given": "",
     "published": "",
 }
+
+
+def choose_result(label: str, results: Sequence[Scores | Table], key: str) -> int:
+    return st.selectbox(
+        label, range(len(results)), format_func=lambda index: results[index].title, key=key
+    )
+
+
+def show_chosen_scores(scores: Sequence[Scores], key: str) -> None:
+    index = choose_result("Test", scores, f"scores-{key}")
+    show_scores(scores[index], f"{key}-{index}")
 
 
 def show_scores(scores: Scores, key: str) -> None:

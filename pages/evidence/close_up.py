@@ -11,21 +11,21 @@ from urolens.cases.library import CloseUp
 from urolens.cases.records import Item
 from urolens.pages.casework.own_reading import show_own_reading
 from urolens.pages.evidence.embedding import show_placement
+from urolens.pages.evidence.ensemble import say_its_part, show_ensemble
 from urolens.pages.evidence.heat_map import show_heat_map
 from urolens.pages.evidence.measures import show_measures
 from urolens.pages.evidence.trees import show_trees
 from urolens.pages.slide.workbench import show_workbench
 from urolens.pages.widgets.pictures import picture_html
 from urolens.pages.widgets.summary import (
-    show_legend,
     show_provenance,
     show_scoring_notes,
     show_summary,
-    votes_html,
 )
 from urolens.pages.widgets.text import errors_as_messages, small
 
 COLUMNS = (2, 1)
+OF_NUCLEI = ("Nuclei graph", "Stages", "Measures", "Nuclei ensemble")
 
 
 def show_close_up(item: Item, field: int | None = None) -> None:
@@ -65,14 +65,16 @@ def _show_evidence(item: Item, field: int | None, close_up: CloseUp) -> None:
     if evidence.measures:
         views["Measures"] = partial(show_measures, item, field, evidence, key)
     if evidence.votes or close_up.summary.readers:
-        views["Votes"] = partial(_show_votes, item, close_up)
+        views["Nuclei ensemble"] = partial(show_ensemble, item, close_up, key)
     if evidence.placement:
         views["Similar patches"] = partial(show_placement, item, evidence.placement, key)
     # Keyed on the organ, so that the open tab stays open from one image or field to the next.
     tabs = st.tabs(list(views), key=f"evidence-{item.organ_key}", on_change="rerun")
-    for tab, show in zip(tabs, views.values(), strict=True):
+    for tab, (name, show) in zip(tabs, views.items(), strict=True):
         if tab.open:
             with tab:
+                if evidence.nuclei and name in OF_NUCLEI:
+                    say_its_part(close_up)
                 show()
     if note := close_up.explain().note:
         small(note)
@@ -85,20 +87,3 @@ def _show_stages(item: Item, close_up: CloseUp) -> None:
         for number, stage in enumerate(close_up.evidence.stages, start=1)
     )
     st.html(f'<div class="ul-figures">{"".join(figures)}</div>')
-
-
-def _show_votes(item: Item, close_up: CloseUp) -> None:
-    organ = item.organ
-    votes = {
-        learner: dict(zip(organ.classes, shares.tolist(), strict=True))
-        for learner, shares in close_up.evidence.votes.items()
-    }
-    groups = {
-        "The parts of the model, before they are combined": close_up.summary.readers,
-        "The classifiers of the nuclei graph, before they are combined": votes,
-    }
-    show_legend((pattern.name, pattern.colour) for pattern in organ.patterns)
-    for title, group in groups.items():
-        if group:
-            rows = votes_html(organ, group)
-            st.html(f'<div class="ul-votes"><p class="ul-label">{title}</p>{rows}</div>')

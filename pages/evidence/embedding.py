@@ -14,16 +14,21 @@ from urolens.catalogue import available_models
 from urolens.figures.style import INK, WASH
 from urolens.pages.widgets.plot import show_plot
 from urolens.pages.widgets.text import small
-from urolens.pipeline.evaluation import MapPoint
+from urolens.pipeline.evaluation import Evaluation, MapPoint
 from urolens.pipeline.evidence import Placement
 from urolens.pipeline.organs import Organ
 
 
-def show_placement(item: Item, placement: Placement, key: str) -> None:
+def evaluation_of(item: Item) -> Evaluation:
+    """That of the model which gave its result; empty if that is no longer installed."""
     models = available_models(item.organ, workspace.current().settings.models_dir)
     model = models.get(item.model_folder)
     same = model and item.model and model.fingerprint == item.model.fingerprint
-    points = model.evaluation.map_points if model and same else []
+    return model.evaluation if model and same else Evaluation(command="")
+
+
+def show_placement(item: Item, placement: Placement, key: str) -> None:
+    points = evaluation_of(item).map_points
     if len(points) <= max(placement.neighbours, default=0):
         st.info("The map of the model that gave this result is no longer installed.")
         return

@@ -10,7 +10,7 @@ export default function ({ parentElement, data, setStateValue }) {
     const { pattern, opacity, outlines } = shown();
     form.style.setProperty("--opacity", opacity);
     for (const cam of form.querySelectorAll(".ul-cam")) cam.hidden = cam.dataset.pattern !== pattern;
-    for (const path of form.querySelectorAll("path")) {
+    for (const path of form.querySelectorAll("path[data-name]")) {
       path.setAttribute("display", outlines.includes(path.dataset.name) ? "inline" : "none");
     }
     // "Save view" and "Picture" wait until Python knows what is on screen.
@@ -28,5 +28,11 @@ function build(parent, { markup, shown }) {
   for (const box of form.querySelectorAll("[name=outline]")) {
     box.checked = shown.outlines.includes(box.value);
   }
+  form.onclick = ({ target }) => {
+    if (!target.matches(".ul-gland")) return;
+    form.querySelector(".ul-chosen")?.classList.remove("ul-chosen");
+    target.classList.add("ul-chosen");
+    form.querySelector("output").value = `This gland: ${target.textContent}`;
+  };
   return parent.appendChild(form);
 }

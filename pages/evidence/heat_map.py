@@ -1,9 +1,11 @@
-"""The class activation map and the outlined objects over the tissue, switched in the browser."""
+"""The maps and the outlined objects over the tissue, switched in the browser."""
 
+from collections.abc import Sequence
 from html import escape
 
 import streamlit as st
 
+from urolens import workspace
 from urolens.cases.library import CloseUp
 from urolens.cases.records import Item, View
 from urolens.figures.views import coloured_outlines
@@ -13,11 +15,16 @@ from urolens.pages.widgets.components import component_beside
 from urolens.pages.widgets.pictures import data_url, picture_html
 from urolens.pages.widgets.summary import swatch_html
 from urolens.pages.widgets.text import errors_as_messages
-from urolens.pipeline.arrays import encode_png
-from urolens.pipeline.evidence import Outlines
-from urolens.pipeline.overlays import HEAT_COLOURS, colour_cams
+from urolens.pipeline.arrays import Floats, Rgba, encode_png
+from urolens.pipeline.organs import Organ
+from urolens.pipeline.overlays import HEAT_COLOURS, Overlay, colour_cams, draw_overlay
+from urolens.pipeline.prostate.carcinoma import describe_reading
+from urolens.pipeline.prostate.glands import Gland, list_glands
+from urolens.pipeline.review import Reviewed
 
 FIRST_OPACITY = 0.5
+GLANDS = "glands"
+"""Chosen like a pattern’s heat map: a prostate patch’s patterns, laid on its glands."""
 
 _heat_map = component_beside(__file__)
 
@@ -25,17 +32,23 @@ _heat_map = component_beside(__file__)
 @st.fragment
 @errors_as_messages()
 def show_heat_map(item: Item, field: int | None, close_up: CloseUp, key: str) -> None:
+    # A slide's own viewer has the glands of its fields.
+    reviewed = workspace.current().library.reviewed(item) if field is None else None
+    mapped = reviewed if reviewed and reviewed.fields.readings.epithelium.any() else None
+    pattern = GLANDS if mapped else close_up.summary.pattern
     # The component's own state goes when its tab is closed, so the session keeps it.
-    first = {"pattern": close_up.summary.pattern, "opacity": FIRST_OPACITY, "outlines": []}
+    first = {"pattern": pattern, "opacity": FIRST_OPACITY, "outlines": []}
     changed = st.session_state.get(f"heat-{key}", {}).get("shown")
     shown = st.session_state[f"look-{key}"] = changed or st.session_state.get(f"look-{key}", first)
-    data = {"markup": _markup(item, close_up), "shown": shown}
+    data = {"markup": _markup(item, close_up, mapped), "shown": shown}
     _heat_map(key=f"heat-{key}", data=data, on_shown_change=lambda: None)
+    overlays: dict[str, Overlay] = {GLANDS: "classes", "": "none"}
+    overlay = overlays.get(shown["pattern"], "cam")
     view = View(
         item_id=item.id,
         field=field,
-        overlay="cam" if shown["pattern"] else "none",
-        cam_class=shown["pattern"],
+        overlay=overlay,
+        cam_class=shown["pattern"] if overlay == "cam" else "",
         opacity=shown["opacity"],
         outlines=shown["outlines"],
     )
@@ -45,17 +58,25 @@ def show_heat_map(item: Item, field: int | None, close_up: CloseUp, key: str) ->
 
 
 def cam_layer_html(item: Item, close_up: CloseUp, pattern: str) -> str:
-    png = encode_png(colour_cams(close_up.cams, item.organ.classes.index(pattern)))
-    return (
-        f'<img class="ul-cam" alt="" data-pattern="{escape(pattern)}" src="{data_url(png, "png")}">'
-    )
+    return _layer_html(colour_cams(close_up.cams, item.organ.classes.index(pattern)), pattern)
 
 
-def _markup(item: Item, close_up: CloseUp) -> str:
+def _layer_html(rgba: Rgba, choice: str) -> str:
+    source = data_url(encode_png(rgba), "png")
+    return f'<img class="ul-cam" alt="" data-pattern="{escape(choice)}" src="{source}">'
+
+
+def _markup(item: Item, close_up: CloseUp, mapped: Reviewed | None) -> str:
     box, outlines = close_up.box, coloured_outlines(close_up.evidence)
-    cams = [cam_layer_html(item, close_up, key) for key in item.organ.classes]
-    paths = "".join(_path(one, colour) for one, colour in outlines)
-    svg = f'<svg viewBox="0 0 {box.width_um} {box.height_um}">{paths}</svg>'
+    layers = [cam_layer_html(item, close_up, key) for key in item.organ.classes]
+    paths = [
+        f'<path data-name="{escape(one.name)}" stroke="{colour}" d="{_rings(one.polygons_um)}"/>'
+        for one, colour in outlines
+    ]
+    if mapped:
+        layers.append(_layer_html(draw_overlay(mapped, "classes"), GLANDS))
+        paths += map(_gland_html, list_glands(mapped.fields))
+    layers.append(f'<svg viewBox="0 0 {box.width_um} {box.height_um}">{"".join(paths)}</svg>')
     choices = [
         f'<label><input type="radio" name="pattern" value="{escape(pattern.key)}">'
         f"{escape(pattern.name)}</label>"
@@ -69,10 +90,11 @@ def _markup(item: Item, close_up: CloseUp) -> str:
     ]
     ramp = ",".join(f"rgb({red} {green} {blue})" for red, green, blue in HEAT_COLOURS[63::48])
     return f"""
-        {picture_html(item, close_up.rgb, box.width_um, layers="".join(cams) + svg)}
+        {picture_html(item, close_up.rgb, box.width_um, layers="".join(layers))}
         <div class="ul-controls">
-          <p class="ul-label">Evidence for</p>{"".join(choices)}
           <label><input type="radio" name="pattern" value="">Tissue only</label>
+          {_glands_choice_html(item.organ) if mapped else ""}
+          <p class="ul-label">Evidence for</p>{"".join(choices)}
           <div class="ul-ramp" style="background:linear-gradient(90deg,#fff,{ramp})"></div>
           <p class="ul-small ul-ends"><span>None</span><span>Strongest</span></p>
           <p class="ul-label">Opacity</p>
@@ -81,10 +103,21 @@ def _markup(item: Item, close_up: CloseUp) -> str:
         </div>"""
 
 
-def _path(outlines: Outlines, colour: str) -> str:
-    rings = (
+def _glands_choice_html(organ: Organ) -> str:
+    keys = (f"<span>{swatch_html(one.colour)}{escape(one.name)}</span>" for one in organ.patterns)
+    return f"""
+        <label><input type="radio" name="pattern" value="{GLANDS}">Patterns on the glands</label>
+        <div class="ul-gland-key">{"".join(keys)}</div>
+        <output class="ul-gland-reading">Click a gland for its reading.</output>"""
+
+
+def _gland_html(gland: Gland) -> str:
+    reading = escape(describe_reading(gland.probabilities))
+    return f'<path class="ul-gland" d="{_rings(gland.rings_um)}"><title>{reading}</title></path>'
+
+
+def _rings(polygons_um: Sequence[Floats]) -> str:
+    return "".join(
         "M" + " ".join(f"{value:.1f}" for value in polygon_um.ravel().tolist()) + "Z"
-        for polygon_um in outlines.polygons_um
+        for polygon_um in polygons_um
     )
-    name = escape(outlines.name)
-    return f'<path data-name="{name}" stroke="{colour}" d="{"".join(rings)}"/>'

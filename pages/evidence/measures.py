@@ -59,7 +59,7 @@ def _show_tiles(organ: Organ, measures: Sequence[Measure]) -> None:
 
 def _tile(organ: Organ, measure: Measure) -> str:
     value = f"{measure.value:,.0f}" if abs(measure.value) >= 100 else f"{measure.value:.3g}"
-    name = escape(measure.name) + (" <small>used by the model</small>" * measure.used_by_model)
+    name = escape(measure.name) + (" <small>used by the ensemble</small>" * measure.used_by_model)
     return (
         f"<div><p><span>{name}</span><b>{value} {escape(measure.unit)}</b></p>"
         f"{_spreads(organ, measure) if measure.quantiles else ''}</div>"

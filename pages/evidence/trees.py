@@ -49,8 +49,8 @@ def show_trees(item: Item, field: int | None, close_up: CloseUp, key: str) -> No
             format="%.1f µm",
             key=f"cut-{key}",
             persist_state="session",
-            help=f"Longer edges part two clusters. The model cuts at {nuclei.cut_um:g} µm; "
-            "moving this does not change its opinion.",
+            help=f"Longer edges part two clusters. The ensemble cuts at {nuclei.cut_um:g} µm; "
+            "moving this changes neither its votes nor the opinion.",
         )
     clusters = cluster_nuclei(nuclei, cut_um)
     # A nucleus stands for the selection, which so survives a change of the cut.

@@ -76,7 +76,7 @@ def _describe_opinion(item: Item) -> Json | None:
     if summary is None:
         return None
     facts = dict(summary.facts)
-    if summary.probabilities:
+    if summary.probabilities and not summary.carcinoma:  # The call brings its own.
         facts = {"Probability": percent(summary.probabilities[summary.pattern])} | facts
     if item.original and item.original.headline != summary.headline:
         facts = {"Before corrections": item.original.headline} | facts

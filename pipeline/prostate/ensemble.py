@@ -1,4 +1,4 @@
-"""The paper's reader: nuclei, their cluster features, and the stacked ensemble on ONNX."""
+"""The paper's method: nuclei, their cluster features, and the stacked ensemble on ONNX."""
 
 import numpy as np
 from pydantic import BaseModel, PositiveFloat
@@ -22,7 +22,7 @@ DETAIL_UM_PER_PX = 1.0
 """Finer detail is dropped before grading. A sharper scanner would show more, smaller nuclei,
 and the features would then tell labs apart in place of grades."""
 
-STACK = "stack"
+STACK, STACK_NAME = "stack", "The four classifiers, stacked"
 LEARNERS = {
     "neighbours": "k-nearest neighbours",
     "forest": "Random forest",
@@ -78,6 +78,7 @@ class Ensemble:
         labels = self._segmenter(working, profile)
         nuclei = Nuclei(*locate_nuclei(labels), self.settings.cut_um)
         features = graph_features(nuclei.centres_um, nuclei.cut_um)
+        votes = {STACK_NAME: self.probabilities(features[None]), **self.votes(features[None])}
         quantiles, selected = self.settings.quantiles, self.settings.selected
         return Evidence(
             stages=stage_pictures(working, profile, labels),
@@ -90,6 +91,6 @@ class Ensemble:
                 f"Each is measured in squares of {WINDOW_UM:g} µm and averaged, "
                 "so that it does not grow with the image."
             ),
-            votes={name: vote[0] for name, vote in self.votes(features[None]).items()},
+            votes={name: vote[0] for name, vote in votes.items()},
             nuclei=nuclei,
         )

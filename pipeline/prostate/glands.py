@@ -8,10 +8,15 @@ import numpy as np
 from scipy import ndimage
 from skimage.measure import label
 
-from urolens.pipeline.arrays import Floats, Ints, Mask
-from urolens.pipeline.fields import Box, FieldMap
+from urolens.pipeline.arrays import Floats, Mask
+from urolens.pipeline.fields import FieldMap
 from urolens.pipeline.organs import PROSTATE
-from urolens.pipeline.prostate.maps import EPITHELIUM_LEVEL, FragmentMap, map_fragment
+from urolens.pipeline.prostate.maps import (
+    EPITHELIUM_LEVEL,
+    FragmentMap,
+    map_fragment,
+    map_fragments,
+)
 from urolens.pipeline.review import UNCOUNTED, Point, Review, apply_review
 
 SMALLEST_GLAND_UM2 = 150
@@ -28,36 +33,29 @@ class Gland(NamedTuple):
     """Its outer outline, (vertices, 2). There is none for a spot that lies in no gland."""
 
 
-def glands_in(fields: FieldMap, box: Box) -> Iterator[Gland]:
-    """Those that reach into a box, the largest first, so that none hides another."""
-    layout = fields.layout
-    low_um, high_um = box.corners_um()[::2]
-    is_near = ((layout.centres_um > low_um) & (layout.centres_um < high_um)).all(axis=1)
-    for number in np.unique(layout.fragments[is_near]).tolist():
-        found = _map(fields, number)
-        numbered = _number_glands(found)
-        (left, top), (right, bottom) = (found.pixel_at(um).clip(0) for um in (low_um, high_um))
-        glands, sizes_px = np.unique(numbered[top:bottom, left:right], return_counts=True)
-        windows = ndimage.find_objects(numbered)
-        for size_px, gland in sorted(zip(sizes_px, glands, strict=True), reverse=True):
-            if gland and size_px * found.um_per_px.prod() >= SMALLEST_GLAND_UM2:
-                yield _gland(found, numbered[windows[gland - 1]] == gland, windows[gland - 1])
+def list_glands(fields: FieldMap) -> list[Gland]:
+    """Outer ones first, so that a drawing of them hides none."""
+    glands = [
+        _gland(found, own, window)
+        for found in map_fragments(apply_review(PROSTATE, fields, Review()))
+        for own, window in _pieces(found)
+        if own.sum() * found.um_per_px.prod() >= SMALLEST_GLAND_UM2
+    ]
+    return sorted(glands, key=lambda gland: -np.ptp(gland.rings_um[0], axis=0).prod())
 
 
 def reading_at(fields: FieldMap, point_um: Point) -> Gland | None:
     """The gland under a point, its lumen included, or else the spot. None where nothing is read."""
     if (field := fields.layout.fields_at(np.array([point_um]))[0]) < 0:
         return None
-    found = _map(fields, int(fields.layout.fragments[field]))
+    reviewed = apply_review(PROSTATE, fields, Review())
+    found = map_fragment(reviewed, int(fields.layout.fragments[field]))
     column, row = found.pixel_at(np.array(point_um))
-    numbered = _number_glands(found)
     around = []
-    for gland, (rows, columns) in enumerate(ndimage.find_objects(numbered), 1):
-        if rows.start <= row < rows.stop and columns.start <= column < columns.stop:
-            own = numbered[rows, columns] == gland
-            filled = ndimage.binary_fill_holes(own)
-            if filled[row - rows.start, column - columns.start]:
-                around.append((filled.sum(), _gland(found, own, (rows, columns))))
+    for own, (rows, columns) in _pieces(found, around_px=(column, row)):
+        filled = ndimage.binary_fill_holes(own)
+        if filled[row - rows.start, column - columns.start]:
+            around.append((filled.sum(), _gland(found, own, (rows, columns))))
     if around:
         return min(around, key=lambda pair: pair[0])[1]
     if found.labels[row, column] == UNCOUNTED:
@@ -66,13 +64,15 @@ def reading_at(fields: FieldMap, point_um: Point) -> Gland | None:
     return spot._replace(rings_um=[])
 
 
-def _map(fields: FieldMap, fragment: int) -> FragmentMap:
-    return map_fragment(apply_review(PROSTATE, fields, Review()), fragment)
-
-
-def _number_glands(found: FragmentMap) -> Ints:
-    classes = (found.labels + 1) * (found.epithelium >= EPITHELIUM_LEVEL)
-    return np.asarray(label(classes, connectivity=1))
+def _pieces(
+    found: FragmentMap, around_px: tuple[int, int] | None = None
+) -> Iterator[tuple[Mask, Window]]:
+    """Each gland's pixels in its bounding box. With a column and row, only boxes that hold them."""
+    numbered = label((found.labels + 1) * (found.epithelium >= EPITHELIUM_LEVEL), connectivity=1)
+    for number, window in enumerate(ndimage.find_objects(numbered), 1):
+        bounds = zip(around_px or (), window[::-1], strict=False)
+        if all(side.start <= place < side.stop for place, side in bounds):
+            yield numbered[window] == number, window
 
 
 def _gland(found: FragmentMap, own: Mask, window: Window) -> Gland:

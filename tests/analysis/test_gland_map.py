@@ -5,11 +5,10 @@ import pytest
 from skimage.measure import points_in_poly
 
 from tests.fieldmaps import DRAWN_UM_PER_PX, drawn_slide, field_map
-from urolens.pipeline.fields import Box
 from urolens.pipeline.organs import PROSTATE
-from urolens.pipeline.overlays import draw_overlay
+from urolens.pipeline.overlays import close_up_cams, draw_overlay
 from urolens.pipeline.prostate.carcinoma import call_carcinoma, patch_headline
-from urolens.pipeline.prostate.glands import glands_in, reading_at
+from urolens.pipeline.prostate.glands import list_glands, reading_at
 from urolens.pipeline.prostate.maps import outlines
 from urolens.pipeline.review import Core, Region, Review, apply_review
 from urolens.pipeline.scoring import summarise_slide, summarise_specimen
@@ -133,7 +132,7 @@ def glands():
 def test_a_gland_has_one_reading(glands):
     *_, reviewed = glands
     left, lumen, right = (reading_at(reviewed.fields, (x_um, 4450)) for x_um in (2950, 3030, 3110))
-    (listed,) = glands_in(reviewed.fields, Box(2912, 4256, 224, 224))
+    (listed,) = list_glands(reviewed.fields)
     for gland in (lumen, right, listed):
         assert gland.probabilities == pytest.approx(left.probabilities)
         (ring_um,) = gland.rings_um
@@ -150,6 +149,13 @@ def test_a_map_stops_at_the_edge_of_the_tissue(glands, overlay):
     step = len(tissue) // len(alpha)
     assert alpha.any()
     assert not alpha[~tissue[step - 1 :: step, step - 1 :: step]].any()
+
+
+def test_a_close_ups_heat_stops_at_the_edge_of_the_tissue(glands):
+    fields = glands[2].fields
+    rim = int(fields.layout.tissue_mm2.argmin())
+    cams = close_up_cams(PROSTATE, fields.layout, np.ones((4, 7, 7)), rim)
+    assert (cams[0] > 0).tolist() == fields.layout.tissue_tiles(len(cams[0]))[rim].tolist()
 
 
 def test_glands_are_painted_fully_and_single_cells_still_show(glands):

@@ -6,7 +6,7 @@ from urolens.pipeline.errors import ModelError, UroLensError
 from urolens.pipeline.models import Model, write_model
 from urolens.pipeline.nuclei.features import graph_features
 from urolens.pipeline.nuclei.stains import measure_stain
-from urolens.pipeline.prostate.ensemble import LEARNERS, Ensemble, EnsembleSettings
+from urolens.pipeline.prostate.ensemble import LEARNERS, STACK_NAME, Ensemble, EnsembleSettings
 from urolens.training.prostate.ensemble import fit_ensemble, measure_patches
 from urolens.training.prostate.ensemble_export import export_ensemble, parity
 from urolens.training.prostate.graph_tables import medoid_guesses, paper_results
@@ -98,7 +98,7 @@ def test_training_grading_and_evidence_see_the_same_features(folder):
     assert [measure.value for measure in evidence.measures] == features.tolist()
     assert graph_features(evidence.nuclei.centres_um, TELLING_CUT_UM) == pytest.approx(features)
     assert list(evidence.measures[0].quantiles) == list(CLASSES)
-    assert list(evidence.votes) == list(LEARNERS.values())
+    assert list(evidence.votes) == [STACK_NAME, *LEARNERS.values()]
     assert {stage.rgb.shape for stage in evidence.stages} == {rgb.shape}
 
 

@@ -65,7 +65,7 @@ def test_a_large_field_is_held_to_the_same_limit_as_a_slides_tile():
 def test_explain_gives_the_graph_readers_evidence(grader):
     rgb = draw_tissue((160, 160))
     evidence = grader.explain(rgb, grader.profile([rgb]))
-    assert (len(evidence.measures), len(evidence.votes)) == (26, 4)
+    assert (len(evidence.measures), len(evidence.votes)) == (26, 5)
     assert len(evidence.nuclei.centres_um) > 30
 
 

@@ -23,6 +23,7 @@ from urolens.pipeline.evidence import Evidence
 from urolens.pipeline.fields import Box, FieldMap
 from urolens.pipeline.inputs.slides import Slide
 from urolens.pipeline.opinion import stored_opinion
+from urolens.pipeline.overlays import close_up_cams
 from urolens.pipeline.review import Reviewed, apply_review
 from urolens.pipeline.summary import Summary
 
@@ -155,7 +156,8 @@ class Library:
             raise UroLensError("This image has not been analysed.")
         rgb = self.picture(item, box, CLOSE_UP_PX)
         explain = partial(self._explanation, key, field, summary.has_opinion)
-        return CloseUp(box, rgb, summary, cams.astype(np.float32), explain)
+        cams = close_up_cams(item.organ, fields.layout, cams.astype(np.float32), field)
+        return CloseUp(box, rgb, summary, cams, explain)
 
     def _explain(self, key: ImageKey, field: int | None, has_opinion: bool) -> Explanation:
         stored = results.load_evidence(self.store, self.store.get(Item, key.item_id))
