@@ -4,7 +4,8 @@ COPY . .
 # Build with --build-arg EXTRAS= for a CPU-only image that is about 2 GB smaller.
 ARG EXTRAS=[cuda]
 RUN python -m venv /opt/urolens \
-    && /opt/urolens/bin/pip install --no-cache-dir --constraint requirements.txt ".${EXTRAS}"
+    && /opt/urolens/bin/pip install --no-cache-dir --constraint requirements.txt \
+        --constraint requirements-cuda.txt ".${EXTRAS}"
 
 FROM python:3.11-slim
 COPY --from=build /opt/urolens /opt/urolens

@@ -26,6 +26,9 @@ bench: .venv/installed-dev .venv-peers/installed  ## Needs UROLENS_TEST_DATA
 requirements: $(BIN)/uv  ## Pin the dashboard's dependencies for every platform
 	$(BIN)/uv pip compile pyproject.toml --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file requirements.txt
+	$(BIN)/uv pip compile pyproject.toml --universal --python-version 3.11 --extra cuda \
+		--constraints requirements.txt --no-header --no-annotate --quiet \
+		| grep -E '^(nvidia|cuda)-' > requirements-cuda.txt
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

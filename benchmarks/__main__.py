@@ -10,6 +10,7 @@ from benchmarks.against_peers import bladder, nuclei, prostate
 from benchmarks.browser import browser
 from benchmarks.exporting import exporting
 from benchmarks.gpu import gpu
+from benchmarks.half_precision import half_precision
 from benchmarks.precision import precision
 from benchmarks.presenting import presenting
 from benchmarks.scaling import scaling
@@ -17,7 +18,7 @@ from benchmarks.serving import serving
 from urolens.pipeline.device import find_device
 from urolens.pipeline.parallel import core_count
 
-_OF_ANALYSIS = nuclei, bladder, prostate, precision, gpu
+_OF_ANALYSIS = nuclei, bladder, prostate, precision, half_precision, gpu
 _OF_DASHBOARD = browser, presenting, exporting, serving
 BENCHMARKS = {run.__name__: run for run in (*_OF_ANALYSIS, *_OF_DASHBOARD, scaling)}
 

@@ -9,37 +9,38 @@ from numpy.typing import NDArray
 
 from benchmarks.timing import Line, median_seconds
 from urolens.catalogue import open_model
-from urolens.pipeline.bladder.grader import FIELD_PX
-from urolens.pipeline.device import CUDA_PROVIDER, find_device
+from urolens.pipeline.device import find_device
+from urolens.pipeline.gpu.batching import BATCH_SIZES
+from urolens.pipeline.gpu.sessions import PROVIDER
 from urolens.pipeline.parallel import map_in_order
-from urolens.pipeline.runtime import Network
 
 WORK = "DCEAC on CUDA"
-BATCH_PATCHES, BATCHES = 256, 64
+BATCH_FIELDS, BATCHES = BATCH_SIZES[-1], 64
 
 
 def gpu(_data: Path, _scratch: Path) -> Iterator[Line]:
     if not find_device().is_cuda:
         yield Line(WORK, "not run: no CUDA device")
         return
-    dceac = open_model("bladder").encoders["dceac"]
-    graph, outputs = dceac.graph, dceac.manifest.outputs
-    ours, plain = Network(graph), onnxruntime.InferenceSession(graph, providers=[CUDA_PROVIDER[0]])
+    model = open_model("bladder")
+    dceac, manifest = model.encoders["dceac"], model.manifest
+    plain = onnxruntime.InferenceSession(dceac.graph, providers=[PROVIDER], enable_fallback=False)
     (given,) = plain.get_inputs()
-    shape = (BATCH_PATCHES, FIELD_PX, FIELD_PX, given.shape[-1])
+    side_px = round(manifest.field_px * manifest.um_per_px / dceac.manifest.um_per_px)
+    shape = (BATCH_FIELDS, side_px, side_px, given.shape[-1])
     batch = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
 
-    def patches_per_s(run: Callable[[NDArray[np.uint8]], object], threads: int | None) -> float:
+    def fields_per_s(run: Callable[[NDArray[np.uint8]], object], threads: int | None) -> float:
         elapsed_s = median_seconds(
             lambda: list(map_in_order(run, [batch] * BATCHES, threads=threads))
         )
-        return BATCH_PATCHES * BATCHES / elapsed_s
+        return BATCH_FIELDS * BATCHES / elapsed_s
 
-    our_rate = patches_per_s(lambda patches: ours(patches, outputs), None)
-    plain_rate = patches_per_s(lambda patches: plain.run(None, {given.name: patches}), 1)
+    our_rate = fields_per_s(dceac, None)
+    plain_rate = fields_per_s(lambda fields: plain.run(None, {given.name: fields}), 1)
     yield Line(
         WORK,
-        f"{our_rate:,.0f} patches/s",
-        f"The same graph with default settings: {plain_rate:,.0f} patches/s",
+        f"{our_rate:,.0f} fields/s",
+        f"The same graph with default settings: {plain_rate:,.0f} fields/s",
         f"{our_rate / plain_rate:.1f}×",
     )

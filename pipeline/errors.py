@@ -23,6 +23,17 @@ class ModelError(UroLensError):
         )
 
 
+class DeviceError(UroLensError):
+    """The GPU cannot do the work, whatever the image. Status `error`."""
+
+    @classmethod
+    def of_failure(cls, error: Exception) -> "DeviceError":
+        return cls(
+            f"The GPU failed: {str(error).strip()[:300]} Run `urolens doctor`, or set "
+            "UROLENS_DEVICE=cpu."
+        )
+
+
 class RefusedError(UroLensError):
     """The image opens but is not something we can assess. Status `refused`."""
 

@@ -1,30 +1,52 @@
-"""ONNX Runtime sessions, on CUDA when it works and otherwise on the CPU."""
+"""The one runner behind every network call, on the CPU or on a GPU."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
-from urolens.pipeline.device import CPU_PROVIDER, CUDA_PROVIDER, find_device
+from urolens.pipeline.device import find_device
+from urolens.pipeline.errors import DeviceError
+from urolens.pipeline.gpu.batching import Arrays, Batcher, Run
+from urolens.pipeline.gpu.owner import OWNERS_VARIABLE, RemoteGraph
 
 
 class Network:
-    """One ONNX graph with one input. A call uses one core; callers run calls side by side."""
+    """One ONNX graph with one input. Safe to call from several threads at once."""
 
     def __init__(self, graph: bytes | Path, *, cpu_only: bool = False) -> None:
-        import onnxruntime  # Only a process that runs a network pays for it.
+        content = graph.read_bytes() if isinstance(graph, Path) else graph
+        self._run: Run
+        if cpu_only or not find_device().is_cuda:
+            self._run = _on_cpu(content)
+        elif OWNERS_VARIABLE in os.environ:
+            self._run = RemoteGraph(content)
+        else:
+            self._run = _on_own_gpu(content)
 
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        on_cuda = not cpu_only and find_device().is_cuda
-        providers = [CUDA_PROVIDER, CPU_PROVIDER] if on_cuda else [CPU_PROVIDER]
-        self._session = onnxruntime.InferenceSession(graph, options, providers=providers)
-        # Else a CUDA failure would move the work to the CPU while we still report the GPU.
-        self._session.disable_fallback()
-        self._input_name = self._session.get_inputs()[0].name
-
-    def __call__(self, batch: NDArray[Any], outputs: Sequence[str]) -> list[NDArray[Any]]:
+    def __call__(self, batch: NDArray[Any], outputs: Sequence[str]) -> Arrays:
         """Run the graph and return the named outputs, in that order."""
-        return list(self._session.run(list(outputs), {self._input_name: batch}))
+        return self._run(batch, outputs)
+
+
+def _on_cpu(graph: bytes) -> Run:
+    """A call uses one core; callers run calls side by side."""
+    import onnxruntime  # Only a process that runs a network pays for it.
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    input_name = session.get_inputs()[0].name
+    return lambda batch, outputs: list(session.run(list(outputs), {input_name: batch}))
+
+
+def _on_own_gpu(graph: bytes) -> Run:
+    """For a program with no workers, such as training."""
+    from urolens.pipeline.gpu.sessions import CudaGraph
+
+    try:
+        return Batcher(CudaGraph(graph, ordinal=0))
+    except Exception as error:
+        raise DeviceError.of_failure(error) from error

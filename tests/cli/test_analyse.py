@@ -105,21 +105,6 @@ def test_doctor_reports_device_models_and_data_folder(tmp_path):
         assert expected in done.stdout
 
 
-@pytest.mark.gpu
-@pytest.mark.skipif(not find_device().is_cuda, reason="needs a CUDA device")
-@pytest.mark.parametrize(
-    ("organ", "table"), [("bladder", "keratin/patches"), ("prostate", "gleason/panda")]
-)
-def test_the_gpu_agrees_with_the_cpu(tmp_path, real_data, organ, table):
-    def labels(device):
-        environment = {**os.environ, "UROLENS_DEVICE": device}
-        mpp = "--mpp=0.5" if organ == "bladder" else "--mpp=0.95"
-        _, rows = analyse(organ, real_data / table, mpp, out=tmp_path / device, env=environment)
-        return np.array([row["label"] for row in rows])
-
-    assert np.mean(labels("cuda") == labels("cpu")) >= 0.99
-
-
 def test_an_interrupted_run_stops_at_once_and_the_next_carries_on(tmp_path, patch, keratin):
     write_sparse_slide(tmp_path / "large.tiff", keratin, 0.5, (200_000, 200_000))
     out = tmp_path / "out"

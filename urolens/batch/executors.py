@@ -8,9 +8,9 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from urolens.batch.task import Answer, Request
+from urolens.gpus import claim_gpus
 from urolens.isolation import Callback, Report, Worker, WorkerError
-from urolens.pipeline.device import find_device
-from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.errors import DeviceError, UroLensError
 from urolens.pipeline.parallel import THREADS_VARIABLE, core_count
 from urolens.pipeline.summary import Summary
 
@@ -30,7 +30,7 @@ class Executor:
 @contextmanager
 def on_this_machine(file_count: int) -> Iterator[Executor]:
     """Few files get all cores each; many get a process a core, which Python's lock cannot slow."""
-    find_device()  # A GPU that is asked for must be there.
+    claim_gpus()
     cores = core_count()
     width = max(1, min(cores, MAX_WORKERS, file_count // FILES_PER_WORKER))
     threads = {THREADS_VARIABLE: str(-(-cores // width))}
@@ -80,6 +80,10 @@ _cluster_thread = threading.local()
 
 def _on_cluster_worker(path: Path, request: Request) -> Answer:
     """Each of Dask's threads keeps a process on one core, as a local run with many files does."""
+    try:
+        claim_gpus()
+    except DeviceError as error:
+        return Answer(Summary.of_failure(error))
     if not hasattr(_cluster_thread, "worker"):
         _cluster_thread.worker = Worker(environment={THREADS_VARIABLE: "1"})
     return _call(_cluster_thread.worker, path, request, lambda *_: None)

@@ -15,8 +15,15 @@ from urolens.pipeline.models import CARD_FILE, SHIPPED_MODELS
 from urolens.pipeline.organs import ORGANS
 from urolens.settings import Settings
 
+EXTRAS = {"train": "tensorflow", "convert": "transformers", "cluster": "distributed"}
 
-def doctor(data_dir: Annotated[Path | None, typer.Option(help="The data folder.")] = None) -> None:
+
+def doctor(
+    data_dir: Annotated[Path | None, typer.Option(help="The data folder.")] = None,
+    benchmark: Annotated[
+        bool, typer.Option(help="Also time each model, and check a GPU against the CPU.")
+    ] = False,
+) -> None:
     """Report the device, slide formats, models and data folder."""
     settings = Settings(data_dir=data_dir) if data_dir else Settings.from_environment()
     checks: dict[str, Callable[[], Iterator[str]]] = {
@@ -26,6 +33,8 @@ def doctor(data_dir: Annotated[Path | None, typer.Option(help="The data folder."
         "Data folder": lambda: _data_folder(settings),
         "Installed": _installed,
     }
+    if benchmark:
+        checks["Benchmark"] = _benchmark
     healthy = True
     for title, check in checks.items():
         typer.secho(title, bold=True)
@@ -46,6 +55,12 @@ def _device() -> Iterator[str]:
     yield f"{device.name}, with {core_count()} cores"
     if not device.is_cuda:
         yield f"CUDA is not in use. {device.why_not_cuda}"
+
+
+def _benchmark() -> Iterator[str]:
+    from urolens.benchmark import benchmark
+
+    return benchmark()
 
 
 def _formats() -> Iterator[str]:
@@ -95,7 +110,7 @@ def _installed() -> Iterator[str]:
     from urolens.server.urls import VIEWER_SCRIPT
 
     yield f"UroLens {version('urolens')}"
-    for extra, module in {"train": "tensorflow", "cluster": "distributed"}.items():
+    for extra, module in EXTRAS.items():
         yield f"The {extra} extra: {'yes' if find_spec(module) else 'no'}"
     if not VIEWER_SCRIPT.exists():
         raise UroLensError("The slide viewer is missing. Install UroLens again to fetch it.")

@@ -10,8 +10,6 @@ import typer
 
 from urolens import ROOT
 from urolens.cli.options import DataDir
-from urolens.isolation import VIEWER
-from urolens.pipeline.device import DEVICE_VARIABLE, find_device
 from urolens.settings import PREFIX, Settings
 
 
@@ -44,8 +42,6 @@ def serve(
     if browser and sys.stdout.isatty():
         os.environ[PREFIX + "OPEN_BROWSER"] = "1"
     settings = Settings.from_environment()
-    if DEVICE_VARIABLE in os.environ:  # A GPU that is asked for must be there.
-        VIEWER.call(find_device)
 
     from streamlit.web.cli import main
 

@@ -24,6 +24,7 @@ from starlette.types import Scope
 from urolens import workspace
 from urolens.cases.database import StorageError
 from urolens.cases.store import NotFoundError
+from urolens.gpus import claim_gpus
 from urolens.pipeline.errors import UroLensError
 from urolens.server import pictures, texts, transfers
 from urolens.server.access import AccessGuard, Policy
@@ -72,6 +73,7 @@ async def lifespan(_app: st.App) -> AsyncIterator[None]:
             space = workspace.current()
             held.enter_context(FileLock(space.store.lock_file, timeout=0))
             space.store.sweep()
+            claim_gpus()
         except Timeout:
             _stop("Another UroLens is using this data folder. Use that one, or pass --data-dir.")
         except UroLensError as error:
