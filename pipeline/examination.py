@@ -18,8 +18,10 @@ from urolens.pipeline.grader import Features, Grader, Reading
 from urolens.pipeline.inputs.slides import Slide
 from urolens.pipeline.organs import Organ
 from urolens.pipeline.parallel import core_count, map_in_order
-from urolens.pipeline.quality import check_image, is_blurred
-from urolens.pipeline.tiling import kind_of, lay_out, size_um
+from urolens.pipeline.quality import check_image, is_blurred, naming_what_covers
+from urolens.pipeline.quality.artefacts import NO_ARTEFACTS
+from urolens.pipeline.survey import read_clean
+from urolens.pipeline.tiling import kind_of, lay_out, size_um, survey_for
 
 SMALLEST_PATCH_UM = 80
 SAMPLE_FIELDS = 24
@@ -42,11 +44,22 @@ class Examination:
         """Pass the `layout` of an earlier examination to carry on with it."""
         _check_scale(slide, organ)
         self.slide, self.organ, self.grader = slide, organ, grader
-        self._patch = slide.whole(grader.um_per_px) if kind_of(slide) == "patch" else None
-        if self._patch is not None:
-            # Before the layout, which would call a photograph or a dark field "too little tissue".
-            check_image([self._patch], grader.um_per_px, organ.stain)
-        self.layout = layout or lay_out(slide, field_px=grader.field_px, um_per_px=grader.um_per_px)
+        tile_um = grader.field_px * grader.um_per_px
+        is_clean = layout is not None and layout.covered is None and not layout.is_relit
+        survey = None if is_clean else survey_for(slide, tile_um)
+        self._artefacts = survey.artefacts if survey else NO_ARTEFACTS
+        self._patch = None
+        if kind_of(slide) == "patch":
+            self._patch = self._artefacts.remove(slide.whole(grader.um_per_px))
+        if layout is None:
+            assert survey, "only a stored layout is known to be clean"
+            with naming_what_covers(self._artefacts):
+                if self._patch is not None:
+                    # Before the layout, which would call a photograph "too little tissue".
+                    check_image([self._patch], grader.um_per_px, organ.stain)
+                self.layout = lay_out(slide, survey, tile_um)
+        else:
+            self.layout = layout
         samples = self._samples() if self._patch is None else [self._patch]
         if self._patch is None and layout is None:
             with ThreadPoolExecutor(1) as beside:
@@ -64,7 +77,9 @@ class Examination:
                 round(box.x_um / self.slide.um_per_px),
                 round(box.y_um / self.slide.um_per_px),
             )
-            return self.slide.read(level0_xy, (self.grader.field_px,) * 2, um_per_px)
+            return read_clean(
+                self.slide, self._artefacts, level0_xy, self.grader.field_px, um_per_px
+            )
         width, height = np.floor_divide(self._patch.shape[1::-1], self.layout.grid)
         column, row = self.layout.cells[index]
         return self._patch[row * height :, column * width :][:height, :width]

@@ -44,6 +44,17 @@ class State(IntEnum):
     INK = 8
 
 
+class Artefact(IntEnum):
+    """What covers a pixel. The numbers are stored in cases."""
+
+    NONE = 0
+    SURROUND = 1
+    PEN = 2
+    LINE = 3
+    PANEL = 4
+    PEN_ON_TISSUE = 5
+
+
 class Doubt(NamedTuple):
     """Why a field needs review whatever its probabilities, in a clinician's words."""
 
@@ -93,6 +104,10 @@ class Layout:
     """(n,) the piece of tissue that each field lies on, numbered from 1."""
     tissue: Mask | None = None
     """(n, side, side) where in each field the tissue is. None if it was not recorded."""
+    covered: Ints | None = None
+    """(height, width) of Artefact, spanning the extent. None if nothing is covered."""
+    is_relit: bool = False
+    """Whether a colour cast or shading was corrected."""
 
     def __len__(self) -> int:
         return len(self.cells)

@@ -9,11 +9,12 @@ from urolens.pipeline.arrays import Floats, Mask
 from urolens.pipeline.errors import RefusedError
 from urolens.pipeline.fields import DOUBTS, UNASSESSED, Readings, State
 from urolens.pipeline.grader import Grader, Reading
+from urolens.pipeline.masked import light_facts
 from urolens.pipeline.organs import PROSTATE, Organ
 from urolens.pipeline.prostate.carcinoma import call_carcinoma, describe_reading, patch_headline
 from urolens.pipeline.review import Reviewed
 from urolens.pipeline.summary import CarcinomaCall, Summary
-from urolens.pipeline.support import SURE_TUMOUR, coverage_doubts, not_assessed
+from urolens.pipeline.support import SURE_TUMOUR, coverage_doubts, not_assessed, pen_doubts
 
 
 def give_opinion(
@@ -93,11 +94,13 @@ def stored_opinion(organ: Organ, readings: Readings, index: int) -> Summary:
 
 
 def note_gaps(opinion: Summary, reviewed: Reviewed) -> Summary:
-    """Add what could not be assessed in a patch of several fields."""
-    reasons = opinion.reasons or coverage_doubts(reviewed)
+    """Add what could not be assessed in a patch, and what was done to it."""
+    reasons = (
+        [*opinion.reasons, *pen_doubts(reviewed)] if opinion.reasons else coverage_doubts(reviewed)
+    )
     status = "uncertain" if reasons else "graded"
     changes = {"status": status, "reasons": reasons, "not_assessed": not_assessed(reviewed)}
-    noted = opinion.model_copy(update=changes)
+    noted = opinion.model_copy(update=changes | {"facts": light_facts(reviewed.fields.layout)})
     if noted.carcinoma == "unlikely" and coverage_doubts(reviewed):
         _lead_with(noted, "cannot tell")
     return noted

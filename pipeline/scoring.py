@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from urolens.pipeline.bladder import budding
 from urolens.pipeline.errors import RefusedError
 from urolens.pipeline.fields import FieldMap
+from urolens.pipeline.masked import light_facts
 from urolens.pipeline.organs import BLADDER, PROSTATE, Organ
 from urolens.pipeline.prostate import scoring
 from urolens.pipeline.review import Review, apply_review
@@ -21,7 +22,9 @@ def summarise_slide(organ: Organ, fields: FieldMap, review: Review) -> Summary:
         require_assessed(reviewed)
     except RefusedError as error:
         return Summary.of_failure(error)
-    return _SLIDE_RULES[organ](reviewed)
+    summary = _SLIDE_RULES[organ](reviewed)
+    summary.facts |= light_facts(fields.layout)
+    return summary
 
 
 def summarise_specimen(organ: Organ, slides: Sequence[Summary]) -> str:

@@ -10,6 +10,7 @@ from scipy import ndimage
 from urolens.pipeline.arrays import Mask
 from urolens.pipeline.errors import RefusedError
 from urolens.pipeline.fields import DOUBTS, UNASSESSED, State
+from urolens.pipeline.masked import masked_lines, under_pen_mm2
 from urolens.pipeline.review import Reviewed
 from urolens.pipeline.summary import DecidingField
 
@@ -56,7 +57,13 @@ def not_assessed(reviewed: Reviewed) -> list[str]:
         f"{max(tissue_mm2 @ share, 0.01):.2f} mm² of tissue is {why}."
         for why, share in shares.items()
         if share.any()
-    ]
+    ] + masked_lines(reviewed)
+
+
+def pen_doubts(reviewed: Reviewed) -> list[str]:
+    hidden_mm2 = under_pen_mm2(reviewed)
+    share = hidden_mm2 / (hidden_mm2 + reviewed.area_mm2(~reviewed.left_out))
+    return [f"Pen hides about {share:.0%} of the tissue."] if share > DOUBTFUL_SHARE else []
 
 
 def coverage_doubts(reviewed: Reviewed) -> list[str]:
@@ -66,6 +73,7 @@ def coverage_doubts(reviewed: Reviewed) -> list[str]:
     doubts = []
     if unassessed > DOUBTFUL_SHARE or (wanted & (reviewed.states == State.UNREADABLE)).any():
         doubts.append(f"{max(unassessed, 0.01):.0%} of the tissue could not be assessed.")
+    doubts += pen_doubts(reviewed)
     shares = {s: _share(reviewed, reviewed.states == s, of=reviewed.counted) for s in DOUBTS}
     if sum(shares.values()) > DOUBTFUL_SHARE:
         doubts += [

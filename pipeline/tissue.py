@@ -17,6 +17,7 @@ GRAIN_LEVELS = 2
 """A pixel this far from the median around it is grain. Glass, shadows and edges have none."""
 MIN_GRAIN_SHARE = 0.3
 BLACK_LEVEL = 25
+PINK_LEVELS = 5
 
 # Densities against the glass. Chroma is the gap between the most and least absorbed colour.
 CLEAR_CHROMA = 0.12
@@ -91,7 +92,10 @@ def _glass_colour(rgb: Rgb, is_grainy: Mask) -> list[int]:
     glass = smooth[(low > 140) & (low < WHITE - 1) & (high - low < 45)]
     if len(glass) < 0.02 * is_grainy.size / stride**2:
         return [WHITE] * 3
-    return [int(level) for level in np.median(glass, axis=0)]
+    red, green, blue = (int(level) for level in np.median(glass, axis=0))
+    # Where over-exposure has made the glass pure white, what is smooth and pink is pale stroma.
+    is_pink = green < (red + blue) / 2 - PINK_LEVELS
+    return [WHITE] * 3 if is_pink and max(red, blue) >= WHITE - 5 else [red, green, blue]
 
 
 def _is_ink(red: Floats, green: Floats, blue: Floats, is_grainy: Mask) -> Mask:

@@ -1,31 +1,25 @@
 """The step before the fields: correct an image's light, and blank what is not tissue."""
 
 from dataclasses import dataclass
-from enum import IntEnum
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from urolens.pipeline.arrays import Ints, Rgb
+from urolens.pipeline.fields import Artefact
 from urolens.pipeline.inputs.resampling import average_blocks
 from urolens.pipeline.quality.framing import find_lines, find_panels, find_surround
 from urolens.pipeline.quality.illumination import GLASS_LEVEL, Illumination, measure_illumination
 from urolens.pipeline.quality.pen import find_pen
 
 WORKING_PX = 1600
-"""A larger patch is searched at about this size, which still shows a screenshot's thin lines."""
+"""A larger image is searched at about this size, which still shows a screenshot's thin lines."""
 COARSEST_DRAWN_UM_PER_PX = 4.0
 """In coarser pixels a core is itself a thin line, and a scanner's filler a panel."""
-
-
-class Artefact(IntEnum):
-    """What covers a pixel. The numbers are stored in cases."""
-
-    NONE = 0
-    SURROUND = 1
-    PEN = 2
-    LINE = 3
-    PANEL = 4
+COARSEST_SEARCH_UM_PER_PX = 32.0
+FEATHER_UM = 8.0
+"""Tissue fades into a blank over this distance. A hard edge would make a blurred field sharp."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +29,12 @@ class Artefacts:
     illumination: Illumination
     covered: Ints
     """(height, width) of Artefact, spanning the image at a resolution of its own."""
+    um_per_px: float
+    """That resolution."""
+
+    @cached_property
+    def covers_any(self) -> bool:
+        return bool(self.covered.any())
 
     def remove(self, rgb: Rgb, window: tuple[float, float, float, float] = (0, 0, 1, 1)) -> Rgb:
         """Pixels in clean light, with glass for what is covered. Clean ones are returned as given.
@@ -43,14 +43,17 @@ class Artefacts:
         filled in from its sides, as glass there would cut glands and nests in two.
         """
         rgb = self.illumination.correct(rgb, window)
-        covered = self.within(window, rgb.shape[1::-1])
-        if not covered.any():
+        if not self.covers_any:
             return rgb
-        is_line = covered == Artefact.LINE
-        rgb = np.where(((covered > 0) & ~is_line)[..., None], np.uint8(GLASS_LEVEL), rgb)
-        if is_line.any():
-            return np.asarray(cv2.inpaint(rgb, is_line.view(np.uint8), 2, cv2.INPAINT_TELEA))
-        return rgb
+        covered = self.within(window, rgb.shape[1::-1])
+        if (is_line := covered == Artefact.LINE).any():
+            rgb = np.asarray(cv2.inpaint(rgb, is_line.view(np.uint8), 2, cv2.INPAINT_TELEA))
+        if (is_seen := is_line | (covered == Artefact.NONE)).all():
+            return rgb
+        um_per_px = self.um_per_px * self.covered.shape[1] * (window[2] - window[0]) / rgb.shape[1]
+        depth = cv2.distanceTransform(is_seen.view(np.uint8), cv2.DIST_L2, 3)
+        kept = np.minimum(depth * (um_per_px / FEATHER_UM), 1, dtype=np.float32)
+        return np.asarray(cv2.blendLinear(rgb, np.full_like(rgb, GLASS_LEVEL), kept, 1 - kept))
 
     def within(self, window: tuple[float, float, float, float], size_px: tuple[int, ...]) -> Ints:
         """`covered` in a window, at `size_px` (width, height)."""
@@ -63,10 +66,15 @@ class Artefacts:
         return self.covered[rows.astype(int)].take(columns.astype(int), axis=1)
 
 
+NO_ARTEFACTS = Artefacts(Illumination(), np.zeros((1, 1), np.uint8), 1)
+
+
 def find_artefacts(rgb: Rgb, um_per_px: float) -> Artefacts:
     """From all of a patch, or a slide's overview, (height, width, 3)."""
     may_be_drawn_on = um_per_px <= COARSEST_DRAWN_UM_PER_PX
-    block = max(1, round(max(rgb.shape) / WORKING_PX)) if may_be_drawn_on else 1
+    block = max(
+        1, min(round(max(rgb.shape) / WORKING_PX), int(COARSEST_SEARCH_UM_PER_PX / um_per_px))
+    )
     rgb, um_per_px = np.ascontiguousarray(average_blocks(rgb, block)), um_per_px * block
 
     covered = np.zeros(rgb.shape[:2], np.uint8)
@@ -76,7 +84,7 @@ def find_artefacts(rgb: Rgb, um_per_px: float) -> Artefacts:
     if np.count_nonzero(covered[surround]) < 0.5 * surround.sum():  # Or it is a dark window.
         covered[surround] = Artefact.SURROUND
     light = measure_illumination(rgb, um_per_px, ignored=covered > 0)
-    lit = Artefacts(light, covered).remove(rgb)
+    lit = Artefacts(light, covered, um_per_px).remove(rgb)
     pen = find_pen(lit, um_per_px)
     if may_be_drawn_on:
         covered[find_lines(lit) & (covered == 0)] = Artefact.LINE
@@ -84,4 +92,4 @@ def find_artefacts(rgb: Rgb, um_per_px: float) -> Artefacts:
     if pen.any() or (covered == Artefact.LINE).any():
         # Ink can pass for shading, and a bright line for the light.
         light = measure_illumination(rgb, um_per_px, ignored=covered > 0)
-    return Artefacts(light, covered)
+    return Artefacts(light, covered, um_per_px)

@@ -1,14 +1,17 @@
 """Refuse what no model here should give an opinion on, and name the cause."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from urolens.pipeline.arrays import Rgb
 from urolens.pipeline.errors import RefusedError, WrongStainError
+from urolens.pipeline.fields import Artefact
 from urolens.pipeline.inputs.resampling import resample
 from urolens.pipeline.models import SHIPPED_MODELS
+from urolens.pipeline.quality.artefacts import Artefacts
 from urolens.pipeline.quality.focus import is_blurred
 from urolens.pipeline.quality.stain import NETWORK_UM_PER_PX, Stain, kind_probabilities
 from urolens.pipeline.tissue import tissue_mask
@@ -23,6 +26,13 @@ DIMMEST_GLASS = 130
 MAX_BLURRED_SHARE = 0.8
 MIN_PROBABILITY = 0.15
 """Refusing good tissue costs most, so the stain asked for need only be possible."""
+
+NOTABLE_COVER = 0.2
+COVERS = {
+    Artefact.SURROUND: "A black surround",
+    Artefact.PEN: "Ink, or something of its colour,",
+    Artefact.PANEL: "A program's window",
+}
 
 NOT_TISSUE = (
     "This does not look like tissue stained with H&E or by immunohistochemistry. "
@@ -71,6 +81,19 @@ def check_image(
         raise RefusedError(NOT_TISSUE)
     if is_unlike:
         raise WrongStainError(*OTHER_STAIN[stain])
+
+
+@contextmanager
+def naming_what_covers(artefacts: Artefacts) -> Iterator[None]:
+    """Add to a refusal what was masked, if that may be its cause."""
+    try:
+        yield
+    except RefusedError as error:
+        counts = np.bincount(artefacts.covered.ravel(), minlength=len(Artefact))
+        share, kind = max((counts[kind] / counts.sum(), kind) for kind in COVERS)
+        if share > NOTABLE_COVER:
+            error.args = (f"{error} {COVERS[kind]} covers {share:.0%} of the image.",)
+        raise
 
 
 def check_colour(images: Sequence[Rgb]) -> None:

@@ -6,9 +6,10 @@ from PIL import Image
 from tests import spoiling
 from tests.spoiling import LAMPS, LINES, PENS
 from tests.synthetic import GLASS, draw_tissue
+from urolens.pipeline.fields import Artefact
 from urolens.pipeline.inputs.resampling import resample
 from urolens.pipeline.inputs.slides import open_slide
-from urolens.pipeline.quality.artefacts import Artefact, find_artefacts
+from urolens.pipeline.quality.artefacts import find_artefacts
 from urolens.pipeline.quality.framing import field_diameter_px
 
 REAL_PATCHES = {

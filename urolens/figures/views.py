@@ -13,6 +13,7 @@ from urolens.pipeline.arrays import Rgb
 from urolens.pipeline.evidence import Evidence, Nuclei, Outlines
 from urolens.pipeline.fields import Box, Layout
 from urolens.pipeline.inputs.slides import Slide
+from urolens.pipeline.masked import MASKED_KEY, draw_masked
 from urolens.pipeline.organs import Organ
 from urolens.pipeline.overlays import Overlay, colour_cams, draw_overlay, is_smooth, legend
 from urolens.pipeline.review import Reviewed
@@ -43,6 +44,9 @@ def draw_view(library: Library, item: Item, view: View, longest_px: int) -> Rgb:
             _lay_cam(
                 canvas, item.organ, library.close_up(item, view.field), cam_class, view.opacity
             )
+            if (masked := draw_masked(reviewed.fields.layout)) is not None:
+                extent = reviewed.fields.layout.extent
+                canvas.lay(masked, extent, [Key(*MASKED_KEY)], opacity=view.opacity, smooth=True)
         else:
             _lay_overlay(canvas, reviewed, view.overlay, cam_class, view.opacity)
         if is_close and view.outlines:

@@ -17,7 +17,7 @@ from urolens.cases import results
 from urolens.cases.records import Case, Item, View
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.evidence import Evidence
-from urolens.pipeline.fields import CAM_PX, MAP_PX, Layout, Readings, State
+from urolens.pipeline.fields import CAM_PX, MAP_PX, Artefact, Layout, Readings, State
 from urolens.pipeline.organs import ORGANS
 from urolens.pipeline.summary import Summary
 from urolens.pipeline.tiling import MASK_PX_PER_FIELD
@@ -124,6 +124,9 @@ def _check_layout(layout: Layout) -> None:
     if (tissue := layout.tissue) is not None:
         side_px = MASK_PX_PER_FIELD[layout.kind]
         require(_holds(tissue, "b", len(cells), side_px, side_px), what)
+    if (covered := layout.covered) is not None:
+        width, height = np.multiply(layout.grid, MASK_PX_PER_FIELD[layout.kind]).tolist()
+        require(_holds(covered, "u", height, width) and covered.max() <= max(Artefact), what)
 
 
 def _check_readings(readings: Readings, layout: Layout, class_count: int) -> None:

@@ -1,0 +1,114 @@
+"""From a spoilt file to its layout and its words."""
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests import spoiling
+from tests.spoiling import LAMPS, PENS
+from tests.synthetic import GLASS, draw_tissue, write_slide
+from urolens.catalogue import load_grader
+from urolens.pipeline.analysis import analyse
+from urolens.pipeline.errors import RefusedError
+from urolens.pipeline.examination import Examination
+from urolens.pipeline.inputs.slides import open_slide
+from urolens.pipeline.organs import PROSTATE
+
+PATCH = draw_tissue((224, 224))
+for centre in (40, 40), (180, 190):
+    cv2.circle(PATCH, centre, 26, GLASS, -1)
+
+
+@pytest.fixture(scope="module")
+def biopsy():
+    """One core of 0.5 by 2 mm, at 2 µm/px."""
+    rgb = np.full((1232, 1008, 3), GLASS, np.uint8)
+    rgb[112:1112, 112:362] = draw_tissue((250, 1000), 2)
+    return rgb
+
+
+@pytest.fixture
+def examine(tmp_path):
+    slides = []
+
+    def examined(rgb, um_per_px=1, layout=None):
+        path = tmp_path / f"{len(slides)}.tif"
+        if um_per_px == 1:
+            Image.fromarray(rgb).save(path)
+        else:
+            write_slide(path, rgb, um_per_px, compression=None)
+        slides.append(open_slide(path, um_per_px))
+        return Examination(slides[-1], PROSTATE, load_grader(PROSTATE), layout)
+
+    yield examined
+    for slide in slides:
+        slide.close()
+
+
+def result_of(examination):
+    return analyse(examination.slide, PROSTATE, examination.grader)
+
+
+def test_a_clean_patch_reaches_the_model_as_it_is(examine):
+    examination = examine(PATCH)
+    assert (examination.pixels(0) == PATCH).all()
+    assert (examination.layout.covered, examination.layout.is_relit) == (None, False)
+
+
+def test_a_cast_is_corrected_and_named(examine):
+    examination = examine(spoiling.in_light(PATCH, LAMPS["warm"]))
+    assert np.abs(examination.pixels(0).astype(int) - PATCH).mean() < 7
+    assert "Light" in result_of(examination).summary.facts
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda rgb: spoiling.through_eyepiece(rgb, diameter=0.85), "black surround"),
+        (lambda rgb: spoiling.with_pen(rgb, PENS["green"]), "under pen"),
+        (lambda rgb: spoiling.with_outline(rgb, (255, 255, 0)), "Drawn lines"),
+    ],
+)
+def test_the_rest_is_read_and_the_mask_is_shown(examine, spoil, words):
+    rgb, _ = spoil(PATCH)
+    result = result_of(examine(rgb))
+    assert result.summary.has_opinion
+    assert words in " ".join(result.summary.not_assessed)
+
+
+def test_nothing_is_cleared_when_pen_hides_much_of_it(examine):
+    summary = result_of(examine(spoiling.with_pen(PATCH, PENS["blue"], width=0.45)[0])).summary
+    assert summary.status == "uncertain"
+    assert summary.carcinoma != "unlikely"
+    assert any("Pen hides" in reason for reason in summary.reasons)
+
+
+def test_a_refusal_names_what_covers_the_image(examine):
+    blurred, _ = spoiling.through_eyepiece(cv2.GaussianBlur(PATCH, (0, 0), 4), diameter=0.85)
+    with pytest.raises(RefusedError, match=r"out of focus.*black surround"):
+        examine(blurred)
+
+
+@pytest.mark.parametrize("colour", ["red", "purple", "black"])
+def test_ink_on_the_glass_is_no_core(examine, biopsy, colour):
+    path = [(0.7, 0.1), (0.8, 0.5), (0.7, 0.9)]
+    inked, _ = spoiling.with_pen(biopsy, PENS[colour], width=0.2, path=path)
+    clean, layout = (examine(rgb, 2).layout for rgb in (biopsy, inked))
+    assert (layout.cells == clean.cells).all()
+    assert layout.tissue_mm2.sum() == pytest.approx(clean.tissue_mm2.sum(), rel=0.02)
+
+
+def test_a_stroke_across_a_core_leaves_one_core(examine, biopsy):
+    inked, _ = spoiling.with_pen(biopsy, PENS["green"], width=0.2, path=[(0, 0.5), (1, 0.5)])
+    layout = examine(inked, 2).layout
+    assert set(layout.fragments) == {1}
+    assert layout.tissue_mm2.sum() == pytest.approx(0.5 * 1.55, rel=0.1)
+
+
+def test_a_resumed_slide_is_corrected_as_it_was(examine, biopsy):
+    warm = spoiling.in_light(biopsy, LAMPS["warm"])
+    first = examine(warm, 2)
+    resumed = examine(warm, 2, first.layout)
+    assert (resumed.pixels(4) == first.pixels(4)).all()
+    assert np.abs(first.pixels(4).astype(int) - examine(biopsy, 2).pixels(4)).mean() < 3
