@@ -23,9 +23,11 @@ def show_ensemble(item: Item, close_up: CloseUp, key: str) -> None:
         learner: dict(zip(organ.classes, shares.tolist(), strict=True))
         for learner, shares in close_up.evidence.votes.items()
     }
+    # Results that release 0.2.0 stored call the network an image reader.
+    parts = {name.replace("reader", "network"): of for name, of in close_up.summary.readers.items()}
     groups = {
         "What its classifiers make of the nuclei alone": votes,
-        "The parts of the model, before they are combined": close_up.summary.readers,
+        "The parts of the model, before they are combined": parts,
     }
     show_legend((pattern.name, pattern.colour) for pattern in organ.patterns)
     for title, group in groups.items():
