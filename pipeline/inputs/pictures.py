@@ -10,8 +10,8 @@ from PIL import ExifTags, Image, ImageOps
 
 from urolens.pipeline.arrays import Rgb
 from urolens.pipeline.errors import UnreadableError
-from urolens.pipeline.inputs.colour import bands, srgb_transform, to_rgb, white_level
-from urolens.pipeline.inputs.levels import Pyramid, array_level
+from urolens.pipeline.inputs.colour import srgb_transform, to_rgb, white_level
+from urolens.pipeline.inputs.levels import Level, Pyramid, array_level
 from urolens.pipeline.inputs.limits import MAX_PICTURE_PIXELS, check_limit
 from urolens.pipeline.inputs.scale import UM_PER_INCH, pixel_size_from_resolution
 
@@ -48,11 +48,11 @@ def open_picture(path: Path, file_format: str) -> Pyramid:
             # Pillow keeps the upper byte only, which leaves a 12-bit camera's picture black.
             samples = np.atleast_3d(imagecodecs.png_decode(path.read_bytes()))
             rgb = to_rgb(samples, white_level(samples[..., :3]))
-            rgb = upright(rgb, image.getexif().get(ExifTags.Base.Orientation, 1))
+            level = array_level(upright(rgb, image.getexif().get(ExifTags.Base.Orientation, 1)))
         else:
             ImageOps.exif_transpose(image, in_place=True)
-            rgb = _image_to_rgb(image)
-    return Pyramid([array_level(rgb)], pixel_um, icc_profile, is_flat=True)
+            level = _image_level(image)
+    return Pyramid([level], pixel_um, icc_profile, is_flat=True)
 
 
 def upright(rgb: Rgb, orientation: int) -> Rgb:
@@ -82,13 +82,15 @@ def _check_integrity(path: Path, file_format: str) -> None:
                 raise
 
 
-def _image_to_rgb(image: Image.Image) -> Rgb:
+def _image_level(image: Image.Image) -> Level:
+    """Converted as it is read: a copy of 100 megapixels would take 300 MB more."""
+    image.load()
     from_inks = srgb_transform(image.info.get("icc_profile"), "CMYK")
-    rgb = np.empty((image.height, image.width, 3), np.uint8)
-    for rows in bands(image.height, image.width):
-        band = image.crop((0, rows.start, image.width, rows.stop))
-        if from_inks and band.mode == "CMYK":
-            band = from_inks.apply(band)
-        mode = "RGBA" if band.has_transparency_data else "RGB"
-        rgb[rows] = to_rgb(np.asarray(band.convert(mode)))
-    return rgb
+
+    def read(left: int, top: int, right: int, bottom: int) -> Rgb:
+        part = image.crop((left, top, right, bottom))
+        if from_inks and part.mode == "CMYK":
+            part = from_inks.apply(part)
+        return to_rgb(np.asarray(part.convert("RGBA" if part.has_transparency_data else "RGB")))
+
+    return Level(image.size, 1, read)

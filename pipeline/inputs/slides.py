@@ -125,25 +125,21 @@ class Slide:
         check_limit(width * height, MAX_PICTURE_PIXELS, "pixels to hold at once")
         rgb = np.full((height, width, 3), WHITE, np.uint8)
         unreadable = np.zeros((height, width), bool)
-
-        def fill(left: int, top: int, side: int) -> None:
+        side = 2 ** max(0, round(math.log2(BLOCK_PX * self._level_for(step).downsample / step)))
+        blocks = list(product(range(0, height, side), range(0, width, side), [side]))
+        for top, left, side in blocks:  # A damaged block adds its quarters to the list.
             block = np.s_[top : top + side, left : left + side]
             rows, columns = unreadable[block].shape
             if not (rows and columns):
-                return
+                continue
             corner = level0_xy[0] + left * step, level0_xy[1] + top * step
             try:
                 rgb[block] = self.read(corner, (columns, rows), um_per_px)
             except UnreadableError:
-                if side == 1 or side * um_per_px <= DAMAGE_UM:
+                if (half := side // 2) and side * um_per_px > DAMAGE_UM:
+                    blocks += product((top, top + half), (left, left + half), [half])
+                else:
                     unreadable[block] = True
-                    return
-                for down, across in product((0, side // 2), repeat=2):
-                    fill(left + across, top + down, side // 2)
-
-        side = 2 ** max(0, round(math.log2(BLOCK_PX * self._level_for(step).downsample / step)))
-        for top, left in product(range(0, height, side), range(0, width, side)):
-            fill(left, top, side)
         return rgb, unreadable
 
     def close(self) -> None:

@@ -34,6 +34,7 @@ from urolens.settings import Settings
 OPEN_BYTES = 400 * 10**6
 """An image that is larger by itself is the only one kept."""
 OPEN_IMAGES = 16
+BYTES_A_PIXEL = 4
 OTHER_MODEL = (
     "The model that gave this result is no longer at hand. These measurements are by today's "
     "model, without its votes or reference ranges."
@@ -136,7 +137,7 @@ class _OpenImage:
     @property
     def held_bytes(self) -> int:
         """At most: all of a flat picture, and a slide's cache of tiles."""
-        whole = 3 * math.prod(self.slide.size_px)
+        whole = BYTES_A_PIXEL * math.prod(self.slide.size_px)
         return whole if self.slide.is_flat else min(whole, CACHE_BYTES)
 
     def examine(self) -> tuple[Examination, bool]:
@@ -167,7 +168,7 @@ class _OpenImages:
     @contextmanager
     def using(self, key: ImageKey) -> Iterator[_OpenImage]:
         if (image := self._take(key)) is None:
-            with self._opening:  # One at a time: decoding takes twice what is then kept.
+            with self._opening:  # One at a time, so that each has room.
                 image = self._take(key) or self._add(key)
         try:
             yield image
@@ -194,16 +195,16 @@ class _OpenImages:
     def _add(self, key: ImageKey) -> _OpenImage:
         store = Store(key.data_dir)
         item = store.get(Item, key.item_id)
-        whole = 3 * math.prod(item.geometry.size_px) if item.geometry else 0
-        # Room is made first, for the most that a flat picture of this size could need.
-        self._make_room(whole if whole <= OPEN_BYTES else CACHE_BYTES)
+        # Room is made first, before it is known whether this is a flat picture.
+        whole = BYTES_A_PIXEL * math.prod(item.geometry.size_px) if item.geometry else math.inf
+        self._make_room(min(whole, OPEN_BYTES // 2))
         image = _OpenImage(store, item, open_item(store, item), users=1)
         self._make_room(image.held_bytes)
         with self._changed:
             self._open[key] = image
         return image
 
-    def _make_room(self, needed_bytes: int) -> None:
+    def _make_room(self, needed_bytes: float) -> None:
         with self._changed:
             for key in [key for key, image in self._open.items() if not image.users]:
                 held_bytes = sum(image.held_bytes for image in self._open.values())
