@@ -1,23 +1,29 @@
 """The bladder model's own checks, run through the grader that the product uses."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TypeAlias
 
 import numpy as np
 
-from urolens.pipeline.arrays import Mask
+from urolens.pipeline.analysis import analyse
+from urolens.pipeline.arrays import Mask, Rgb, encode_png
 from urolens.pipeline.bladder.grader import BladderGrader
+from urolens.pipeline.errors import RefusedError
 from urolens.pipeline.evaluation import Role, Table
 from urolens.pipeline.inputs.examples import Example
+from urolens.pipeline.inputs.slides import open_slide
 from urolens.pipeline.metrics import Predictions
 from urolens.pipeline.models import Model
 from urolens.pipeline.organs import BLADDER
+from urolens.pipeline.summary import Summary
 from urolens.training.bladder import stress
 from urolens.training.bladder.data import Tile, labelled_patches, labels_of
 from urolens.training.bladder.rules import shape_rule
 from urolens.training.faithfulness import MAX_PATCHES, faithfulness_table, moves_on_hiding
 from urolens.training.patches import Patch
-from urolens.training.stability import is_graded, label_stability, read_patch
+from urolens.training.stability import label_stability, read_patch
 
 Row: TypeAlias = list[str | int | float | None]
 INFILTRATIVE = BLADDER.classes.index("infiltrative")
@@ -40,9 +46,9 @@ def distortion_table(grader: BladderGrader, patches: Sequence[Patch], role: Role
     labels = labels_of(patches)
 
     def outcomes(copies: Sequence[Patch]) -> Mask:
-        readings = [read_patch(grader, patch.rgb) for patch in copies]
-        is_right = labels == [reading.probabilities.argmax() for reading in readings]
-        is_confident = np.array([is_graded(grader, reading) for reading in readings])
+        opinions = [opinion_on(grader, patch.rgb) for patch in copies]
+        is_right = np.take(BLADDER.classes, labels) == [one.label for one in opinions]
+        is_confident = np.array([one.status == "graded" for one in opinions])
         by_shape = labels == shape_rule([Tile(patch.rgb) for patch in copies])
         return np.stack([is_right, is_confident, is_confident & ~is_right, by_shape])
 
@@ -53,8 +59,9 @@ def distortion_table(grader: BladderGrader, patches: Sequence[Patch], role: Role
     } | found
     return Table(
         title="Agreement as scanned and under distortions",
-        method=f"Shares of {len(patches)} patches, read by the model alone, with no correction of "
-        f"light or masking of ink before it. {stress.METHOD}",
+        method=f"Shares of {len(patches)} patches, each read from a file as a user's would be. A "
+        f"refusal counts as disagreement. The shape rule gets the patch uncorrected. "
+        f"{stress.METHOD}",
         role=role,
         columns=[
             "Patches",
@@ -65,6 +72,17 @@ def distortion_table(grader: BladderGrader, patches: Sequence[Patch], role: Role
         ],
         rows=[[name, *shares.mean(axis=1).tolist()] for name, shares in found.items()],
     )
+
+
+def opinion_on(grader: BladderGrader, rgb: Rgb) -> Summary:
+    """The product's opinion on a picture at the grader's scale, all of its checks included."""
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, "patch.png")).write_bytes(encode_png(rgb))
+        try:
+            with open_slide(path, grader.um_per_px) as slide:
+                return analyse(slide, BLADDER, grader).summary
+        except RefusedError as error:
+            return Summary.of_failure(error)
 
 
 def predict(grader: BladderGrader, patches: Sequence[Patch]) -> Predictions:

@@ -44,7 +44,9 @@ CHECKPOINTS = "checkpoints"
 MIN_TILES = 8
 
 
-def train(examples: list[Example], out: Path, options: TrainingOptions) -> None:
+def train(
+    examples: list[Example], out: Path, options: TrainingOptions, progress: Progress | None = None
+) -> None:
     """Write a model to `out`. Run again after an interruption, it goes on from its last epoch."""
     recipe, seed = named_recipe(options.recipe), options.seed
     examples = with_splits(examples)
@@ -59,8 +61,8 @@ def train(examples: list[Example], out: Path, options: TrainingOptions) -> None:
             f"Only {len(tiles)} patches of tissue are left to train on; {MIN_TILES} are needed."
         )
 
-    with Progress() as progress:
-        checkpoints = Checkpoints(out / CHECKPOINTS, progress)
+    with progress or Progress() as shown:
+        checkpoints = Checkpoints(out / CHECKPOINTS, shown)
         fields = make_fields(tiles, recipe, seed)
         network = fit(fields, recipe, DCEAC, seed, checkpoints)
         card = _card(options, recipe, len(tiles), len(develop))
