@@ -77,6 +77,10 @@ class Evaluation(BaseModel):
 
     command: str
     """The command that repeats it."""
+    calls: Table | None = None
+    """What a clinician asks first: on labs left out, what was missed, overcalled and declined."""
+    gain: Table | None = None
+    """What labels from a new lab gain: a row for each lab and number of labels."""
     scores: list[Scores] = []
     tables: list[Table] = []
     map_points: list[MapPoint] = []

@@ -40,14 +40,42 @@ def relight(rgb: Rgb, random: Generator, *, strength: float = 1) -> Rgb:
     return np.asarray(cv2.transform(rgb, np.diag(np.exp(log_gains))), np.uint8)
 
 
+def fade(rgb: Rgb, stain_left: float) -> Rgb:
+    """A slide that has kept only this share of its stains."""
+    return transmitted(optical_density(rgb) * stain_left)
+
+
+def expose(rgb: Rgb, gain: float) -> Rgb:
+    """`gain` times the light. Above 1, glass and pale tissue are clipped to white alike."""
+    return np.asarray(cv2.convertScaleAbs(rgb, alpha=gain))
+
+
+def blur(rgb: Rgb, sigma_px: float) -> Rgb:
+    return np.asarray(cv2.GaussianBlur(rgb, (0, 0), sigma_px))
+
+
+def as_another_lab(rgb: Rgb, random: Generator) -> Rgb:
+    """H&E at about 1 µm/px with a random mix of all the changes here, up to a poor scan."""
+    if random.random() < 0.7:
+        rgb = restain(rgb, random, strength=random.uniform(0.3, 1))
+    fault = random.random()
+    if fault < 0.2:
+        rgb = fade(rgb, random.uniform(0.3, 0.8))
+    elif fault < 0.45:
+        rgb = expose(rgb, random.uniform(1.1, 1.6))
+    elif fault < 0.55:
+        rgb = expose(rgb, random.uniform(0.7, 0.95))
+    return rescan(relight(rgb, random, strength=0.5), random, max_blur_px=1.3)
+
+
 def rescan(rgb: Rgb, random: Generator, *, max_blur_px: float = 0.8) -> Rgb:
     """Softer or sharper optics, and sometimes JPEG: sharpness must not give a lab away."""
     optics = random.random()
     if optics < 0.4:
-        rgb = np.asarray(cv2.GaussianBlur(rgb, (0, 0), random.uniform(0.3, max_blur_px)))
+        rgb = blur(rgb, random.uniform(0.3, max_blur_px))
     elif optics < 0.7:
         amount = random.uniform(0.3, 1.8)
-        soft = cv2.GaussianBlur(rgb, (0, 0), 1)
+        soft = blur(rgb, 1)
         rgb = np.asarray(cv2.addWeighted(rgb, 1 + amount, soft, -amount, 0))
     return through_jpeg(rgb, int(random.integers(40, 95))) if random.random() < 0.3 else rgb
 

@@ -46,6 +46,11 @@ def export_onnx(
         onnx.save(model, file)
 
 
+def doubled(maps: tf.Tensor) -> tf.Tensor:
+    """Keras's UpSampling2D exports as slow tiling; this exports as one Resize."""
+    return tf.raw_ops.ResizeNearestNeighbor(images=maps, size=2 * tf.shape(maps)[1:3])
+
+
 def _store_as_float16(graph: onnx.GraphProto) -> None:
     for tensor in graph.initializer:
         values, name = numpy_helper.to_array(tensor), tensor.name

@@ -1,9 +1,10 @@
 """Cut the patches that training learns from out of slides and images."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import islice, product, zip_longest
 
 import numpy as np
 
@@ -48,6 +49,20 @@ def cut_patches(
             except UnreadableError:
                 continue
             yield Patch(rgb, xy, replace(example, label=label))
+
+
+def spread_over_groups(examples: Sequence[Example], limit: int) -> list[Example]:
+    """Up to `limit` of each lab and label, in their order, with groups taking turns."""
+    cells: dict[tuple[str, str | None], dict[str, list[int]]] = defaultdict(dict)
+    for index, one in enumerate(examples):
+        cells[one.source, one.label].setdefault(one.group, []).append(index)
+    chosen: list[int] = []
+    for groups in cells.values():
+        # Neighbours in a table often overlap on the slide.
+        shuffled = (np.random.default_rng(0).permutation(one).tolist() for one in groups.values())
+        turns = (index for turn in zip_longest(*shuffled) for index in turn if index is not None)
+        chosen += islice(turns, limit)
+    return [examples[index] for index in sorted(chosen)]
 
 
 def _fields(

@@ -5,7 +5,7 @@ nucleus's centre. Directions flip where two nuclei touch, which is what parts th
 fitted in mixed precision and exported in 8 bits, which a CPU runs at about twice the speed.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,8 +17,7 @@ from keras import layers, ops
 from onnxruntime import quantization
 
 from urolens.pipeline.arrays import Floats, Rgb
-from urolens.training.export import export_onnx
-from urolens.training.nuclei.data import Source, batches
+from urolens.training.export import doubled, export_onnx
 
 WIDTHS = (32, 48, 64, 96)
 """Filters at 1, 2, 4 and 8 µm. ONNX Runtime's kernels are fastest at multiples of 16."""
@@ -26,7 +25,6 @@ DIRECTION_WEIGHT = 2.0
 
 BATCH_SIZE = 10
 LEARNING_RATE = 4e-3
-STEPS_PER_REPORT = 1000
 REFERENCE_FILE = "nuclei-fp32.onnx"
 """Never used for a result: it shows what the 8 bits cost."""
 
@@ -42,7 +40,7 @@ def build_network() -> Any:
     x = skips.pop()
     for skip in reversed(skips):
         width = skip.shape[-1]
-        x = skip + layers.Lambda(_doubled)(layers.Conv2D(width, 1, use_bias=False)(x))
+        x = skip + layers.Lambda(doubled)(layers.Conv2D(width, 1, use_bias=False)(x))
         x = _convolve(x, 16) if skip is skips[0] else x + _convolve(x, width)
     return keras.Model(rgb, layers.Conv2D(3, 3, padding="same", dtype="float32")(x))
 
@@ -57,52 +55,9 @@ def map_loss(target: Any, maps: Any) -> Any:
     return entropy + dice + DIRECTION_WEIGHT * misdirection
 
 
-def _doubled(x: Any) -> Any:
-    """Keras's UpSampling2D exports as slow tiling; this exports as one Resize."""
-    return tf.raw_ops.ResizeNearestNeighbor(images=x, size=2 * tf.shape(x)[1:3])
-
-
 def _convolve(x: Any, width: int, *, size: int = 3, stride: int = 1) -> Any:
     x = layers.Conv2D(width, size, stride, padding="same", use_bias=False)(x)
     return layers.ReLU()(layers.BatchNormalization(momentum=0.95)(x))
-
-
-class ConvolutionMuon(keras.optimizers.Muon):  # type: ignore[misc]
-    """Muon, which Keras applies to matrices only, on kernels flattened to (inputs, filters)."""
-
-    def _should_use_adamw(self, variable: Any) -> bool:
-        return len(variable.shape) != 4 or variable.shape[-1] < 16
-
-    def _muon_update_step(self, gradient: Any, variable: Any, lr: Any, m: Any) -> None:
-        self.assign(m, gradient + self.momentum * m)
-        kernel = ops.reshape(gradient + self.momentum * m, (-1, variable.shape[-1]))
-        step = self.lr_adjust(lr * self.zeropower_via_newtonschulz5(kernel, self.ns_steps))
-        self.assign_sub(variable, ops.reshape(step, variable.shape))
-
-
-def fit_network(sources: Sequence[Source], *, steps: int, seed: int) -> Any:
-    """Train in mixed precision, and return the float32 network."""
-    keras.utils.set_random_seed(seed)
-    policy = keras.config.dtype_policy()
-    keras.config.set_dtype_policy("mixed_bfloat16")
-    try:
-        learner = build_network()
-    finally:
-        keras.config.set_dtype_policy(policy)
-    schedule = keras.optimizers.schedules.CosineDecay(
-        0.0, steps, warmup_target=LEARNING_RATE, warmup_steps=steps // 100 + 1
-    )
-    learner.compile(ConvolutionMuon(schedule, weight_decay=0.05), map_loss, jit_compile=False)
-    learner.fit(
-        batches(sources, size=BATCH_SIZE, seed=seed),
-        epochs=max(steps // STEPS_PER_REPORT, 1),
-        steps_per_epoch=min(steps, STEPS_PER_REPORT),
-        shuffle=False,
-        verbose=2,
-    )
-    network = build_network()
-    network.set_weights(learner.get_weights())
-    return network
 
 
 class _Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]

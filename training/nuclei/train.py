@@ -10,6 +10,7 @@ from urolens.pipeline.inputs.resampling import resample
 from urolens.pipeline.models import Card, describe_model, write_model
 from urolens.pipeline.nuclei.segmentation import TILE_PX, UM_PER_PX, resize_labels
 from urolens.training.export import as_encoder
+from urolens.training.muon import fit_network
 from urolens.training.nuclei.data import (
     CROP_PX,
     Outlined,
@@ -19,7 +20,13 @@ from urolens.training.nuclei.data import (
     target_maps,
 )
 from urolens.training.nuclei.evaluate import COMMAND, outline_tables
-from urolens.training.nuclei.network import BATCH_SIZE, LEARNING_RATE, export_network, fit_network
+from urolens.training.nuclei.network import (
+    BATCH_SIZE,
+    LEARNING_RATE,
+    build_network,
+    export_network,
+    map_loss,
+)
 from urolens.training.options import TrainingOptions
 
 RECIPE_STEPS = {"default": 18_000, "smoke": 2}
@@ -40,7 +47,14 @@ def train(table: Path, out: Path, options: TrainingOptions) -> None:
     sources = [_source(image) for image in images if not image.is_report]
     if not any(source.maps.any() for source in sources):
         raise UroLensError("The table has no outlined nuclei outside its report split.")
-    network = fit_network(sources, steps=RECIPE_STEPS[options.recipe], seed=options.seed)
+    network = fit_network(
+        build_network,
+        batches(sources, size=BATCH_SIZE, seed=options.seed),
+        map_loss,
+        steps=RECIPE_STEPS[options.recipe],
+        learning_rate=LEARNING_RATE,
+        seed=options.seed,
+    )
     out.mkdir(parents=True, exist_ok=True)
     crops = (rgbs for rgbs, _ in batches(sources, size=BATCH_SIZE, seed=options.seed))
     export_network(network, graph := out / "nuclei.onnx", islice(crops, CALIBRATION_BATCHES))
