@@ -42,8 +42,10 @@ COMPILE := $(BIN)/python -m compileall -q pages pipeline training urolens
 	$(COMPILE)
 	touch $@
 
+# PyTorch comes by pip, whose own settings may offer a CPU build in place of 3 GB of CUDA libraries.
 .venv/installed-dev: pyproject.toml requirements.txt | $(BIN)/uv
-	$(INSTALL) --python .venv --constraints requirements.txt --editable ".[train,cluster,dev]"
+	$(BIN)/pip install --quiet torch==2.13.0
+	$(INSTALL) --python .venv --constraints requirements.txt --editable ".[train,convert,cluster,dev]"
 	$(COMPILE)
 	touch $@ .venv/installed
 

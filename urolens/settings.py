@@ -35,3 +35,8 @@ class Settings(BaseModel):
     def models_dir(self) -> Path:
         """Where a lab puts its own model folders."""
         return self.data_dir / "models"
+
+    @property
+    def encoders_dir(self) -> Path:
+        """Where `urolens encoder add` keeps what it converts."""
+        return self.data_dir / "encoders"

@@ -7,6 +7,7 @@ import typer
 from urolens.cli.analyse import analyse
 from urolens.cli.demo import demo
 from urolens.cli.doctor import doctor
+from urolens.cli.encoder import encoder
 from urolens.cli.export import cases, export, import_case
 from urolens.cli.nuclei import nuclei
 from urolens.cli.serve import serve
@@ -24,6 +25,7 @@ for command in (
     *(train, evaluate, cut_panda, compare_segmenters, doctor),
 ):
     app.command()(command)
+app.add_typer(encoder, name="encoder")
 
 
 def main() -> None:

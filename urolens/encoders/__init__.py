@@ -1,0 +1,1 @@
+"""Encoders that a lab brings in, such as pathology foundation models."""
