@@ -1,7 +1,7 @@
 """Check that an image can be assessed, then read its fields. One path for patches and slides."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, TypeAlias
@@ -110,6 +110,9 @@ class Examination:
 
     def read_all(self, start: int = 0) -> Iterator[Readings]:
         """The same runs, each under the head."""
+        return (readings for _, readings in self.read_with_features(start))
+
+    def read_with_features(self, start: int = 0) -> Iterator[tuple[list[Encoded], Readings]]:
         buds = BudFinder(self.layout)
         if self.grader.counts_buds:  # A bud may reach into the fields that were read before.
             earlier = range(buds.first_needed(start), start)
@@ -118,7 +121,8 @@ class Examination:
             ):
                 tabulate(self.grader, self.layout, index, classify(self.grader, encoded), buds)
         for encoded in self.encode_all(start):
-            yield tabulate(self.grader, self.layout, start, classify(self.grader, encoded), buds)
+            outcomes = classify(self.grader, encoded)
+            yield encoded, tabulate(self.grader, self.layout, start, outcomes, buds)
             start += len(encoded)
 
     def explain(self, index: int | None = None) -> Evidence:
@@ -143,6 +147,15 @@ class Examination:
         if not samples:
             raise UnreadableError("The slide is damaged: none of the sampled fields can be read.")
         return samples
+
+
+def read_features(grader: Grader[Any], layout: Layout, runs: Iterable[list[Encoded]]) -> Readings:
+    """All of a slide under a head, from the features of its fields, a run at a time."""
+    buds, first, parts = BudFinder(layout), 0, []
+    for run in runs:
+        parts.append(tabulate(grader, layout, first, classify(grader, run), buds))
+        first += len(run)
+    return Readings.join(parts)
 
 
 def classify(grader: Grader[Any], encoded: Sequence[Encoded]) -> list[Reading | State]:

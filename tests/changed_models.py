@@ -13,3 +13,9 @@ def changed_model(task, folder, *, settings=(), **changes):
     write_model(folder, settings=settings, **parts)
     describe_model(folder, shipped.card, shipped.evaluation)
     return folder
+
+
+def softened_model(folder):
+    """The bladder model, less sure of everything."""
+    head = Model.shipped("bladder").head
+    return changed_model("bladder", folder, head=head | {"temperature": 3 * head["temperature"]})

@@ -7,13 +7,16 @@ import numpy as np
 import pytest
 
 from tests.cases.working import PRESET, finish, upload
-from tests.changed_models import changed_model
+from tests.changed_models import changed_model, softened_model
+from tests.synthetic import draw_tissue, write_sparse_slide
 from urolens.cases import features
 from urolens.cases.records import Case, Item, Scale
 from urolens.cases.results import load_fields, load_layout
 from urolens.catalogue import load_grader
+from urolens.pipeline.analysis import analyse
 from urolens.pipeline.arrays import encode_png
 from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.inputs.slides import open_slide
 from urolens.pipeline.runtime import Network
 from urolens.pipeline.summary import RULES_VERSION, Summary
 from urolens.reports.opinions import model_card
@@ -26,7 +29,7 @@ def _any_disk_has_room(monkeypatch):
 
 @pytest.fixture
 def softer(space):
-    changed_model("bladder", space.settings.models_dir / "softer", settings={"temperature": 9.0})
+    softened_model(space.settings.models_dir / "softer")
     return "softer"
 
 
@@ -61,6 +64,23 @@ def test_another_head_needs_no_pixel_and_no_network(space, files, softer, monkey
     assert after[0].original.probabilities != before[0].original.probabilities
     assert [item.earlier[0].original for item in after] == [item.original for item in before]
     assert before[1].model.title in after[1].scoring_notes[0]
+
+
+def test_buds_on_the_borders_of_runs_are_found_as_the_command_line_finds_them(
+    space, tmp_path, softer, monkeypatch
+):
+    slide_file = tmp_path / "buds.tiff"
+    write_sparse_slide(slide_file, draw_tissue((512, 512), stain="IHC"), 1.0, (2048, 768))
+    (slide,) = upload(space, {"buds.tiff": slide_file.read_bytes()})
+    with open_slide(slide_file) as image:
+        expected = analyse(image, slide.organ, load_grader(slide.organ)).fields.readings
+    assert len(expected.landmarks_um) > 10
+    first = load_fields(space.store, slide).readings
+    shutil.rmtree(space.store.features / slide.id)
+    monkeypatch.setattr(features, "FIELDS_A_FILE", 3)
+    again = load_fields(space.store, *scored_again(space, [slide], softer)).readings
+    for readings in (first, again):
+        np.testing.assert_array_equal(readings.landmarks_um, expected.landmarks_um)
 
 
 @pytest.mark.parametrize("fault", ["missing", "damaged"])

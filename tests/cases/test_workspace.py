@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.cases.working import PRESET, finish, upload
-from tests.changed_models import changed_model
+from tests.changed_models import changed_model, softened_model
 from tests.synthetic import damage_tile, write_slide
 from urolens.cases.records import Case, Item, Scale
 from urolens.cases.transfer.labels import pack_labels
@@ -58,7 +58,7 @@ def test_the_wrong_stain_offers_the_other_organ(space, keratin):
 
 
 def test_a_case_reopens_when_its_model_is_gone(space, slide_file, keratin):
-    changed_model("bladder", space.settings.models_dir / "ours", settings={"temperature": 3.0})
+    softened_model(space.settings.models_dir / "ours")
     files = {"a.png": encode_png(keratin), "b.tiff": slide_file.read_bytes()}
     patch, slide = upload(space, files, fallback_scale=PRESET, model="ours")
     assert not space.library.close_up(patch).explain().note

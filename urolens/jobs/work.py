@@ -28,7 +28,7 @@ from urolens.catalogue import load_grader, model_folder
 from urolens.pipeline.analysis import score_features
 from urolens.pipeline.device import find_device
 from urolens.pipeline.errors import ModelError, NoScaleError, UroLensError
-from urolens.pipeline.examination import Encoded, Examination, classify, tabulate
+from urolens.pipeline.examination import Encoded, Examination, read_features
 from urolens.pipeline.fields import FieldMap, Layout, Readings
 from urolens.pipeline.grader import Grader
 from urolens.pipeline.inputs.scale import choose_scale
@@ -168,8 +168,8 @@ class _Job:
         done = first
         encoded: list[Encoded] = []
         parts: list[Readings] = []
-        for run in examination.encode_all(first):
-            parts.append(tabulate(grader, layout, done, classify(grader, run)))
+        for run, readings in examination.read_with_features(first):
+            parts.append(readings)
             encoded += run
             done += len(run)
             if (now := time.monotonic()) - saved < SAVE_EVERY_S and done < total:
@@ -195,10 +195,7 @@ class _Job:
             return
         runs, summary = self._cache(grader, layout).runs(), None
         if self._item.is_slide:
-            parts: list[Readings] = []
-            for run in runs:
-                parts.append(tabulate(grader, layout, sum(map(len, parts)), classify(grader, run)))
-            fields = FieldMap(layout, Readings.join(parts))
+            fields = FieldMap(layout, read_features(grader, layout, runs))
         else:
             result = score_features(grader, layout, [one for run in runs for one in run])
             fields, summary = result.fields, result.summary
