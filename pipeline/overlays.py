@@ -8,6 +8,7 @@ from PIL import ImageColor
 
 from urolens.pipeline.arrays import Floats, Mask, Rgb, Rgba
 from urolens.pipeline.fields import CAM_PX, MAP_PX, Layout, State
+from urolens.pipeline.masked import MASKED_KEY, draw_masked
 from urolens.pipeline.organs import PROSTATE, Organ
 from urolens.pipeline.prostate.maps import map_fragments
 from urolens.pipeline.review import Reviewed
@@ -44,7 +45,7 @@ HEAT_COLOURS: Rgb = np.ascontiguousarray(
 
 
 def draw_overlay(reviewed: Reviewed, overlay: Overlay, *, cam_class: str = "") -> Rgba:
-    """One pixel a field, unless it `is_smooth`."""
+    """One pixel a field, unless it `is_smooth` or shows a mask."""
     layout = reviewed.fields.layout
     if overlay == "cam":
         return _stitch_cam(reviewed, reviewed.organ.classes.index(cam_class))
@@ -61,6 +62,10 @@ def draw_overlay(reviewed: Reviewed, overlay: Overlay, *, cam_class: str = "") -
         for state, (_, colour) in UNASSESSED_KEY.items():
             colours[reviewed.states == state] = _rgba(colour)
         colours[reviewed.left_out] = _rgba(LEFT_OUT_KEY[1])
+        if (masked := draw_masked(layout)) is not None:
+            side_px = len(masked) // layout.grid[1]
+            fields = layout.paint(colours).repeat(side_px, axis=0).repeat(side_px, axis=1)
+            return np.where(masked[..., 3:] > 0, masked, fields)
     return layout.paint(colours)
 
 
@@ -86,7 +91,7 @@ def legend(organ: Organ, overlay: Overlay, *, cam_class: str = "") -> list[tuple
             if organ.stain == "IHC"
             or state not in (State.FAINT_STAIN, State.DIFFUSE_STAIN, State.INK)
         ],
-        "unassessed": [*UNASSESSED_KEY.values(), LEFT_OUT_KEY],
+        "unassessed": [*UNASSESSED_KEY.values(), MASKED_KEY, LEFT_OUT_KEY],
     }[overlay]
 
 

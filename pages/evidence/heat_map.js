@@ -9,7 +9,9 @@ export default function ({ parentElement, data, setStateValue }) {
   form.oninput = () => {
     const { pattern, opacity, outlines } = shown();
     form.style.setProperty("--opacity", opacity);
-    for (const cam of form.querySelectorAll(".ul-cam")) cam.hidden = cam.dataset.pattern !== pattern;
+    for (const cam of form.querySelectorAll(".ul-cam")) {
+      cam.hidden = !pattern || ![pattern, "masked"].includes(cam.dataset.pattern);
+    }
     for (const path of form.querySelectorAll("path[data-name]")) {
       path.setAttribute("display", outlines.includes(path.dataset.name) ? "inline" : "none");
     }

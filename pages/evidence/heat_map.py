@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from html import escape
 
+import numpy as np
 import streamlit as st
 
 from urolens import workspace
@@ -16,6 +17,7 @@ from urolens.pages.widgets.pictures import data_url, picture_html
 from urolens.pages.widgets.summary import swatch_html
 from urolens.pages.widgets.text import errors_as_messages
 from urolens.pipeline.arrays import Floats, Rgba, encode_png
+from urolens.pipeline.masked import MASKED_KEY, draw_masked
 from urolens.pipeline.organs import Organ
 from urolens.pipeline.overlays import HEAT_COLOURS, Overlay, colour_cams, draw_overlay
 from urolens.pipeline.prostate.carcinoma import describe_reading
@@ -25,6 +27,8 @@ from urolens.pipeline.review import Reviewed
 FIRST_OPACITY = 0.5
 GLANDS = "glands"
 """Chosen like a pattern’s heat map: a prostate patch’s patterns, laid on its glands."""
+MASKED = "masked"
+"""The layer that goes with every map."""
 
 _heat_map = component_beside(__file__)
 
@@ -76,6 +80,8 @@ def _markup(item: Item, close_up: CloseUp, mapped: Reviewed | None) -> str:
     if mapped:
         layers.append(_layer_html(draw_overlay(mapped, "classes"), GLANDS))
         paths += map(_gland_html, list_glands(mapped.fields))
+    layers.append(masked := _masked_layer_html(item, close_up))
+    masked_key = f'<p class="ul-small">{swatch_html(MASKED_KEY[1])}{MASKED_KEY[0]}</p>'
     layers.append(f'<svg viewBox="0 0 {box.width_um} {box.height_um}">{"".join(paths)}</svg>')
     choices = [
         f'<label><input type="radio" name="pattern" value="{escape(pattern.key)}">'
@@ -97,10 +103,21 @@ def _markup(item: Item, close_up: CloseUp, mapped: Reviewed | None) -> str:
           <p class="ul-label">Evidence for</p>{"".join(choices)}
           <div class="ul-ramp" style="background:linear-gradient(90deg,#fff,{ramp})"></div>
           <p class="ul-small ul-ends"><span>None</span><span>Strongest</span></p>
+          {masked_key if masked else ""}
           <p class="ul-label">Opacity</p>
           <input type="range" name="opacity" aria-label="Opacity" min="0" max="1" step="0.05">
           {'<p class="ul-label">Outlines</p>' if switches else ""}{"".join(switches)}
         </div>"""
+
+
+def _masked_layer_html(item: Item, close_up: CloseUp) -> str:
+    reviewed = workspace.current().library.reviewed(item)
+    if reviewed is None or (rgba := draw_masked(reviewed.fields.layout)) is None:
+        return ""
+    px_per_um = np.divide(rgba.shape[1::-1], reviewed.fields.layout.extent[2:])
+    (left, top), _, (right, bottom), _ = (close_up.box.corners_um() * px_per_um).round().astype(int)
+    part = rgba[top:bottom, left:right]
+    return _layer_html(part, MASKED) if part.any() else ""
 
 
 def _glands_choice_html(organ: Organ) -> str:

@@ -28,6 +28,10 @@ INTENSITY_CLASSES = ("negative", "positive", "1+", "2+", "3+")
 """QuPath derives these from a class to say how strongly it stains."""
 ANY_TUMOUR = re.compile(rf"({SPELLINGS[CARCINOMA]})\d*")
 MERE_NAME = re.compile(r"(annotation|region|roi|area|focus|core)?\d*")
+WHICH_SCENE = (
+    "The file holds several scenes, and its GeoJSON does not say on which it was drawn. Name it "
+    "after the scene, like “slide.scene-2.geojson”."
+)
 SUBPIXEL_BITS = 4
 MAX_COORDINATE_PX = 10**7
 
@@ -100,9 +104,14 @@ class Region:
         return [first, *(word for word in others if squeezed(word) not in INTENSITY_CLASSES)]
 
 
-def regions_beside(image: Path) -> Path | None:
-    """The file of regions that is named after an image. Other JSON of that name is passed over."""
-    stems = image.stem, image.name, image.stem.removesuffix(".ome")
+def regions_beside(image: Path, scene: int | None = None) -> Path | None:
+    """The file of regions that is named after an image. Other JSON of that name is passed over.
+
+    That of one scene among several is named like `slide.scene-2.geojson`.
+    """
+    stems = [image.stem, image.name, image.stem.removesuffix(".ome")]
+    if scene:
+        stems = [f"{stem}.scene-{scene}" for stem in stems]
     for suffix in REGION_SUFFIXES:
         spellings = suffix, suffix.upper(), suffix.replace("geojson", "GeoJSON")
         for path in (image.parent / (stem + one) for stem in stems for one in spellings):

@@ -13,7 +13,10 @@ from urolens.pipeline.analysis import analyse
 from urolens.pipeline.errors import RefusedError
 from urolens.pipeline.examination import Examination
 from urolens.pipeline.inputs.slides import open_slide
+from urolens.pipeline.masked import MASKED_KEY
 from urolens.pipeline.organs import PROSTATE
+from urolens.pipeline.overlays import draw_overlay, legend
+from urolens.pipeline.review import Review, apply_review
 
 PATCH = draw_tissue((224, 224))
 for centre in (40, 40), (180, 190):
@@ -71,10 +74,15 @@ def test_a_cast_is_corrected_and_named(examine):
     ],
 )
 def test_the_rest_is_read_and_the_mask_is_shown(examine, spoil, words):
-    rgb, _ = spoil(PATCH)
+    rgb, covered = spoil(PATCH)
     result = result_of(examine(rgb))
     assert result.summary.has_opinion
     assert words in " ".join(result.summary.not_assessed)
+    overlay = draw_overlay(apply_review(PROSTATE, result.fields, Review()), "unassessed")
+    shown = cv2.resize(overlay[..., 3], covered.shape[::-1]) > 0
+    assert shown[covered].mean() > 0.9
+    assert shown[~covered].mean() < 0.25
+    assert MASKED_KEY in legend(PROSTATE, "unassessed")
 
 
 def test_nothing_is_cleared_when_pen_hides_much_of_it(examine):

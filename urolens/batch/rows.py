@@ -62,6 +62,7 @@ def result_columns(organ: Organ) -> list[str]:
         *RUN_COLUMNS,
         *measure_meanings(organ),
         *GEOJSON_COLUMNS,
+        "scene",
     ]
 
 

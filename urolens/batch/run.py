@@ -7,7 +7,8 @@ import json
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import partial
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
@@ -60,11 +61,11 @@ def analyse_files(
     on_fields: Callable[[Path, int, int], None] = lambda *_: None,
 ) -> Outcome:
     """Fill `out`, carrying on from what is there."""
-    rows = []
+    rows: list[Row] = []
     executor = on_cluster(scheduler) if scheduler else on_this_machine(len(images))
     with closing(Run(out, request)) as run, executor as running:
-        for row in run.rows(images, running, on_fields):
-            rows.append(row)
+        for of_file in run.rows(images, running, on_fields):
+            rows += of_file
             on_file()
         earlier = [run.write_table(RESULTS_FILE, rows, result_columns(request.organ))]
         if request.with_trees:
@@ -77,11 +78,11 @@ def tree_table(results: Sequence[Row]) -> tuple[list[Row], list[str]]:
     from urolens.batch.trees import MEANINGS
 
     rows = [
-        {"file": result["file"], **row}
+        {"file": result["file"], "scene": result["scene"], **row}
         for result in results
         for row in cast("list[Row]", result["trees"]) or [{"reason": result["reason"]}]
     ]
-    return rows, ["file", "label", "reason", *MEANINGS]
+    return rows, ["file", "label", "reason", *MEANINGS, "scene"]
 
 
 class Run:
@@ -110,20 +111,24 @@ class Run:
 
     def rows(
         self, paths: Sequence[Path], executor: Executor, on_fields: Callable[[Path, int, int], None]
-    ) -> Iterator[Row]:
-        """A row for each path, in order."""
+    ) -> Iterator[list[Row]]:
+        """For each path in order, its row, or one for each of its scenes."""
 
-        def row_for(path: Path) -> Row:
+        def rows_for(path: Path, request: Request, sha256: str = "") -> list[Row]:
             try:
-                key = self._key(path)
+                sha256 = sha256 or content_hash(path)
+                key = self._key(sha256, request.regions_for(path), request.scene)
             except UroLensError as error:
-                return self._row(path, Answer(Summary.of_failure(error)), details="")
+                return [self._row(path, request, Answer(Summary.of_failure(error)), details="")]
             if row := self._recall(key):
-                return {**row, "file": str(path)}
-            answer = executor.analyse(path, self._request, lambda *at: on_fields(path, *at))
-            return self._keep(key, path, answer)
+                return [{**row, "file": str(path)}]
+            answer = executor.analyse(path, request, lambda *at: on_fields(path, *at))
+            if not answer.scene_count:
+                return [self._keep(key, path, request, answer)]
+            scenes = (replace(request, scene=n + 1) for n in range(answer.scene_count))
+            return [row for scene in scenes for row in rows_for(path, scene, sha256)]
 
-        return map_in_order(row_for, paths, threads=executor.width)
+        return map_in_order(partial(rows_for, request=self._request), paths, threads=executor.width)
 
     def write_table(self, name: str, rows: Sequence[Row], columns: Sequence[str]) -> Path | None:
         """An earlier one with other files is kept, and its new path returned."""
@@ -135,9 +140,8 @@ class Run:
             file.write(content)
         return kept
 
-    def _key(self, path: Path) -> str:
-        files = filter(None, [path, self._request.regions_for(path)])
-        content = "".join(map(content_hash, files))
+    def _key(self, sha256: str, regions: Path | None, scene: int | None) -> str:
+        content = f"{sha256}{content_hash(regions) if regions else ''}{scene or ''}"
         return hashlib.sha256((content + self._conditions).encode()).hexdigest()
 
     def _read_log(self) -> dict[str, tuple[Row, list[str]]]:
@@ -154,12 +158,13 @@ class Run:
         whole = all((self._out / str(row["details"]) / name).exists() for name in files)
         return row if row and whole else None
 
-    def _keep(self, key: str, path: Path, answer: Answer) -> Row:
-        details = f"{path.stem[:100]}-{key[:8]}" if answer.files else ""
+    def _keep(self, key: str, path: Path, request: Request, answer: Answer) -> Row:
+        scene = f"-scene-{request.scene}" if request.scene else ""
+        details = f"{path.stem[:100]}{scene}-{key[:8]}" if answer.files else ""
         for name, content in answer.files.items():
             (self._out / details).mkdir(exist_ok=True)
             (self._out / details / name).write_bytes(content)
-        row = self._row(path, answer, details=details)
+        row = self._row(path, request, answer, details=details)
         if answer.summary.status != "error":  # An error may pass: a full disk, a lost share.
             with self._lock:
                 self._finished[key] = row, list(answer.files)
@@ -167,10 +172,10 @@ class Run:
                 self._log.flush()
         return row
 
-    def _row(self, path: Path, answer: Answer, *, details: str) -> Row:
-        row = result_row(self._request.organ, str(path), answer.summary) | answer.columns
-        model = self._request.model_fingerprint
-        return row | {"details": details, "model": model, "trees": answer.trees}
+    def _row(self, path: Path, request: Request, answer: Answer, *, details: str) -> Row:
+        row = result_row(request.organ, str(path), answer.summary) | answer.columns
+        row |= {"details": details, "model": request.model_fingerprint, "scene": request.scene}
+        return row | {"trees": answer.trees}
 
 
 def _files_in(table: bytes) -> set[str]:

@@ -16,15 +16,22 @@ from urolens.isolation import Report
 from urolens.pipeline.analysis import analyse_fields
 from urolens.pipeline.arrays import encode_png
 from urolens.pipeline.device import find_device
-from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.errors import (
+    ScaleConflictError,
+    SeveralScenesError,
+    UnreadableError,
+    UroLensError,
+)
 from urolens.pipeline.examination import Examination
-from urolens.pipeline.inputs.slides import open_slide
+from urolens.pipeline.inputs.regions import WHICH_SCENE
+from urolens.pipeline.inputs.slides import Slide, open_slide
 from urolens.pipeline.review import Review, Reviewed, apply_review
 from urolens.pipeline.scoring import summarise_slide
 from urolens.pipeline.summary import RESEARCH_NOTICE, Summary
 from urolens.tables import csv_bytes
 
 OVERVIEW_PX = 1600
+CHOOSE_SCALE = "Say which is right: --prefer-scale stated, or --prefer-scale file."
 
 
 class Analysed(NamedTuple):
@@ -50,8 +57,20 @@ def analyse_file(path: Path, request: Request, report: Report) -> Answer:
             }
             files = _slide_files(analysed) if examination.layout.kind == "slide" else {}
             return Answer(summary, columns, files, _trees(analysed) if request.with_trees else [])
+    except SeveralScenesError as error:
+        if request.regions_for(path):
+            return Answer(Summary.of_failure(UnreadableError(WHICH_SCENE)))
+        return Answer(Summary.of_failure(error), scene_count=error.count)
+    except ScaleConflictError as error:
+        return Answer(Summary.of_failure(ScaleConflictError(f"{error} {CHOOSE_SCALE}")))
     except UroLensError as error:
         return Answer(Summary.of_failure(error))
+
+
+def open_requested(path: Path, request: Request) -> Slide:
+    return open_slide(
+        path, request.um_per_px, prefer_scale=request.prefer_scale, scene=request.scene
+    )
 
 
 @contextmanager
@@ -59,7 +78,7 @@ def analysing(path: Path, request: Request, report: Report = lambda *_: None) ->
     organ, grader = request.organ, load_grader(request.organ, request.model_folder)
     if grader.model.fingerprint != request.model_fingerprint:
         raise UroLensError("This worker has another version of the model.")
-    with open_slide(path, request.um_per_px) as slide:
+    with open_requested(path, request) as slide:
         examination, review = Examination(slide, organ, grader), Review(specimen=request.specimen)
         layout, regions = examination.layout, request.regions_for(path)
         if regions and layout.kind == "slide":  # First, so that a bad file costs no analysis.

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from urolens.catalogue import open_model
-from urolens.cli.options import ModelFolder, Mpp, OrganKey
+from urolens.cli.options import ModelFolder, Mpp, OrganKey, PreferScale
 from urolens.cli.progress import progress_bars
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.organs import ORGANS
@@ -20,6 +20,7 @@ def analyse(
     paths: Annotated[list[Path], typer.Argument(help="Patches, slides or folders.")],
     out: Annotated[Path, typer.Option(help="The folder for results.csv.", file_okay=False)],
     mpp: Mpp = None,
+    prefer_scale: PreferScale = None,
     model: ModelFolder = None,
     specimen: Annotated[
         str, typer.Option(help="For prostate: needle (the default), resection or treated.")
@@ -40,7 +41,15 @@ def analyse(
         specimen_named(ORGANS[organ], specimen)
     except UroLensError as error:
         raise typer.BadParameter(str(error)) from None
-    request = Request.checked(organ, model, mpp, specimen, with_regions=regions, with_trees=trees)
+    request = Request.checked(
+        organ,
+        model,
+        mpp,
+        specimen,
+        with_regions=regions,
+        with_trees=trees,
+        prefer_scale=prefer_scale,
+    )
     images = find_images(paths, out)
     with progress_bars() as bars:
         files = bars.add_task("Files", total=len(images))
@@ -61,7 +70,8 @@ def analyse(
         typer.echo(f"The results of other files that were here are now in {path}.")
     if len(rows) <= LISTED_FILES:
         for row in rows:
-            typer.echo("{file}: {status}. {opinion}. {reason}".format(**row).rstrip())
+            name = "{file}, scene {scene}" if row["scene"] else "{file}"
+            typer.echo((name + ": {status}. {opinion}. {reason}").format(**row).rstrip())
     if corrected := sum(bool(row.get("corrections")) for row in rows):
         typer.echo(f"The GeoJSON beside {corrected} of them was applied: see `corrections`.")
     card = open_model(organ, model).card
