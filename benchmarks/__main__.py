@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.against_peers import bladder, nuclei, prostate
 from benchmarks.browser import browser
+from benchmarks.cohort import cohort
 from benchmarks.exporting import exporting
 from benchmarks.gpu import gpu
 from benchmarks.half_precision import half_precision
@@ -19,7 +20,7 @@ from urolens.pipeline.device import find_device
 from urolens.pipeline.parallel import core_count
 
 _OF_ANALYSIS = nuclei, bladder, prostate, precision, half_precision, gpu
-_OF_DASHBOARD = browser, presenting, exporting, serving
+_OF_DASHBOARD = browser, presenting, exporting, serving, cohort
 BENCHMARKS = {run.__name__: run for run in (*_OF_ANALYSIS, *_OF_DASHBOARD, scaling)}
 
 

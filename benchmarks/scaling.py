@@ -1,4 +1,4 @@
-"""Ten times the tissue, the patches or the cases, against ourselves."""
+"""Ten times the tissue or the patches, against ourselves."""
 
 import subprocess
 import sys
@@ -12,10 +12,8 @@ import psutil
 import skimage.data
 from PIL import Image
 
-from benchmarks.timing import Line, median_seconds
+from benchmarks.timing import Line
 from tests.synthetic import write_sparse_slide
-from urolens.cases.records import Case, Item
-from urolens.cases.store import Store
 
 UROLENS = Path(sys.executable).with_name("urolens")
 
@@ -40,13 +38,6 @@ def scaling(_data: Path, scratch: Path) -> Iterator[Line]:
             Image.fromarray(shifted).save(cohorts[-1] / f"{index}.jpg")
     yield _compare("Slide of 26 and 260 mm², command line", *map(_analyse, slides))
     yield _compare("100 and 1,000 patches, command line", *map(_analyse, cohorts))
-    few_s, many_s = (_list_cases(scratch / f"cases-{count}", count) for count in (1000, 10_000))
-    yield Line(
-        "A page of cases among 1,000 and 10,000",
-        f"{many_s * 1000:.1f} ms",
-        f"a tenth: {few_s * 1000:.1f} ms",
-        f"{many_s / few_s:.1f}× the time",
-    )
 
 
 def _analyse(path: Path) -> tuple[float, float]:
@@ -66,15 +57,4 @@ def _compare(work: str, small: tuple[float, float], large: tuple[float, float]) 
     cost = "{:.1f} s, {:.0f} MB".format
     return Line(
         work, cost(*large), f"a tenth: {cost(*small)}", f"{large[0] / small[0]:.1f}× the time"
-    )
-
-
-def _list_cases(folder: Path, count: int) -> float:
-    store = Store(folder)
-    with store.transaction():
-        for _ in range(count):
-            case = store.add(Case(alias="Case"))
-            store.add(Item(case_id=case.id, title="Image 1", source="a", organ_key="bladder"))
-    return median_seconds(
-        lambda: (store.count(Case), [store.items(case.id) for case in store.newest(Case, limit=20)])
     )

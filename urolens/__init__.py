@@ -6,7 +6,7 @@ The Python API is `analyse`, `analyse_image`, `features` and `cohort_table`: see
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-__all__ = ["ImageResult", "UroLensError", "analyse", "analyse_image", "features"]
+__all__ = ["ImageResult", "UroLensError", "analyse", "analyse_image", "cohort_table", "features"]
 
 ROOT = Path(__file__).resolve().parent
 """The folder that holds app.py, `pages`, `pipeline`, `training` and `models`."""
@@ -17,7 +17,7 @@ if not (ROOT / "app.py").exists():
     __path__.append(str(ROOT))
 
 if TYPE_CHECKING:
-    from urolens.api import ImageResult, analyse, analyse_image, features
+    from urolens.api import ImageResult, analyse, analyse_image, cohort_table, features
     from urolens.pipeline.errors import UroLensError
 else:
 

@@ -22,6 +22,7 @@ from urolens.pipeline.examination import Examination
 from urolens.pipeline.inputs.slides import open_slide
 from urolens.pipeline.review import Reviewed
 from urolens.pipeline.summary import Summary
+from urolens.settings import Settings
 from urolens.tables import data_frame
 
 if TYPE_CHECKING:
@@ -91,6 +92,30 @@ def analyse_image(
     with analysing(file, request) as (examination, reviewed, summary, _):
         slide = examination.slide
         return ImageResult(file, slide.um_per_px, slide.size_px, summary, request, reviewed)
+
+
+def cohort_table(
+    rows: Literal["slide", "case", "field"] = "slide",
+    *,
+    data_dir: AnyPath | None = None,
+    search: str = "",
+    organ: OrganKey | None = None,
+    result: str = "",
+    needs_review: bool = False,
+    corrected: bool = False,
+    file_names: bool = False,
+) -> "pd.DataFrame":
+    """The dashboard's cases that pass the filters, as the table that `urolens export` writes."""
+    from urolens.cases.store import Store
+    from urolens.cohort import finding, tables
+
+    wanted = finding.Filter(search, organ or "", result, needs_review, corrected)
+    store = Store.existing(_path(data_dir) or Settings.from_environment().data_dir)
+    case_ids = finding.find_cases(store, wanted)
+    table = tables.cohort_table(
+        store, case_ids, rows, organ_key=wanted.organ, file_names=file_names
+    )
+    return table.frame()
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.files import writing_whole
 from urolens.pipeline.summary import RESEARCH_NOTICE
 
@@ -15,7 +16,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+TABLE_SUFFIXES = {".csv": "CSV", ".xlsx": "Excel"}
 WIDEST_COLUMN_PX = 700
+MAX_SHEET_ROWS = 2**20
 
 Row = Mapping[str, object]
 
@@ -26,6 +29,10 @@ class ExplainedTable:
 
     meanings: Mapping[str, str]
     rows: Sequence[Row]
+
+    def file(self, suffix: str) -> bytes:
+        """In one of TABLE_SUFFIXES."""
+        return self.csv() if suffix == ".csv" else self.xlsx()
 
     def csv(self) -> bytes:
         return csv_for_excel(self.rows, list(self.meanings))
@@ -64,6 +71,8 @@ def xlsx_bytes(sheets: Mapping[str, Sequence[Sequence[object]]]) -> bytes:
     """Each sheet's first row is its heading. Text stays text, and numbers stay numbers."""
     from xlsxwriter import Workbook
 
+    if max(map(len, sheets.values())) > MAX_SHEET_ROWS:
+        raise UroLensError(f"An Excel sheet holds {MAX_SHEET_ROWS:,} rows at most. Use CSV.")
     buffer = io.BytesIO()
     with Workbook(buffer, {"in_memory": True, "nan_inf_to_errors": True}) as book:
         bold = book.add_format({"bold": True})

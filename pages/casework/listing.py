@@ -1,19 +1,63 @@
 """A case or an image as lists show it, in a few words that never tell a held-back opinion."""
 
 from collections.abc import Sequence
+from functools import partial
 from html import escape
+from typing import Any
 
 import streamlit as st
 
 from urolens.cases.records import Case, Item
+from urolens.cohort.finding import ORDERS, Filter, results_of
 from urolens.pages.casework.dialogs import delete_case, rename_case
+from urolens.pages.report.line import case_line_html
 from urolens.pages.widgets.controls import CASE_PAGE, case_query
 from urolens.pages.widgets.pictures import thumbnail_html, thumbnail_url
 from urolens.pages.widgets.summary import colour_of, status_html, swatch_html
 from urolens.pages.widgets.text import counted, literal, small
+from urolens.pipeline.organs import ORGANS
 from urolens.pipeline.summary import percent
 
 WAITING = {"queued": "Opening…", "waiting": "Waiting its turn…", "stopped": "Stopped"}
+
+
+def choose_cases(*, page_key: str) -> tuple[Filter, str]:
+    """The filter and the order. Both outlast a visit to a case; a change shows the first page."""
+    kept: dict[str, Any] = {
+        "persist_state": "session",
+        "on_change": partial(st.session_state.update, {page_key: 1}),
+    }
+    bare = kept | {"label_visibility": "collapsed"}
+    with st.container(horizontal=True, vertical_alignment="center"):
+        search = st.text_input(
+            "Search",
+            placeholder="Search aliases, results, notes and file names",
+            icon=":material/search:",
+            key="cases-search",
+            **bare,
+        )
+        organ = st.selectbox(
+            "Organ",
+            ["", *ORGANS],
+            format_func=lambda key: ORGANS[key].name if key else "Both organs",
+            key="cases-organ",
+            width=150,
+            **bare,
+        )
+        result = st.selectbox(
+            "Result",
+            ["", *results_of(organ)],
+            format_func=lambda name: name or "Any result",
+            key="cases-result",
+            width=190,
+            **bare,
+        )
+        needs_review = st.checkbox("Needs review", key="cases-review", **kept)
+        corrected = st.checkbox("Corrected", key="cases-corrected", **kept)
+        order = st.selectbox(
+            "Sort", list(ORDERS), key="cases-order", icon=":material/sort:", width=215, **bare
+        )
+    return Filter(search, organ, result, needs_review, corrected), order
 
 
 def show_case_row(case: Case, items: Sequence[Item]) -> None:
@@ -25,7 +69,7 @@ def show_case_row(case: Case, items: Sequence[Item]) -> None:
             st.page_link(CASE_PAGE, label=literal(case.alias), query_params=case_query(case.id))
             small(" · ".join(filter(None, details)))
         if items:
-            st.html(_worst_result_html(items), width=330)
+            st.html(_case_result_html(case, items), width=380)
         action = st.menu_button(
             "Edit", ["Rename", "Delete"], key=f"edit-{case.id}", type="tertiary"
         )
@@ -35,13 +79,13 @@ def show_case_row(case: Case, items: Sequence[Item]) -> None:
         delete_case(case)
 
 
-def _worst_result_html(items: Sequence[Item]) -> str:
-    """The most severe result stands for several, with a word on those that are still open."""
-    notes = ["The most severe image"] if len(items) > 1 else []
-    if notes and (unread := sum(item.severity[0] < 0 for item in items)):
-        notes = [] if unread == len(items) else [f"{notes[0]}; {unread:,} without an opinion"]
-    note = "".join(f'<p class="ul-small">{escape(line)}</p>' for line in notes)
-    return result_html(max(items, key=lambda item: item.severity)) + note
+def _case_result_html(case: Case, items: Sequence[Item]) -> str:
+    """The case's line or, until it has one, what it is waiting for."""
+    if len(items) == 1 and not items[0].own_opinion and items[0].severity[0] < 0:
+        return result_html(items[0])
+    busy = [item for item in items if item.is_busy]
+    note = f"{len(items) - len(busy):,} of {len(items):,} images analysed" if busy else ""
+    return case_line_html(case, items) + (note and f'<p class="ul-small">{note}</p>')
 
 
 def result_words(item: Item) -> str:
@@ -63,7 +107,7 @@ def result_html(item: Item) -> str:
         return f'<p class="ul-result"><span class="ul-small">{words}</span></p>'
     swatch = swatch_html(colour_of(item.organ, summary)) if summary.pattern else ""
     share = summary.probabilities.get(summary.pattern)
-    note = f"Probability {escape(percent(share))}" if share else ""
+    note = f"Probability {escape(percent(share))}" if share and not summary.carcinoma else ""
     note = "With your corrections" if item.is_corrected else note
     return (
         f'<p class="ul-result"><b>{swatch}{words}</b>{status_html(summary.status)}'

@@ -6,6 +6,7 @@ import streamlit as st
 
 from urolens import workspace
 from urolens.cases.records import Case, Meeting
+from urolens.pages.exports.tables import table_controls
 from urolens.pages.widgets.components import component_beside
 from urolens.pages.widgets.controls import open_case
 from urolens.pages.widgets.text import literal, small
@@ -40,6 +41,10 @@ def export_controls(subject: Case | Meeting) -> None:
             )
     if len(case_ids) == 1 and not problem:
         _case_file_control(case_ids[0], key)
+    if cases := list(workspace.current().store.cases_with_items(case_ids)):
+        has_trees = any(item.organ.has_trees for _, items in cases for item in items)
+        with st.expander("Tables", type="compact"):
+            table_controls(case_ids, title, has_trees=has_trees, key=f"{key}-table")
 
 
 def import_control() -> None:

@@ -11,6 +11,7 @@ from urolens.pages.casework.own_reading import show_own_reading
 from urolens.pages.evidence.close_up import show_close_up
 from urolens.pages.slide import actions
 from urolens.pages.slide.cores import show_cores
+from urolens.pages.slide.qupath import offer_geojson
 from urolens.pages.slide.workbench import show_workbench
 from urolens.pages.widgets.summary import (
     STATUS_NAMES,
@@ -65,6 +66,8 @@ def _show_side(item: Item) -> None:
         show_own_reading(item.id)
     if item.organ.specimens:
         _offer_specimens(item)
+    if item.stage == "done" and not item.held_back:
+        offer_geojson(item)
     show_provenance(item)
 
 

@@ -14,6 +14,7 @@ from urolens.pipeline.inputs.levels import Pyramid, TileCache
 from urolens.pipeline.inputs.limits import MAX_FILE_BYTES, check_limit
 from urolens.pipeline.inputs.multifile import is_mirax, slide_files
 from urolens.pipeline.inputs.pictures import PICTURE_FORMATS, open_picture
+from urolens.pipeline.inputs.regions import is_geojson
 from urolens.pipeline.inputs.scanners import open_scan, vendor_of
 from urolens.pipeline.inputs.tiffs import check_compression, is_jpeg_coded, open_tiff
 
@@ -42,6 +43,11 @@ def open_pyramid(path: Path, scene: int | None, cache: TileCache, resources: Exi
             return open_tiff(path, scene, cache, resources)
         if vendor:
             return open_scan(path, resources)
+    if is_geojson(path):
+        raise UnreadableError(
+            "This GeoJSON came with no slide of its name. Name it after its slide and give the two "
+            "together or, in the dashboard, open the slide and choose QuPath."
+        )
     if file_format == "zip":
         raise UnreadableError("This is an archive inside an archive or folder. Unpack it first.")
     if file_format:

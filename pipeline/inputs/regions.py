@@ -104,6 +104,10 @@ class Region:
         return [first, *(word for word in others if squeezed(word) not in INTENSITY_CLASSES)]
 
 
+def is_geojson(path: Path) -> bool:
+    return path.name.lower().endswith((".geojson", ".geojson.gz")) and path.is_file()
+
+
 def regions_beside(image: Path, scene: int | None = None) -> Path | None:
     """The file of regions that is named after an image. Other JSON of that name is passed over.
 

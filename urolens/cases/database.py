@@ -20,6 +20,7 @@ LABELS_REVISION = (
     "json_extract(record, '$.run', '$.stage', '$.held_back', '$.own_opinion', '$.taught', "
     "'$.review.relabelled', '$.review.rejected', '$.review.regions')"
 )
+DROP_LISTING = "UPDATE listings SET revision = revision + 1, listing = NULL WHERE case_id ="
 SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
 BEGIN IMMEDIATE;
@@ -42,6 +43,18 @@ CREATE TABLE blobs (
     content BLOB NOT NULL,
     PRIMARY KEY (item_id, name)
 );
+CREATE TABLE listings (
+    case_id TEXT PRIMARY KEY REFERENCES cases ON DELETE CASCADE,
+    revision INTEGER NOT NULL DEFAULT 0,
+    release TEXT,
+    listing BLOB
+);
+CREATE TRIGGER case_added AFTER INSERT ON cases
+    BEGIN INSERT INTO listings (case_id) VALUES (new.id); END;
+CREATE TRIGGER case_changed AFTER UPDATE ON cases BEGIN {DROP_LISTING} new.id; END;
+CREATE TRIGGER item_added AFTER INSERT ON items BEGIN {DROP_LISTING} new.case_id; END;
+CREATE TRIGGER item_changed AFTER UPDATE ON items BEGIN {DROP_LISTING} new.case_id; END;
+CREATE TRIGGER item_deleted AFTER DELETE ON items BEGIN {DROP_LISTING} old.case_id; END;
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """

@@ -16,11 +16,12 @@ from urolens.cases.labelled import apply_label, find_labelled
 from urolens.cases.records import Case, Identifier, Item, Scale
 from urolens.cases.store import Store
 from urolens.pipeline.errors import UnreadableError
-from urolens.pipeline.files import move_durably
+from urolens.pipeline.files import move_durably, writing_whole
 from urolens.pipeline.inputs.archives import unpack
 from urolens.pipeline.inputs.discovery import find_inputs, only_slide_in
 from urolens.pipeline.inputs.formats import format_of
 from urolens.pipeline.inputs.multifile import slide_files
+from urolens.pipeline.inputs.regions import is_geojson, regions_beside
 from urolens.pipeline.organs import ORGANS
 from urolens.pipeline.review import Review
 
@@ -70,6 +71,7 @@ def take_in(store: Store, folder: Path, order: Order) -> list[Item]:
         _unpack_in_place(archive)
     labelled = find_labelled(folder, ORGANS[order.organ]) if order.labelled else {}
     parts_of = {main: _parts(main) for main in map(_main_file, labelled)} or _group_files(folder)
+    regions = {} if labelled else _pair_regions(parts_of, folder)
     names = [_dropped_name(main, folder) for main in parts_of]
     cases = _cases_for(store, order, names)
     items = [
@@ -79,6 +81,8 @@ def take_in(store: Store, folder: Path, order: Order) -> list[Item]:
         apply_label(item, example)
     try:
         for item, (main, parts) in zip(items, parts_of.items(), strict=True):
+            if main in regions:
+                _keep_regions(store, item, regions[main])
             for part in parts:
                 move_durably(part, store.item_folder(item.id) / part.relative_to(main.parent))
         return _record(store, [] if order.case_id else cases, items)
@@ -98,6 +102,9 @@ def link_in(store: Store, paths: Sequence[Path], order: Order) -> list[Item]:
         _item(case, order, name, source=str(path.resolve()))
         for case, name, path in zip(cases, names, paths, strict=True)
     ]
+    for item, path in zip(items, paths, strict=True):
+        if regions := regions_beside(path):
+            _keep_regions(store, item, regions)
     return _record(store, [] if order.case_id else cases, items)
 
 
@@ -116,6 +123,28 @@ def _group_files(folder: Path) -> dict[Path, list[Path]]:
     if not parts_of and not loose:
         raise UnreadableError("There is no slide or picture among these files.")
     return parts_of | {path: [path] for path in loose}
+
+
+def _pair_regions(parts_of: dict[Path, list[Path]], folder: Path) -> dict[Path, Path]:
+    """Each image's GeoJSON, which is then no input. One without an image gets its message."""
+    files = [path for path in sorted(folder.rglob("[!.]*")) if is_geojson(path)]
+    images = [main for main in parts_of if ".json" not in main.suffixes and not is_geojson(main)]
+    pairs = {main: found for main in images if (found := regions_beside(main))}
+    for file in set(files) - set(pairs.values()):
+        beside = [path for path in (*images, *files) if path.parent == file.parent]
+        if len(beside) == 2 and beside[0] in images and beside[0] not in pairs:
+            pairs[beside[0]] = file
+    parts_of |= {file: [file] for file in files}
+    for file in pairs.values():
+        parts_of.pop(file, None)
+    return pairs
+
+
+def _keep_regions(store: Store, item: Item, file: Path) -> None:
+    """They are applied once the slide's scale and fields are known."""
+    store.item_folder(item.id).mkdir(exist_ok=True)
+    with file.open("rb") as source, writing_whole(store.regions_path(item)) as copy:
+        shutil.copyfileobj(source, copy)
 
 
 def _dropped_name(path: Path, folder: Path) -> Path:

@@ -14,6 +14,8 @@ from urolens.pipeline.evidence import Evidence
 from urolens.pipeline.fields import FieldMap, Layout, Readings
 
 THUMBNAIL_QUALITY = 70
+TREES_BLOB = "trees"
+"""A cache of its tree features, which no case file carries."""
 
 Stored = TypeVar("Stored")
 

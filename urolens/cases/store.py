@@ -11,8 +11,9 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from json import dumps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -24,6 +25,7 @@ from urolens.pipeline.errors import UroLensError
 from urolens.upgrade.cases import FORMAT_VERSION, backups, remove_from_backup, upgrade_database
 
 RESERVE_BYTES = 16 * 2**20
+CASES_AT_ONCE = 500
 TABLES: dict[type[Record], str] = {
     Case: "cases",
     Item: "items",
@@ -63,6 +65,13 @@ class Store:
         except OSError as error:
             raise database.storage_error(error) from None
 
+    @classmethod
+    def existing(cls, folder: Path) -> Self:
+        """For reading, where a mistyped folder must not pass for an empty one."""
+        if not (folder / "cases.sqlite").exists():
+            raise UroLensError(f"There are no cases in {folder}.")
+        return cls(folder)
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """All that is done inside is kept, or none of it."""
@@ -88,6 +97,31 @@ class Store:
 
     def items(self, case_id: str) -> list[Item]:
         return self._select(Item, "WHERE case_id = ? ORDER BY rowid", case_id)
+
+    def cases_with_items(self, case_ids: Sequence[str]) -> Iterator[tuple[Case, list[Item]]]:
+        """Those that still exist, in the order given."""
+        among = "IN (SELECT value FROM json_each(?))"
+        for first in range(0, len(case_ids), CASES_AT_ONCE):
+            some = case_ids[first : first + CASES_AT_ONCE]
+            cases = {one.id: one for one in self._select(Case, f"WHERE id {among}", dumps(some))}
+            items: dict[str, list[Item]] = {case_id: [] for case_id in some}
+            for item in self._select(Item, f"WHERE case_id {among} ORDER BY rowid", dumps(some)):
+                items[item.case_id].append(item)
+            yield from ((cases[case_id], items[case_id]) for case_id in some if case_id in cases)
+
+    def listings(self, release: str) -> Sequence[tuple[str, int, bytes | None]]:
+        """Each case's id, its revision, and the listing that this release kept of that."""
+        query = "SELECT case_id, revision, iif(release = ?, listing, NULL) FROM listings"
+        return self._execute(f"{query} ORDER BY rowid", release)
+
+    def keep_listings(self, release: str, listings: Sequence[tuple[str, int, bytes]]) -> None:
+        """One whose case has changed since that revision is passed over."""
+        statement = (
+            "UPDATE listings SET release = ?, listing = ? WHERE case_id = ? AND revision = ?"
+        )
+        with self.transaction():
+            for case_id, revision, listing in listings:
+                self._execute(statement, release, listing, case_id, revision)
 
     def items_at(self, *stages: Stage, limit: int = -1) -> list[Item]:
         """Oldest first, within the stages as they are given."""
@@ -193,6 +227,10 @@ class Store:
 
     def source_path(self, item: Item) -> Path:
         return self.item_folder(item.id) / item.source
+
+    def regions_path(self, item: Item) -> Path:
+        """Of the GeoJSON that came with it, if any did."""
+        return self.item_folder(item.id) / ".regions"
 
     def sweep(self) -> None:
         """Clear away what a crash left. Only for a server that is starting, and alone."""

@@ -65,6 +65,11 @@ def describe(key: ImageKey) -> tuple[tuple[int, int], float, bool]:
         return image.slide.size_px, image.slide.um_per_px, image.slide.is_flat
 
 
+def file_pixel_um(key: ImageKey) -> tuple[float, float]:
+    with _images.using(key) as image:
+        return image.slide.file_pixel_um
+
+
 def read(key: ImageKey, level0_xy: Corner, size_px: tuple[int, int], um_per_px: float) -> Rgb:
     with _images.using(key) as image:
         return image.slide.read(level0_xy, size_px, um_per_px)

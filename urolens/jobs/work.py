@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from urolens.cases import features, images, results
+from urolens import qupath
+from urolens.cases import features, history, images, results
 from urolens.cases.database import StorageError
 from urolens.cases.features import FeatureCache, has_same_fields
 from urolens.cases.records import (
@@ -27,13 +28,14 @@ from urolens.cases.store import NotFoundError, Store
 from urolens.catalogue import load_grader, model_folder
 from urolens.pipeline.analysis import score_features
 from urolens.pipeline.device import find_device
-from urolens.pipeline.errors import ModelError, NoScaleError, UroLensError
+from urolens.pipeline.errors import ModelError, NoScaleError, UnreadableError, UroLensError
 from urolens.pipeline.examination import Encoded, Examination, read_features
 from urolens.pipeline.fields import FieldMap, Layout, Readings
 from urolens.pipeline.grader import Grader
 from urolens.pipeline.inputs.scale import choose_scale
 from urolens.pipeline.inputs.slides import Slide
 from urolens.pipeline.organs import ORGANS
+from urolens.pipeline.review import Review
 from urolens.pipeline.summary import Summary
 from urolens.pipeline.tiling import kind_of
 from urolens.settings import Settings
@@ -125,7 +127,7 @@ class _Job:
         blobs = results.layout_blob(layout)
         blobs |= results.readings_blob(result.fields.readings, first_field=0)
         with self._saving("done", blobs) as item:
-            item.original, item.model = result.summary, _model_used(grader)
+            item.original, item.model = self._of_patch(result.summary), _model_used(grader)
         self._cache(grader, layout).save(encoded, first_field=0)
         images.remember_content(self._store, self._item)
 
@@ -154,12 +156,34 @@ class _Job:
         elif layout and not has_same_fields(grader, layout):
             raise ModelError(OTHER_FIELDS)
         examination = Examination(slide, self._item.organ, grader, layout)
+        dropped = None if layout or self._item.review.has_edits else self._regions(examination)
         with self._saving("running", results.layout_blob(examination.layout)) as item:
+            if dropped:
+                history.note_step(self._store, item.id, item.review, dropped)
+                item.review = dropped.model_copy(update={"specimen": item.review.specimen})
             if has_changed:
                 self._store.clear_blobs(item.id, "readings")
                 item.progress, item.run = Progress(), item.run + 1
             item.model, item.progress.total = _model_used(grader), len(examination.layout)
         return examination
+
+    def _regions(self, examination: Examination) -> Review | None:
+        """Those of the GeoJSON that came with a slide."""
+        if not (path := self._store.regions_path(self._item)).exists():
+            return None
+        organ, layout, slide = examination.organ, examination.layout, examination.slide
+        try:
+            content = qupath.read_file(path)
+            return qupath.from_geojson(content, organ, layout, slide.file_pixel_um, onto=Review())
+        except UnreadableError as error:
+            path.unlink()
+            raise UnreadableError(
+                f"{error} Try again reads the whole slide; then apply a mended file under QuPath."
+            ) from error
+
+    def _of_patch(self, summary: Summary) -> Summary:
+        has_regions = self._store.regions_path(self._item).exists()
+        return qupath.without_regions(summary) if has_regions else summary
 
     def _read_fields(self, examination: Examination) -> None:
         grader, layout = examination.grader, examination.layout
@@ -198,7 +222,7 @@ class _Job:
             fields = FieldMap(layout, read_features(grader, layout, runs))
         else:
             result = score_features(grader, layout, [one for run in runs for one in run])
-            fields, summary = result.fields, result.summary
+            fields, summary = result.fields, self._of_patch(result.summary)
         readings = results.readings_blob(fields.readings, first_field=0)
         with self._saving("done") as item:
             for stale in ("readings", "evidence"):

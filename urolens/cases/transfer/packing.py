@@ -6,7 +6,7 @@ from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from urolens import blobs
-from urolens.cases import history, viewing
+from urolens.cases import history, results, viewing
 from urolens.cases.intake import staging
 from urolens.cases.library import Library, in_viewer
 from urolens.cases.records import Case, Item
@@ -58,7 +58,8 @@ def _chunks(
                 item = store.get(Item, listed.id)
                 _check_ready(store, item)
                 found = store.blobs(item.id)
-            found.pop(history.BLOB, None)
+            for local in (history.BLOB, results.TREES_BLOB):
+                found.pop(local, None)
             archive.writestr(ZipInfo(f"{folder}/{contents.RESULTS}"), blobs.encode(found))
             item, files = _original(store, item) if originals else _cleaned(store, item, scratch)
             packed.append(item.model_copy(update=LOCAL_FIELDS))
