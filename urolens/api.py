@@ -16,6 +16,7 @@ from urolens.batch.rows import Row, result_columns, summary_values, tile_rows
 from urolens.batch.run import analyse_files, find_images, tree_table
 from urolens.batch.task import Request
 from urolens.catalogue import load_grader
+from urolens.gpus import claim_gpus
 from urolens.pipeline.arrays import Floats, Rgb
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.examination import Examination
@@ -88,6 +89,7 @@ def analyse_image(
     from urolens.batch.work import analysing
 
     request = Request.checked(organ, _path(model), um_per_px, specimen, with_regions=regions)
+    claim_gpus()
     file = Path(path).expanduser().absolute()
     with analysing(file, request) as (examination, reviewed, summary, _):
         slide = examination.slide
