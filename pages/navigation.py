@@ -27,6 +27,8 @@ page = st.navigation(
         presenter,
         st.Page("performance.py", title="Performance"),
         st.Page("lab_check.py", title="Check your lab"),
+        st.Page("adapt.py", title="Adapt to my lab"),
+        st.Page("teach.py", title="Teach"),
     ],
     position="top",
 )

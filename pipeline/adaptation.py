@@ -88,7 +88,7 @@ def deal(
     pool = random.permutation(len(embeddings))[:MAX_POOL]
     if not len(pool):
         return pool
-    doubt = LEAST_DOUBT + 1 - np.square(probabilities[pool]).sum(axis=1)
+    doubt = doubt_of(probabilities[pool])
     distances = cdist(embeddings[pool], embeddings[pool], "sqeuclidean").astype(np.float32)
     to_label = np.full(len(pool), distances.max())
     if len(labelled_embeddings):
@@ -100,6 +100,11 @@ def deal(
         dealt.append(int(gains.argmax()))
         to_label = np.minimum(to_label, distances[dealt[-1]])
     return pool[dealt]
+
+
+def doubt_of(probabilities: Floats) -> Floats:
+    """(n,) over 0: the chance that two draws from a row disagree."""
+    return np.asarray(LEAST_DOUBT + 1 - np.square(probabilities).sum(axis=1))
 
 
 def _fields_meant(grader: Grader[Any], one: Labelled) -> Sequence[Features]:

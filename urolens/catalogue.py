@@ -1,14 +1,21 @@
 """Find and open models: the shipped ones and the lab's own, of this release or an earlier one."""
 
-from collections.abc import Iterable
+import re
+import shutil
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import count, groupby
 from pathlib import Path
 from typing import Any
 
 from urolens.pipeline.errors import ModelError
+from urolens.pipeline.files import writing_whole
 from urolens.pipeline.grader import Grader
 from urolens.pipeline.models import FORMAT_VERSION, SHIPPED_MODELS, Model
 from urolens.pipeline.organs import Organ
+
+ADAPTED_FROM = "adapted from"
+"""The key in the recipe on the card of a model that was adapted to a lab."""
 
 
 def open_model(task: str, folder: Path | None = None) -> Model:
@@ -50,3 +57,30 @@ def sort_models(folders: Iterable[Path]) -> tuple[dict[Path, Model], dict[Path, 
 def model_folder(name: str, models_dir: Path) -> Path | None:
     """None for the shipped model."""
     return models_dir / Path(name).name if name else None
+
+
+def install_model(model: Model, models_dir: Path) -> str:
+    """Move a model's folder among the lab's own, under a name that is free. Returns that name."""
+    card = model.card
+    stem = "-".join(re.findall(r"\w+", f"{card.task} {card.name[:40]} {card.version[:12]}".lower()))
+    names = (f"{stem}-copy{number}" if number else stem for number in count())
+    name = next(name for name in names if not (models_dir / name).exists())
+    models_dir.mkdir(exist_ok=True)
+    shutil.move(model.folder, models_dir / name)
+    return name
+
+
+def defaults(organ: Organ, models_dir: Path) -> list[str]:
+    """The models that new cases have started with, of those still there. The last is today's."""
+    file, models = _defaults_file(organ, models_dir), available_models(organ, models_dir)
+    chosen = file.read_text(encoding="utf-8").splitlines() if file.exists() else []
+    return [name for name, _ in groupby(["", *(name for name in chosen if name in models)])]
+
+
+def set_defaults(organ: Organ, models_dir: Path, names: Sequence[str]) -> None:
+    with writing_whole(_defaults_file(organ, models_dir)) as file:
+        file.write("".join(f"{name}\n" for name in names).encode())
+
+
+def _defaults_file(organ: Organ, models_dir: Path) -> Path:
+    return models_dir / f"default-{organ.key}.txt"

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 from urolens.cases import history, intake
 from urolens.cases.records import Case, Item, Scale
 from urolens.cases.store import Store
+from urolens.catalogue import defaults
 from urolens.jobs.runner import JobRunner
 from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.organs import Organ
 from urolens.pipeline.review import Review
 from urolens.settings import Settings
 
@@ -32,6 +34,10 @@ class Workspace:
 
         return Library(self.store)
 
+    def default_model(self, organ: Organ) -> str:
+        """The folder's name of the model that new cases start with. Empty for the shipped one."""
+        return defaults(organ, self.settings.models_dir)[-1]
+
     def take_in(self, folder: Path, order: intake.Order) -> list[Item]:
         """Move the files of an `intake.staging` folder into a case, and start on them."""
         items = intake.take_in(self.store, folder, order)
@@ -52,6 +58,8 @@ class Workspace:
         if (seen := self.store.get(Item, item_id)).original and seen.original.has_opinion:
             self.library.slide(seen)  # The notes on one file must not pass to another.
         with self.store.editing(Item, item_id) as item:
+            if item.model_folder and not (self.settings.models_dir / item.model_folder).exists():
+                item.model_folder = self.default_model(item.organ)
             has_failed = item.original is not None and item.original.status == "error"
             if item.review.has_edits and has_failed and not (scale or organ):
                 item.stage, item.original = "waiting", None
@@ -62,7 +70,8 @@ class Workspace:
                 )
             else:
                 if organ and organ != item.organ_key:
-                    item.organ_key, item.model_folder, item.review = organ, "", Review()
+                    item.organ_key, item.review = organ, Review()
+                    item.model_folder = self.default_model(item.organ)
                     others = self.store.items(item.case_id)
                     item.review.specimen = intake.specimen_of(others, organ)
                 before = item.geometry.scale if item.geometry else item.stated_scale

@@ -10,10 +10,11 @@ from urolens import workspace
 from urolens.cases.library import CloseUp
 from urolens.cases.records import Item
 from urolens.pages.casework.own_reading import show_own_reading
-from urolens.pages.evidence.embedding import show_placement
+from urolens.pages.evidence.embedding import evaluation_of, show_placement
 from urolens.pages.evidence.ensemble import say_its_part, show_ensemble
 from urolens.pages.evidence.heat_map import show_heat_map
 from urolens.pages.evidence.measures import show_measures
+from urolens.pages.evidence.similar import show_similar
 from urolens.pages.evidence.trees import show_trees
 from urolens.pages.slide.workbench import show_workbench
 from urolens.pages.widgets.pictures import picture_html
@@ -66,8 +67,9 @@ def _show_evidence(item: Item, field: int | None, close_up: CloseUp) -> None:
         views["Measures"] = partial(show_measures, item, field, evidence, key)
     if evidence.votes or close_up.summary.readers:
         views["Nuclei ensemble"] = partial(show_ensemble, item, close_up, key)
-    if evidence.placement:
-        views["Similar patches"] = partial(show_placement, item, evidence.placement, key)
+    views["Similar tissue"] = partial(show_similar, item, field)
+    if evidence.placement and evaluation_of(item).map_points:
+        views["t-SNE map"] = partial(show_placement, item, evidence.placement, key)
     # Keyed on the organ, so that the open tab stays open from one image or field to the next.
     tabs = st.tabs(list(views), key=f"evidence-{item.organ_key}", on_change="rerun")
     for tab, (name, show) in zip(tabs, views.items(), strict=True):

@@ -1,5 +1,5 @@
 const MARKUP = `
-  <label class="ul-button ul-primary">Choose a case file<input type="file"></label>
+  <label class="ul-button ul-primary"><span></span><input type="file"></label>
   <progress max="1" hidden></progress>
   <p role="status" class="ul-small"></p>
   <p role="alert"></p>`;
@@ -14,7 +14,7 @@ function send(importer, file) {
   request.upload.onprogress = ({ loaded, total }) => (progress.value = loaded / total);
   request.upload.onload = () => say("status", "Checking and storing…");
   request.onload = () => {
-    if (request.status === 200) setTriggerValue("stored", request.response.case_id);
+    if (request.status === 200) setTriggerValue("stored", request.response);
     else say("alert", request.response?.error ?? `The import failed (${request.status}).`);
   };
   request.onerror = () =>
@@ -38,6 +38,7 @@ export default function (component) {
     importer = Object.assign(document.createElement("div"), { className: "ul-drop-zone" });
     importer.innerHTML = MARKUP;
     const input = importer.querySelector("input");
+    importer.querySelector("span").textContent = data.label;
     input.accept = data.suffix;
     input.onchange = () => input.files.length && send(importer, input.files[0]);
     parentElement.appendChild(importer);

@@ -49,9 +49,15 @@ def export_controls(subject: Case | Meeting) -> None:
 
 def import_control() -> None:
     """Opens the case once it is stored."""
-    data = {"url": import_url(), "suffix": CASE_FILE_SUFFIX}
-    if case_id := _importer(key="import", data=data, on_stored_change=lambda: None)["stored"]:
-        open_case(case_id)
+    if stored := import_file("Choose a case file", CASE_FILE_SUFFIX, import_url()):
+        open_case(stored["case_id"])
+
+
+def import_file(label: str, suffix: str, url: str) -> dict[str, str] | None:
+    """Send a file to a route. For one run, this returns the route's answer."""
+    data = {"label": label, "suffix": suffix, "url": url}
+    state = _importer(key=f"import{suffix}", data=data, on_stored_change=lambda: None)
+    return dict(state["stored"]) if state["stored"] else None
 
 
 def _report(form: Format, subject: Case | Meeting) -> bytes:

@@ -86,20 +86,22 @@ def choose_organ(like: Item | None = None) -> Organ:
 
 
 def choose_model(organ: Organ, like: Sequence[Item] = ()) -> str:
-    """A folder's name, or nothing for the shipped one. It starts at that of the last of `like`."""
+    """A folder's name, or nothing for the shipped one. It starts at that of the last of `like`,
+    or else at the default."""
     models_dir = workspace.current().settings.models_dir
     for folder, fault in sort_models(models_dir.glob("*/"))[1].items():
         small(f"{folder.name} is not offered. {fault}")
     models = available_models(organ, models_dir)
     if len(models) == 1:
         return ""
-    so_far = like[-1].model_folder if like and like[-1].model_folder in models else ""
+    default = workspace.current().default_model(organ)
+    so_far = like[-1].model_folder if like and like[-1].model_folder in models else default
     return st.selectbox(
         "Model",
         list(models),
         list(models).index(so_far),
         format_func=lambda name: f"{name or 'Shipped'}: {models[name].title}",
-        key=f"model-{like[-1].id if like else organ.key}",
+        key=f"model-{like[-1].id if like else organ.key}-{so_far}",
         persist_state="session",
     )
 

@@ -42,5 +42,6 @@ def show_own_samples(top: Path) -> None:
     for path in listed[choose_page(len(listed), per_page=OWN_PER_PAGE, key="own-samples")]:
         if buttons.button(literal(path.as_posix()), key=f"own-sample-{path}"):
             named = (part.lower() for part in path.parts if part.lower() in ORGANS)
-            order = Order(organ=next(named, next(iter(ORGANS))))
+            organ = ORGANS[next(named, next(iter(ORGANS)))]
+            order = Order(organ=organ.key, model=workspace.current().default_model(organ))
             open_case(workspace.current().link_in([top / path], order)[0].case_id)

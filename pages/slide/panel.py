@@ -47,8 +47,12 @@ def show_slide(item: Item) -> None:
 
 
 def _chosen_field(item: Item, reviewed: Reviewed) -> int | None:
+    """By a click, or by a link with `&field=`."""
+    layout, linked = reviewed.fields.layout, st.query_params.pop("field", "")
+    if linked.isdecimal() and int(linked) < len(layout):
+        actions.choose(item, layout.centres_um[int(linked)].tolist(), is_whole_field=True)
     if choice := actions.choice_on(item):
-        (index,) = reviewed.fields.layout.fields_at(np.array([choice.point_um])).tolist()
+        (index,) = layout.fields_at(np.array([choice.point_um])).tolist()
         return int(index) if index >= 0 else None
     return None
 

@@ -61,7 +61,7 @@ def test_a_real_bladder_patch_shows_its_heat_map_and_neighbours(page, server, re
     saved = wait_for(lambda: server.store.get(Case, item.case_id).views)[-1]
     assert (saved.overlay, saved.cam_class, saved.opacity) == ("cam", "infiltrative", 0.8)
 
-    open_tab(page, "Similar patches")
+    open_tab(page, "t-SNE map")
     expect(page.locator(".ul-plot")).to_contain_text("This image")
 
 

@@ -5,7 +5,6 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from urolens.cases.records import Identifier, Record
-from urolens.pipeline.evaluation import Verdict
 from urolens.pipeline.fields import Box
 
 
@@ -36,7 +35,6 @@ class Adaptation(Record):
     problem: str = ""
 
     model_folder: str = ""
-    verdict: Verdict | None = None
     left_out: dict[str, int] = Field(default_factory=dict)
     """Labels that could not be used, by cause."""
     errors: list[Disagreement] = Field(default_factory=list)

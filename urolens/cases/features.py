@@ -40,7 +40,7 @@ class FeatureCache:
     """Of one item, for all models that share this one's encoders."""
 
     def __init__(self, store: Store, item: Item, grader: Grader[Any], layout: Layout) -> None:
-        self._store, self._item, self._grader, self._layout = store, item, grader, layout
+        self._store, self._item, self._grader, self.layout = store, item, grader, layout
         # A release may prepare the pixels differently.
         conditions = [grader.features_key, _release(), layout.field_um, item.geometry]
         self._key = hashlib.sha256(repr(conditions).encode() + layout.cells.tobytes()).hexdigest()
@@ -52,13 +52,13 @@ class FeatureCache:
         for run in self._cached_runs():
             first += len(run)
             yield run
-        if first < len(self._layout):
+        if first < len(self.layout):
             with open_item(self._store, self._item) as slide:
-                examination = Examination(slide, self._item.organ, self._grader, self._layout)
+                examination = Examination(slide, self._item.organ, self._grader, self.layout)
                 unsaved: list[Encoded] = []
                 for run in examination.encode_all(first):
                     unsaved += run
-                    if len(unsaved) >= FIELDS_A_FILE or first + len(unsaved) == len(self._layout):
+                    if len(unsaved) >= FIELDS_A_FILE or first + len(unsaved) == len(self.layout):
                         self.save(unsaved, first_field=first)
                         yield unsaved
                         first, unsaved = first + len(unsaved), []
@@ -67,7 +67,7 @@ class FeatureCache:
         """Some fields. Of a slide, those that are missing are encoded and kept one by one."""
         found = self.cached(indices)
         if missing := sorted(set(indices) - set(found)):
-            if self._layout.kind == "patch":
+            if self.layout.kind == "patch":
                 found = dict(enumerate(one for run in self.runs() for one in run))
             else:
                 found |= self._encode_alone(missing)
@@ -87,7 +87,7 @@ class FeatureCache:
         """If there is room."""
         global _untrimmed_bytes
         # A slide's would take longer to compress than to score.
-        content = blobs.encode(list(map(_pack, run)), compress=self._layout.kind == "patch")
+        content = blobs.encode(list(map(_pack, run)), compress=self.layout.kind == "patch")
         with suppress(OSError):
             if shutil.disk_usage(self._store.features).free > LEAVE_FREE_BYTES:
                 with writing_whole(self._folder / self._name(first_field)) as file:
@@ -99,7 +99,7 @@ class FeatureCache:
 
     def _encode_alone(self, indices: Sequence[int]) -> dict[int, Encoded]:
         with open_item(self._store, self._item) as slide:
-            examination = Examination(slide, self._item.organ, self._grader, self._layout)
+            examination = Examination(slide, self._item.organ, self._grader, self.layout)
             firsts = range(0, len(indices), BATCH_FIELDS)
             batches = (indices[first : first + BATCH_FIELDS] for first in firsts)
             encoded = [one for run in map_in_order(examination.encode, batches) for one in run]
@@ -109,7 +109,7 @@ class FeatureCache:
 
     def _cached_runs(self) -> Iterator[list[Encoded]]:
         first = 0
-        while first < len(self._layout) and (run := self._load(first)):
+        while first < len(self.layout) and (run := self._load(first)):
             first += len(run)
             yield run
 

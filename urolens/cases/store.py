@@ -83,6 +83,12 @@ class Store:
             with connection:
                 yield
 
+    @contextmanager
+    def connected(self) -> Iterator[None]:
+        """Spare many small reads a connection each. Unlike a transaction, it holds up no writer."""
+        with self._connection():
+            yield
+
     def get(self, kind: type[AnyRecord], identifier: str) -> AnyRecord:
         found = self._select(kind, "WHERE id = ?", identifier)
         if not found:
@@ -131,6 +137,9 @@ class Store:
 
     def items_to_score_again(self, *, limit: int = -1) -> list[Item]:
         return self._select(Item, f"WHERE {database.WANTS_MODEL} LIMIT ?", limit)
+
+    def adaptations_running(self) -> list[Adaptation]:
+        return self._select(Adaptation, "WHERE json_extract(record, '$.stage') = 'running'")
 
     def newest_items(self, organ_key: str, *, limit: int) -> list[Item]:
         clause = f"WHERE {database.ORGAN} = ? ORDER BY rowid DESC LIMIT ?"

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from urolens.cli.adapt import adapt
 from urolens.cli.analyse import analyse
 from urolens.cli.demo import demo
 from urolens.cli.doctor import doctor
@@ -22,7 +23,7 @@ app = typer.Typer(
 )
 for command in (
     *(serve, demo, analyse, nuclei, cases, export, import_case),
-    *(train, evaluate, cut_panda, compare_segmenters, doctor),
+    *(adapt, train, evaluate, cut_panda, compare_segmenters, doctor),
 ):
     app.command()(command)
 app.add_typer(encoder, name="encoder")

@@ -52,7 +52,7 @@ def train(
     out = out or Settings.from_environment().models_dir / Path(f"{name}-{version}").name
     if (out / CARD_FILE).exists() and not replace:
         raise UroLensError(f"{out} holds a finished model. Give a new --version, or --replace.")
-    options = TrainingOptions(name, version, seed, recipe, command=_command())
+    options = TrainingOptions(name, version, seed, recipe, command=command_as_typed())
     options = with_provenance(options, about) if about else options
     _require_training_libraries()
     if task in ORGANS:
@@ -106,7 +106,7 @@ def evaluate(
         from urolens.training.quality.evaluate import evaluate as evaluate_quality
 
         evaluation = evaluate_quality(open_model(task, model), _only(paths))
-    _print_evaluation(evaluation)
+    print_evaluation(evaluation)
     if out:
         out.write_text(evaluation.model_dump_json(indent=2), encoding="utf-8")
 
@@ -153,7 +153,7 @@ def _evaluate_organ(
     with progress_bars() as bars:
         graded = map_in_order(lambda example: grade_example(organ, grader, example), examples)
         outcomes = list(bars.track(graded, total=len(examples), description="Patches"))
-    evaluation = tally(organ, outcomes, command=_command())
+    evaluation = tally(organ, outcomes, command=command_as_typed())
     if not evaluation.scores:
         raise UroLensError(f"No patch could be graded. {outcomes[0].summary.reasons[0]}")
     usable = [one for one, got in zip(examples, outcomes, strict=True) if got.summary.has_opinion]
@@ -172,13 +172,13 @@ def _only(paths: list[Path]) -> Path:
     return paths[0]
 
 
-def _command() -> str:
+def command_as_typed() -> str:
     """As typed, without the folders above absolute paths: a model folder is made to be shared."""
     words = [f"DATA/{Path(w).name}" if Path(w).is_absolute() else w for w in sys.argv[1:]]
     return shlex.join(["urolens", *words])
 
 
-def _print_evaluation(evaluation: Evaluation) -> None:
+def print_evaluation(evaluation: Evaluation) -> None:
     from urolens.figures.scores import all_tables, provenance, text_rows
 
     console = Console(markup=False, highlight=False)

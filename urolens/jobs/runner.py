@@ -7,9 +7,10 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from urolens.cases.adaptations import Adaptation
 from urolens.cases.database import StorageError
 from urolens.cases.records import Item, Stage
-from urolens.cases.store import NotFoundError, Store
+from urolens.cases.store import AnyRecord, NotFoundError, Store
 from urolens.isolation import VIEWER, Worker, WorkerCrashedError, WorkerError
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.summary import Summary
@@ -38,10 +39,12 @@ class JobRunner:
 
     def start(self) -> None:
         store, serve = self._store, self._serve
+        as_patch, as_slide = partial(self._run, self._patches), partial(self._run, self._slides)
         for line in (
-            partial(serve, self._patches, lambda: store.items_at("queued", limit=1)),
-            partial(serve, self._slides, lambda: store.items_at("running", "waiting", limit=1)),
-            partial(serve, self._slides, lambda: store.items_to_score_again(limit=1)),
+            partial(serve, as_patch, lambda: store.items_at("queued", limit=1)),
+            partial(serve, as_slide, lambda: store.items_at("running", "waiting", limit=1)),
+            partial(serve, as_slide, lambda: store.items_to_score_again(limit=1)),
+            partial(serve, self._adapt, store.adaptations_running),
             partial(self._warm_up, self._patches, _warm_up_analysis),
             partial(self._warm_up, VIEWER, _warm_up_viewing),
         ):
@@ -69,14 +72,14 @@ class JobRunner:
         with suppress(UroLensError):  # The first real image will say what is wrong.
             worker.call(function, self._store.folder)
 
-    def _serve(self, worker: Worker, find: Callable[[], list[Item]]) -> None:
+    def _serve(self, run: Callable[[AnyRecord], None], find: Callable[[], list[AnyRecord]]) -> None:
         while not self._stopping.is_set():
             try:
                 with self._changed:
-                    if not (items := find()):
+                    if not (jobs := find()):
                         self._changed.wait(IDLE_CHECK_S)
-                for item in items:
-                    self._run(worker, item)
+                for job in jobs:
+                    run(job)
                 self._problems[threading.get_ident()] = ""
             except StorageError as error:
                 self._problems[threading.get_ident()] = str(error)
@@ -87,8 +90,7 @@ class JobRunner:
         try:
             worker.call(_run_item, self._store.folder, item)
         except WorkerError as error:
-            # A service manager signals the workers along with the server: that is no crash.
-            if not (isinstance(error, WorkerCrashedError) and self._stopping.wait(IDLE_CHECK_S)):
+            if not self._is_shutdown(error):
                 self._note_failure(item, error)
         finally:
             self.notify()
@@ -96,6 +98,18 @@ class JobRunner:
             self._store.get(Item, item.id)
         except NotFoundError:  # Meanwhile. On Windows its file could not go while it was open.
             self._store.remove_files([item.id])
+
+    def _adapt(self, adaptation: Adaptation) -> None:
+        try:
+            self._patches.call(_run_adaptation, self._store.folder, adaptation)
+        except UroLensError as error:
+            if not self._is_shutdown(error):
+                with suppress(NotFoundError), self._store.editing(Adaptation, adaptation.id) as job:
+                    job.stage, job.problem = "failed", str(error)
+
+    def _is_shutdown(self, error: UroLensError) -> bool:
+        """A service manager signals the workers along with the server: that is no crash."""
+        return isinstance(error, WorkerCrashedError) and self._stopping.wait(IDLE_CHECK_S)
 
     def _note_failure(self, tried: Item, error: WorkerError) -> None:
         """A crash may have come from outside, so only a second one at the same place counts."""
@@ -115,6 +129,12 @@ def _run_item(data_dir: Path, item: Item) -> None:
     from urolens.jobs.work import run_item
 
     run_item(data_dir, item)
+
+
+def _run_adaptation(data_dir: Path, adaptation: Adaptation) -> None:
+    from urolens.learning.job import run_adaptation
+
+    run_adaptation(data_dir, adaptation)
 
 
 def _warm_up_analysis(data_dir: Path) -> None:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from urolens.reports.outline import Report
 
 CASE_FILE_SUFFIX = ".urolens"
+MODEL_FILE_SUFFIX = ".urolens-model"
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,13 @@ def demo_items(store: Store, sample: PublicCase) -> list[tuple[str, Item]]:
     return [(labels[item.source], item) for item in items if item.source in labels]
 
 
+def sample_label(item: Item) -> str:
+    """What its source says of a demo image. Empty for any other."""
+    images = ((sample, image) for sample in public_cases() for image in sample.images)
+    labels = {(_identifier(one.title), Path(image.name).name): image.label for one, image in images}
+    return labels.get((item.case_id, item.source), "")
+
+
 def _add_case(store: Store, sample: PublicCase, folder: Path) -> None:
     case = Case(id=_identifier(sample.title), alias=sample.title)
     try:

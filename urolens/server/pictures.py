@@ -1,6 +1,7 @@
 """What the viewer and the galleries fetch of an item: tiles, overlays, points and thumbnails."""
 
 import math
+from urllib.parse import urlencode
 
 import numpy as np
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, ValidationError
@@ -14,12 +15,15 @@ from urolens.cases.records import Item, View
 from urolens.cases.results import load_thumbnail
 from urolens.pipeline.arrays import Floats, encode_jpeg, encode_png
 from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.fields import Box
 from urolens.pipeline.overlays import OVERLAY_NAMES, colour_cams, draw_overlay
 from urolens.pipeline.review import Reviewed
 from urolens.server.urls import api_url
 
 TILE_PX = 256
 VIEW_PX = 480
+MAX_PART_PX = 1200
+MAX_PART_UM = 10_000
 UNREADABLE_GREY = 200
 NOT_KEPT = {"Cache-Control": "no-store"}
 """So that deleting a case leaves none of its tissue in the browser's cache."""
@@ -31,6 +35,21 @@ class _Query(BaseModel):
     cut_um: PositiveFloat | None = None
 
 
+class _Part(BaseModel, allow_inf_nan=False):
+    x_um: float = Field(ge=0)
+    y_um: float = Field(ge=0)
+    width_um: float = Field(ge=1, le=MAX_PART_UM)
+    height_um: float = Field(ge=1, le=MAX_PART_UM)
+    px: int = Field(ge=1, le=MAX_PART_PX)
+
+
+def tissue_url(item_id: str, box: Box, longest_px: int) -> str:
+    query = urlencode(
+        {**{name: f"{um:.2f}" for name, um in box._asdict().items()}, "px": longest_px}
+    )
+    return api_url(f"items/{item_id}/tissue.jpg?{query}")
+
+
 def routes() -> list[Route]:
     item = api_url("items/{item_id}")
     return [
@@ -40,6 +59,7 @@ def routes() -> list[Route]:
         Route(item + "/outlines.json", outlines),
         Route(item + "/landmarks.json", landmarks),
         Route(item + "/view.jpg", view),
+        Route(item + "/tissue.jpg", tissue),
         Route(item + "/thumbnail.jpg", thumbnail),
     ]
 
@@ -137,6 +157,19 @@ def view(request: Request) -> Response:
     if (wanted.field or 0) >= max(item.progress.total, 1):
         raise HTTPException(404)
     rgb = draw_view(workspace.current().library, item, wanted, VIEW_PX)
+    return Response(encode_jpeg(rgb), media_type="image/jpeg", headers=NOT_KEPT)
+
+
+def tissue(request: Request) -> Response:
+    """Part of the image with nothing over it, as `tissue_url` names it."""
+    try:
+        part = _Part.model_validate(dict(request.query_params))
+    except ValidationError:
+        raise HTTPException(422) from None
+    item, box = _item(request), Box(part.x_um, part.y_um, part.width_um, part.height_um)
+    if not item.geometry or np.greater(box[:2], item.geometry.extent[2:]).any():
+        raise HTTPException(404)
+    rgb = workspace.current().library.picture(item, box, part.px)
     return Response(encode_jpeg(rgb), media_type="image/jpeg", headers=NOT_KEPT)
 
 

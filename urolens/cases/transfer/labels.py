@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterator, Sequence
 from urolens.cases.library import Library
 from urolens.cases.records import Item
 from urolens.cases.transfer.packing import Pipe
+from urolens.learning.labels import labels_of
 from urolens.pipeline.arrays import encode_png
 from urolens.pipeline.fields import Box
 from urolens.tables import csv_bytes
@@ -15,15 +16,14 @@ FINEST_UM_PER_PX = 0.5
 
 
 def labelled_boxes(library: Library, item: Item) -> Iterator[tuple[str, Box, str]]:
-    """The name, place and label of each relabelled field, or of a patch with an own opinion."""
+    """The name, place and label of each labelled field, or of a patch with an own opinion."""
     if item.geometry is None:
         return
     if item.geometry.kind == "patch" and item.own_opinion in item.organ.labels:
         yield item.id, item.geometry.extent, item.own_opinion
-    if item.review.has_corrections and (reviewed := library.reviewed(item)):
-        for index in reviewed.corrected.nonzero()[0].tolist():
-            label = item.organ.classes[reviewed.labels[index]]
-            yield f"{item.id}-{index}", reviewed.fields.layout.box(index), label
+    for label in labels_of(library.store, item):
+        if label.field is not None:
+            yield f"{item.id}-{label.field}", label.box, label.key
 
 
 def pack_labels(library: Library, items: Sequence[Item]) -> Generator[bytes, None, None]:

@@ -1,0 +1,1 @@
+"""The parts of the pages that learn from a lab's labels."""

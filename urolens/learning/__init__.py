@@ -1,0 +1,1 @@
+"""Learning from the lab that uses UroLens: its labels, adapted models, and similar tissue."""
