@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
@@ -34,7 +34,8 @@ class Listing(NamedTuple):
     """All that a search needs of a case. It tells nothing of an opinion that is held back."""
 
     case_id: str
-    alias: str
+    alias_order: str
+    """With its numbers padded, so that Case 2 comes before Case 10."""
     words: str
     organs: list[str]
     results: list[str]
@@ -64,17 +65,10 @@ class Filter:
             raise UroLensError(f"The results are: {', '.join(results_of(''))}.")
 
 
-def _by_alias(listing: Listing) -> list[str]:
-    """So that Case 2 comes before Case 10."""
-    return [
-        part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", listing.alias)
-    ]
-
-
 ORDERS: dict[str, Callable[[list[Listing]], list[Listing]]] = {
     "Newest first": lambda found: found[::-1],
     "Oldest first": list,
-    "By alias": lambda found: sorted(found, key=_by_alias),
+    "By alias": lambda found: sorted(found, key=lambda one: one.alias_order),
     "Most severe first": lambda found: sorted(found, key=lambda one: one.severity)[::-1],
     "Needs review first": lambda found: sorted(found, key=lambda one: one.needs_review)[::-1],
 }
@@ -133,14 +127,14 @@ def _listings(store: Store) -> list[Listing]:
 
 def _listing(case: Case, items: Sequence[Item]) -> Listing:
     reports = sign_outs(case, items)
-    words: list[Any] = [case.id, case.alias, case.comment, *map(headline, reports)]
+    words = [case.id, case.alias, case.comment, *map(headline, reports)]
     words += [conclusion.text for conclusion in case.conclusions.values()]
     words += [row.site for report in reports for row in report.rows]
     words += [text for item in items for text in (item.original_name, item.notes)]
     results = [name for report in reports for name in _results(report)] or [NO_RESULT]
     return Listing(
         case_id=case.id,
-        alias=folded(case.alias),
+        alias_order=re.sub(r"\d+", lambda number: number[0].zfill(12), folded(case.alias)),
         words=folded(" ".join(filter(None, words))),
         organs=[report.organ.key for report in reports],
         results=list(map(folded, results)),

@@ -147,6 +147,7 @@ def _by_case(cases: Cases) -> ExplainedTable:
 def _case(report: SignOut) -> Row:
     case = report.case
     conclusions = [one.text for one in case.conclusions.values() if one.text.strip()]
+    has_edits = any(item.corrected for item in report.items)
     row: Row = {
         "case": case.alias,
         "case_id": case.id,
@@ -158,7 +159,7 @@ def _case(report: SignOut) -> Row:
         "needs_review": needs_review(report),
         "corrected": is_corrected(report),
         "conclusion": conclusions[-1] if conclusions else "",
-        **_from("model", _totals(report.uncorrected_totals)),
+        **_from("model", _totals(report.uncorrected_totals if has_edits else report.model_totals)),
         **_from("corrected", _totals(report.model_totals)),
         **_from("reported", _totals(report.own_totals) if report.has_own_diagnosis else {}),
     }
