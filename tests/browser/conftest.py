@@ -1,7 +1,7 @@
 """A real server and a real Chromium. Every page is watched for leaks and exceptions."""
 
+import re
 import shutil
-from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -9,6 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 from tests.server import Server
 
 PATIENCE_MS = 90_000
+OTHER_HOST = re.compile(r"^https?://(?!127\.0\.0\.1[:/])")
+"""A function in its place would hold up every request while a test waits for the store."""
 REPORT_EXCEPTIONS = """
 new MutationObserver(() => {
   const shown = document.querySelector('[data-testid="stException"]');
@@ -57,7 +59,7 @@ def new_page(browser):
         context = browser.new_context(viewport={"width": width, "height": height})
         contexts.append(context)
         context.set_default_timeout(PATIENCE_MS)
-        context.route(lambda url: urlsplit(url).hostname not in ("127.0.0.1", None), stop)
+        context.route(OTHER_HOST, stop)
         context.expose_function("reportException", lambda text: faults.add(f"exception: {text}"))
         context.add_init_script(REPORT_EXCEPTIONS)
         context.on("console", watch_console)
