@@ -27,7 +27,7 @@ def choose_cases(*, page_key: str) -> tuple[Filter, str]:
         "persist_state": "session",
         "on_change": partial(st.session_state.update, {page_key: 1}),
     }
-    bare = kept | {"label_visibility": "collapsed"}
+    bare: dict[str, Any] = kept | {"label_visibility": "collapsed"}
     with st.container(horizontal=True, vertical_alignment="center"):
         search = st.text_input(
             "Search",

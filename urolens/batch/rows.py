@@ -24,7 +24,7 @@ OWN_MEASURES = {
         "carcinoma": "likely, cannot tell or unlikely.",
         "carcinoma_probability": "Of carcinoma; on a slide, where it is most suspicious.",
         "grade_group": "For a needle biopsy with carcinoma: 1 to 5.",
-        "pattern_4_share": "For a slide with carcinoma: the share of pattern 4, from 0 to 1.",
+        "pattern_4_share": "For a slide: from 0 to 1, of the tumour that entered its score.",
         "tumour_mm": "For a needle biopsy: the length of carcinoma, without gaps.",
         "tumour_with_gaps_mm": "The same, with the benign gaps within each core.",
         "tissue_mm": "For a needle biopsy: the length of its cores.",

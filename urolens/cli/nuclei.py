@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Final
 
 import typer
 
@@ -73,7 +73,7 @@ def nuclei(
     beside_inputs = any(path.resolve().parent == out.resolve() for path in paths)
     if beside_inputs and any(target.exists() for target in targets):
         raise UroLensError("Choose an output folder of its own, so that no image is overwritten.")
-    outliner = (method or Method.LEARNED).value
+    outliner: Final = "watershed" if method == Method.WATERSHED else "learned"
     segmenter = open_segmenter(outliner, Model.shipped("nuclei"), thorough=True)
     grader = load_grader(PROSTATE, model)
     out.mkdir(parents=True, exist_ok=True)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -20,12 +19,8 @@ class Format:
     name: str
     suffix: str
     media_type: str
-    renderer: str
+    render: Callable[["Report"], bytes]
     interactive: bool = False
-
-    def render(self, report: "Report") -> bytes:
-        render: Callable[[Report], bytes] = resolve_name(self.renderer)
-        return render(report)
 
     def export(self, library: "Library", subject: "Case | Meeting") -> bytes:
         from urolens.reports.cases import report_on
@@ -33,14 +28,32 @@ class Format:
         return self.render(report_on(library, subject, interactive=self.interactive))
 
 
+def _deck(report: "Report") -> bytes:
+    from urolens.reports.deck.slides import render_deck
+
+    return render_deck(report)
+
+
+def _pdf(report: "Report") -> bytes:
+    from urolens.reports.pdf import render_pdf
+
+    return render_pdf(report)
+
+
+def _html(report: "Report") -> bytes:
+    from urolens.reports.web import render_html
+
+    return render_html(report)
+
+
 DECK = Format(
     "PowerPoint",
     ".pptx",
     "application/vnd.openxmlformats-officedocument.presentationml.presentation",
-    "urolens.reports.deck.slides:render_deck",
+    _deck,
 )
-PDF = Format("PDF", ".pdf", "application/pdf", "urolens.reports.pdf:render_pdf")
-HTML = Format("Web page", ".html", "text/html", "urolens.reports.web:render_html", interactive=True)
+PDF = Format("PDF", ".pdf", "application/pdf", _pdf)
+HTML = Format("Web page", ".html", "text/html", _html, interactive=True)
 FORMATS = {one.suffix: one for one in (DECK, PDF, HTML)}
 
 

@@ -104,8 +104,7 @@ def copy_from(source: Path, folder: Path) -> None:
             "These samples are not in that folder, or do not match their checksums: "
             f"{', '.join(missing)}."
         )
-    for name, path in found.items():
-        assert path is not None
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    for name, match in found.items():
+        assert match is not None
         with writing_whole(folder / name) as file:
-            file.write(path.read_bytes())
+            file.write(match.read_bytes())
