@@ -16,11 +16,12 @@ from benchmarks.precision import precision
 from benchmarks.presenting import presenting
 from benchmarks.scaling import scaling
 from benchmarks.serving import serving
+from benchmarks.storing import rescoring, storing
 from urolens.pipeline.device import find_device
 from urolens.pipeline.parallel import core_count
 
 _OF_ANALYSIS = nuclei, bladder, prostate, precision, half_precision, gpu
-_OF_DASHBOARD = browser, presenting, exporting, serving, cohort
+_OF_DASHBOARD = browser, presenting, exporting, serving, storing, rescoring, cohort
 BENCHMARKS = {run.__name__: run for run in (*_OF_ANALYSIS, *_OF_DASHBOARD, scaling)}
 
 

@@ -7,13 +7,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.timing import REPEATS, Line
 from tests.browser.steps import choose_files, give_scale, settle, start_case
 from tests.server import Server
+from urolens.pipeline.inputs.scale import UM_PER_INCH
 
 PATIENCE_MS = 120_000
+CHOOSING_A_FILE_MS = 2000
 PATCHES = {
     "Bladder": ("keratin/patches", 0.5),
     "Prostate": ("gleason/zurich/G4", 0.23),
@@ -35,6 +38,13 @@ def browser(data: Path, scratch: Path) -> Iterator[Line]:
     with open_page() as page:
         first_pages_s = [_first_page_s(page, Server(scratch)) for _ in range(3)]
         yield _line("Command to first page", first_pages_s)
+        for organ, (folder, um_per_px) in PATCHES.items():
+            with Image.open(min((data / folder).iterdir())) as patch:
+                patch.save(scratch / "first.png", dpi=(UM_PER_INCH / um_per_px,) * 2)
+            times_s = [
+                _first_drop_s(page, Server(scratch), organ, scratch / "first.png") for _ in range(3)
+            ]
+            yield _line(f"First {organ.lower()} patch after a start, to drawn result", times_s)
         with Server(scratch) as server:
             for organ, (folder, um_per_px) in PATCHES.items():
                 patches = sorted((data / folder).iterdir())[: REPEATS + 1]
@@ -60,6 +70,17 @@ def _first_page_s(page: Page, server: Server) -> float:
         page.goto(server.url, wait_until="commit")
         page.wait_for_function("document.querySelectorAll('.ul-thumbnail').length")
         elapsed_s = time.perf_counter() - started
+        page.goto("about:blank")
+    return elapsed_s
+
+
+def _first_drop_s(page: Page, server: Server, organ: str, patch: Path) -> float:
+    with server:
+        start_case(page, server, organ)
+        page.wait_for_timeout(CHOOSING_A_FILE_MS)
+        _arm(page, "change", RESULT)
+        choose_files(page, patch)
+        elapsed_s = _stopwatch_s(page)
         page.goto("about:blank")
     return elapsed_s
 
