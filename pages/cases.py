@@ -10,7 +10,7 @@ from urolens.pages.exports.controls import import_control
 from urolens.pages.exports.tables import table_controls
 from urolens.pages.widgets.controls import choose_page
 from urolens.pages.widgets.text import counted, heading, small
-from urolens.pipeline.organs import ORGANS
+from urolens.pipeline.organs import BLADDER, PROSTATE
 
 PER_PAGE = 12
 
@@ -31,7 +31,7 @@ if total:
     count = count if len(found) == total else f"{len(found):,} of {count}"
     with table_menu.popover("Export a table", icon=":material/table:", disabled=not found):
         small(f"{count}, as listed.")
-        has_trees = not wanted.organ or ORGANS[wanted.organ].has_trees
+        has_trees = wanted.organ != BLADDER.key and bool(store.newest_items(PROSTATE.key, limit=1))
         table_controls(found, "Cases", has_trees=has_trees, key="table", organ_key=wanted.organ)
     small(count)
     rows = st.container(gap=None)

@@ -93,14 +93,12 @@ def read_file(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def from_geojson(
-    content: bytes, organ: Organ, layout: Layout, pixel_um: PixelSize, *, onto: Review
-) -> Review:
-    """The corrections that a file holds, with the specimen and the cores of `onto`.
+def from_geojson(content: bytes, organ: Organ, layout: Layout, pixel_um: PixelSize) -> Review:
+    """The corrections that a file holds.
 
     Raises UnreadableError for one that is damaged, ambiguous, or of another slide.
     """
-    review = Review(specimen=onto.specimen, cores=onto.cores)
+    review = Review()
     outlines, marked = [], defaultdict[str, list[Point]](list)
     for one in drawn.read_objects(content):
         points_um = one.rings[0] * pixel_um

@@ -63,19 +63,20 @@ def test_a_patch_says_that_it_was_graded_whole(space, keratin):
     assert "GeoJSON was not applied" in item.original.reasons[-1]
 
 
-def test_an_export_gives_the_same_result_when_it_is_dropped_or_applied(space, slide):
+def test_an_export_gives_the_same_result_when_it_is_dropped_or_applied(space, slide, tmp_path):
     first, second = upload(space, {"a.tiff": slide, "b.tiff": slide})
     with space.correcting(first.id) as review:
         review.relabelled, review.rejected = {0: "infiltrative"}, {7}
         review.buds_added_um, review.hot_spot_um = [(20.5, 30.25)], (400, 100)
         review.regions = [Region(kind="exclude", polygon_um=[(500, 0), (900, 0), (900, 400)])]
     exported = export_geojson(space.library, first.id)
-    with space.correcting(second.id) as review:
-        apply_geojson(space.library, second.id, exported, review)
+    (file := tmp_path / "a.geojson").write_bytes(exported)
+    apply_geojson(space, second.id, file)
     (third,) = upload(space, {"c.tiff": slide, "Image 1.geojson": exported})
     first, second = (space.store.get(Item, one.id) for one in (first, second))
     assert first.review == second.review == third.review
     assert first.corrected == second.corrected == third.corrected
     assert export_geojson(space.library, third.id) == exported
+    file.write_text("[]")
     with pytest.raises(UroLensError, match="nothing was changed"):
-        apply_geojson(space.library, first.id, b"[]", first.review)
+        apply_geojson(space, first.id, file)

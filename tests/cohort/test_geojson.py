@@ -43,7 +43,7 @@ def exported(review, fields=FIELDS):
 
 def imported(content, organ=BLADDER, pixel_um=PIXEL_UM, layout=FIELDS.layout):
     content = content if isinstance(content, bytes) else json.dumps(content).encode()
-    return from_geojson(content, organ, layout, pixel_um, onto=Review())
+    return from_geojson(content, organ, layout, pixel_um)
 
 
 def box(left, top, right, bottom):

@@ -83,7 +83,8 @@ def analysing(path: Path, request: Request, report: Report = lambda *_: None) ->
         layout, regions = examination.layout, request.regions_for(path)
         if regions and layout.kind == "slide":  # First, so that a bad file costs no analysis.
             content = qupath.read_file(regions)
-            review = qupath.from_geojson(content, organ, layout, slide.file_pixel_um, onto=review)
+            review = qupath.from_geojson(content, organ, layout, slide.file_pixel_um)
+            review.specimen = request.specimen
         result = analyse_fields(examination, specimen=request.specimen, on_progress=report)
         summary = result.summary
         if review.has_corrections:

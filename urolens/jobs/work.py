@@ -174,7 +174,7 @@ class _Job:
         organ, layout, slide = examination.organ, examination.layout, examination.slide
         try:
             content = qupath.read_file(path)
-            return qupath.from_geojson(content, organ, layout, slide.file_pixel_um, onto=Review())
+            return qupath.from_geojson(content, organ, layout, slide.file_pixel_um)
         except UnreadableError as error:
             path.unlink()
             raise UnreadableError(

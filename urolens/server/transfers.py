@@ -31,6 +31,7 @@ def routes() -> list[BaseRoute]:
         Route(case_file_url("{case_id}"), send_case_file),
         Route(labels_url("{case_id}"), send_labels),
         Route(import_url(), receive_case_file, methods=["POST"]),
+        Route(geojson_url("{item_id}"), receive_geojson, methods=["POST"]),
         Route(model_file_url(), send_model_file),
         Route(model_file_url(), receive_model_file, methods=["POST"]),
     ]
@@ -46,6 +47,10 @@ def labels_url(case_id: str) -> str:
 
 def import_url() -> str:
     return api_url("imports")
+
+
+def geojson_url(item_id: str) -> str:
+    return api_url(f"items/{item_id}/geojson")
 
 
 def model_file_url(name: str = "") -> str:
@@ -103,6 +108,16 @@ async def receive_case_file(request: Request) -> Response:
     async with _receiving(request) as file:
         case = await run_in_threadpool(import_case, workspace.current().store, file)
     return JSONResponse({"case_id": case.id})
+
+
+async def receive_geojson(request: Request) -> Response:
+    """Its corrections replace the slide's."""
+    from urolens.cases.geojson import apply_geojson
+
+    item_id = request.path_params["item_id"]
+    async with _receiving(request) as file:
+        await run_in_threadpool(apply_geojson, workspace.current(), item_id, file)
+    return JSONResponse({"item_id": item_id})
 
 
 async def receive_model_file(request: Request) -> Response:
