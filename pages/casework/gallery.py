@@ -10,6 +10,7 @@ import streamlit as st
 from urolens import workspace
 from urolens.batch.rows import result_row
 from urolens.cases.records import Case, Item
+from urolens.cases.signout.rows import is_read, own_diagnosis
 from urolens.pages.casework.listing import need_of_review, result_html, result_words
 from urolens.pages.casework.own_reading import reveal
 from urolens.pages.widgets.controls import CASE_PAGE, case_query, choose_page
@@ -87,7 +88,7 @@ def _offer_reveal(items: Sequence[Item]) -> None:
     hidden = [item for item in items if item.is_hidden]
     if not hidden:
         return
-    read = [item for item in hidden if item.own_opinion]
+    read = [item for item in hidden if is_read(item)]
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         held = counted(len(hidden), "image")
         st.text(f"You have read {len(read):,} of {held} held back.", width="stretch")
@@ -126,7 +127,8 @@ def _concern(item: Item) -> tuple[int, float]:
 def _caption_html(item: Item) -> str:
     summary = item.shown_summary
     causes = summary.reasons if summary and not (summary.has_opinion or item.needs_scale) else []
-    own = item.own_opinion and f"You: {item.organ.opinion_name(item.own_opinion)}"
+    diagnosis = own_diagnosis(item)
+    own = diagnosis and f"You: {item.organ.opinion_name(diagnosis)}"
     return (
         f'<p class="ul-small ul-file">{escape(item.original_name)}</p>{result_html(item)}'
         f'<p class="ul-small">{escape(" ".join([*causes, own]))}</p>'

@@ -1,23 +1,18 @@
 """A case's title and what can be done with it as a whole."""
 
-from collections.abc import Sequence
-from html import escape
-
 import streamlit as st
 
 from urolens import workspace
-from urolens.cases.records import Case, Item
+from urolens.cases.records import Case
 from urolens.cases.transfer.labels import labelled_boxes
 from urolens.pages.casework.dialogs import delete_case, rename_case
 from urolens.pages.exports.controls import export_controls
 from urolens.pages.meeting.conclusions import show_conclusion
-from urolens.pages.widgets.summary import status_html
+from urolens.pages.widgets.controls import show_stored
 from urolens.pages.widgets.text import errors_as_messages, heading
-from urolens.pipeline.organs import ORGANS
-from urolens.pipeline.scoring import summarise_specimen
 from urolens.server.transfers import labels_url
 
-SECTIONS = ("Results", "Saved views")
+SECTIONS = ("Results", "Report", "Saved views")
 ACTIONS = ("Present", "Add images", "Rename", "Delete")
 
 
@@ -25,14 +20,7 @@ def show_header(case: Case) -> str:
     """Returns the one of SECTIONS that is open."""
     with st.container(horizontal=True, vertical_alignment="center"):
         heading(case.alias)
-        section = st.segmented_control(
-            "Show",
-            SECTIONS,
-            default=SECTIONS[0],
-            required=True,
-            key=f"section-{case.id}",
-            label_visibility="collapsed",
-        )
+        section = _choose_section(case)
         with st.container(width="content"):
             _export_menu(case)
         action = st.menu_button("Case", ACTIONS, key=f"menu-{case.id}")
@@ -53,26 +41,20 @@ def show_header(case: Case) -> str:
     return section
 
 
-def show_specimen_summary(items: Sequence[Item]) -> None:
-    """One line for each organ that has opinions on several slides, with the doubts about any."""
-    for organ in ORGANS.values():
-        slides = [item for item in items if item.organ is organ and item.is_slide]
-        summaries = [item.summary for item in slides if item.summary and item.summary.has_opinion]
-        if len(summaries) > 1 and not any(item.held_back for item in slides):
-            label = f"{organ.name} specimen, from {len(summaries)} of {len(slides)} slides"
-            label += ", with your corrections" if any(item.is_corrected for item in slides) else ""
-            doubts = "".join(
-                f'<p class="ul-reason ul-uncertain">{escape(f"{item.title}: {reason}")}</p>'
-                for item in slides
-                if item.summary and item.summary.status != "graded"
-                for reason in item.summary.reasons
-            )
-            is_sure = len(summaries) == len(slides) and not doubts
-            st.html(
-                f'<section class="ul-opinion"><header><span class="ul-label">{label}</span>'
-                f"{status_html('graded' if is_sure else 'uncertain')}</header>"
-                f"{escape(summarise_specimen(organ, summaries))}{doubts}</section>"
-            )
+def _choose_section(case: Case) -> str:
+    """It is in the address, so that a link, a reload and Back all find it."""
+    offered = [name for name in SECTIONS if not (case.is_lab_check and name == "Report")]
+    section = next((name for name in offered if name == st.query_params.get("show")), offered[0])
+    key = show_stored(f"section-{case.id}", section)
+    st.segmented_control(
+        "Show",
+        offered,
+        required=True,
+        key=key,
+        label_visibility="collapsed",
+        on_change=lambda: st.query_params.update(show=st.session_state[key]),
+    )
+    return section
 
 
 @st.fragment

@@ -6,12 +6,16 @@ import streamlit as st
 
 from urolens import workspace
 from urolens.cases.records import NOT_ASSESSED, Item
+from urolens.cases.signout import editing
+from urolens.cases.signout.entries import ABSENT, PRESENT
+from urolens.cases.signout.rows import Row, is_by_core, is_read, rows_of_image
+from urolens.pages.report.line import link_to_report
 from urolens.pages.widgets.components import saved_text
 from urolens.pages.widgets.controls import show_stored
-from urolens.pages.widgets.text import errors_as_messages, heading, small
+from urolens.pages.widgets.text import errors_as_messages, heading, literal, small
 from urolens.server.texts import notes_url
 
-FINDING_ANSWERS = (NOT_ASSESSED, "Absent", "Present")
+FINDING_ANSWERS = (NOT_ASSESSED, ABSENT, PRESENT)
 
 
 @st.fragment
@@ -23,17 +27,21 @@ def show_own_reading(item_id: str) -> None:
         heading("Your reading", 3)
         columns = st.grid(2, min_column_width=300)
         with columns.container(gap="xsmall"):
-            _choose_opinion(item)
-            if item.organ.findings:
-                grid = st.grid(2, min_column_width=140, gap="xsmall")
-                for finding in item.organ.findings:
-                    with grid.container():
-                        _choose_finding(item, finding)
+            by_core = is_by_core(item)
+            if by_core and (item.entries or item.reported_by):
+                _choose_for_each_core(item)
+            else:
+                _choose_opinion(item)
+                _choose_findings(item)
+            if item.is_slide:
+                link_to_report(
+                    item.case_id, "Report core by core" if by_core else "Open the report"
+                )
         with columns.container():
             saved_text("Notes", notes_url(item.id), item.notes)
         if item.is_hidden and st.button(
             "Show the model’s opinion",
-            type="primary" if item.own_opinion else "secondary",
+            type="primary" if is_read(item) else "secondary",
             icon=":material/visibility:",
         ):
             reveal([item.id])
@@ -66,10 +74,38 @@ def _choose_opinion(item: Item) -> None:
         small(f"Before the model’s was shown: {item.organ.opinion_name(item.blind_opinion)}")
 
 
-def _choose_finding(item: Item, finding: str) -> None:
-    key = show_stored(f"finding-{item.id}-{finding}", item.findings.get(finding, NOT_ASSESSED))
-    args = item.id, finding, key
-    st.selectbox(finding, FINDING_ANSWERS, key=key, on_change=_save_finding, args=args)
+def _choose_for_each_core(item: Item) -> None:
+    grid = st.grid(2, min_column_width=140, gap="xsmall")
+    for row in rows_of_image(item):
+        key = show_stored(f"core-{row.key}", row.own.diagnosis)
+        grid.selectbox(
+            literal(row.name),
+            row.possible_diagnoses,
+            index=None,
+            format_func=item.organ.opinion_name,
+            placeholder="Not recorded",
+            key=key,
+            on_change=_save_diagnosis,
+            args=[row, key],
+        )
+
+
+def _choose_findings(item: Item) -> None:
+    if not item.organ.findings:
+        return
+    with st.expander("Findings", expanded=PRESENT in item.findings.values(), type="compact"):
+        grid = st.grid(2, min_column_width=140, gap="xsmall")
+        for finding in item.organ.findings:
+            stored = item.findings.get(finding, NOT_ASSESSED)
+            key = show_stored(f"finding-{item.id}-{finding}", stored)
+            args = item.id, finding, key
+            grid.selectbox(finding, FINDING_ANSWERS, key=key, on_change=_save_finding, args=args)
+
+
+@errors_as_messages()
+def _save_diagnosis(row: Row, key: str) -> None:
+    store = workspace.current().store
+    editing.enter(store, row.key, "diagnosis", st.session_state[key], row.own.diagnosis)
 
 
 @errors_as_messages()

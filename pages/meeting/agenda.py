@@ -12,6 +12,7 @@ from urolens.pages.exports.controls import export_controls
 from urolens.pages.meeting.conclusions import show_conclusion
 from urolens.pages.meeting.listing import MAX_TITLE_LENGTH, MEETINGS_PAGE, choose_cases
 from urolens.pages.meeting.views import show_views
+from urolens.pages.report.line import case_line_html
 from urolens.pages.widgets.controls import CASE_PAGE, case_query, move_buttons, show_stored
 from urolens.pages.widgets.pictures import thumbnail_html, thumbnail_url
 from urolens.pages.widgets.text import counted, errors_as_messages, heading, literal, small
@@ -69,6 +70,8 @@ def _show_case(meeting: Meeting, case: Case) -> None:
                 st.page_link(CASE_PAGE, label=literal(case.alias), query_params=case_query(case.id))
                 small(" · ".join(details))
                 show_conclusion(case, meeting.id)
+            if items and not case.is_lab_check:
+                st.html(case_line_html(case, items, hold_back=meeting.holds_back), width=420)
             st.button(
                 counted(len(views_of(store, case)), "view"),
                 icon=f":material/expand_{'less' if is_open else 'more'}:",

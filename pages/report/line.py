@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from html import escape
 
+import streamlit as st
+
 from urolens.cases.records import Case, Item
 from urolens.cases.signout.totals import SignOut, sign_outs
 from urolens.cases.signout.wording import authorship, headline
+from urolens.pages.widgets.controls import CASE_PAGE, case_query
 from urolens.pages.widgets.summary import swatch_html
 
 
@@ -21,3 +24,8 @@ def _line_html(report: SignOut) -> str:
         f'<p class="ul-result"><b>{swatch}{escape(headline(report))}</b></p>'
         f'<p class="ul-small">{escape(authorship(report))}</p>'
     )
+
+
+def link_to_report(case_id: str, label: str) -> None:
+    query = case_query(case_id) | {"show": "Report"}
+    st.page_link(CASE_PAGE, label=label, icon=":material/assignment:", query_params=query)

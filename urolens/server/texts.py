@@ -1,9 +1,10 @@
-"""Notes and conclusions, saved as they are typed.
+"""Notes, comments and conclusions, saved as they are typed.
 
 A Streamlit widget loses its text if the next click leaves the page, and knows no other window.
 """
 
 from collections.abc import Mapping
+from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 from starlette.concurrency import run_in_threadpool
@@ -22,6 +23,7 @@ MAX_EDIT_BYTES = 10**6
 CONFLICT = 409
 
 Address = Mapping[str, str]
+Body = TypeVar("Body", bound=BaseModel)
 
 
 class _Edit(BaseModel):
@@ -30,12 +32,17 @@ class _Edit(BaseModel):
 
 
 def routes() -> list[Route]:
-    urls = notes_url("{item_id}"), conclusion_url("{case_id}", "{occasion}")
+    case = "{case_id}"
+    urls = notes_url("{item_id}"), comment_url(case), conclusion_url(case, "{occasion}")
     return [Route(url, _answer, methods=["GET", "PUT"]) for url in urls]
 
 
 def notes_url(item_id: str) -> str:
     return api_url(f"items/{item_id}/notes")
+
+
+def comment_url(case_id: str) -> str:
+    return api_url(f"cases/{case_id}/comment")
 
 
 def conclusion_url(case_id: str, occasion: str) -> str:
@@ -44,19 +51,19 @@ def conclusion_url(case_id: str, occasion: str) -> str:
 
 async def _answer(request: Request) -> Response:
     """With the text as it is stored now. An edit of any other text is refused as a conflict."""
-    edit = await _read_edit(request) if request.method == "PUT" else None
+    edit = await read_body(request, _Edit) if request.method == "PUT" else None
     text = await run_in_threadpool(_exchange, request.path_params, edit)
     status = CONFLICT if edit and text != edit.after else 200
     return JSONResponse({"text": text}, status, {"Cache-Control": "no-store"})
 
 
-async def _read_edit(request: Request) -> _Edit:
+async def read_body(request: Request, kind: type[Body]) -> Body:
     body = b""
     async for chunk in request.stream():
         body += chunk
         check_limit(len(body), MAX_EDIT_BYTES, "or more bytes of text")
     try:
-        return _Edit.model_validate_json(body)
+        return kind.model_validate_json(body)
     except ValidationError:
         raise HTTPException(400) from None
 
@@ -74,7 +81,8 @@ def _load(address: Address) -> str:
     store = workspace.current().store
     if "item_id" in address:
         return store.get(Item, address["item_id"]).notes
-    return conclusion_text(store.get(Case, address["case_id"]), address["occasion"])
+    case = store.get(Case, address["case_id"])
+    return conclusion_text(case, address["occasion"]) if "occasion" in address else case.comment
 
 
 def _save(address: Address, text: str) -> None:
@@ -82,5 +90,8 @@ def _save(address: Address, text: str) -> None:
     if "item_id" in address:
         with store.editing(Item, address["item_id"]) as item:
             item.notes = text
-    else:
+    elif "occasion" in address:
         record_conclusion(store, address["case_id"], address["occasion"], text)
+    else:
+        with store.editing(Case, address["case_id"]) as case:
+            case.comment = text

@@ -26,7 +26,7 @@ from urolens.cases.database import StorageError
 from urolens.cases.store import NotFoundError
 from urolens.gpus import claim_gpus
 from urolens.pipeline.errors import UroLensError
-from urolens.server import pictures, texts, transfers
+from urolens.server import pictures, report, texts, transfers
 from urolens.server.access import AccessGuard, Policy
 from urolens.server.uploads import receive_upload
 from urolens.server.urls import PLOTLY_SCRIPT, STATIC_FOLDER, api_url, prefix
@@ -37,6 +37,7 @@ def routes() -> list[BaseRoute]:
     return [
         Route(api_url("uploads"), receive_upload, methods=["POST"]),
         *pictures.routes(),
+        *report.routes(),
         *texts.routes(),
         *transfers.routes(),
         Route(api_url("plotly.min.js"), lambda _request: FileResponse(PLOTLY_SCRIPT)),

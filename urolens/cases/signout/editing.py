@@ -1,9 +1,11 @@
 """Change a report. Each change is to one value, so that two windows can fill in the same table."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from urolens.cases.records import Item
+from pydantic import ValidationError
+
+from urolens.cases.records import Case, Item
 from urolens.cases.signout.entries import (
     ABSENT,
     HISTOLOGICAL_TYPES,
@@ -11,105 +13,118 @@ from urolens.cases.signout.entries import (
     Entry,
     Values,
     diagnoses,
+    rank,
 )
-from urolens.cases.signout.rows import Row, rows_of_image
+from urolens.cases.signout.rows import Row, RowKey, rows_of_image
 from urolens.cases.store import Store
 from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.organs import PROSTATE, Organ
 
-REGROUPED = "The cores of this slide have changed in another window. Nothing was saved."
+DETAILS = ("site", "remark", "role")
+GRADE = {"diagnosis", "histological_type", "pattern_4_percent", "pattern_5_percent"}
+"""What may still hold for a core that has gained or lost a fragment, as no length does."""
+
 Value = str | float | None
 
 
-def enter(
-    store: Store, item_id: str, fragments: Sequence[int], name: str, value: Value, before: Value
-) -> None:
+def enter(store: Store, row: RowKey, name: str, value: Value, before: Value) -> None:
     """Set one of a row's values, findings or details, or with None take it back.
 
     `before` is what the window showed as the clinician's.
     """
-    with _editing(store, item_id, fragments) as (row, entry):
-        stored = own_value(row, name)
-        if stored not in (before, value):
-            raise UroLensError(
-                f"{row.name} was changed in another window, and shows that value now."
-            )
-        if name in row.organ.findings:
-            entry.findings = {
-                k: v for k, v in (entry.findings | {name: str(value or "")}).items() if v
-            }
-        elif name in Values.model_fields:
-            entry.values = Values.model_validate(entry.values.given | {name: value})
+    with _editing(store, row) as (stored, entry):
+        require_unchanged(stored.name, own_values(stored).get(name), before, value)
+        if value is not None and value not in _choices(stored.organ).get(name, [value]):
+            raise UroLensError(f"“{value}” is not among the choices for {stored.name}.")
+        if name in stored.organ.findings:
+            findings = entry.findings | {name: str(value or "")}
+            entry.findings = {finding: found for finding, found in findings.items() if found}
+        elif name in DETAILS:
+            setattr(entry, name, value or Entry.model_fields[name].default)
         else:
-            setattr(entry, name, value or (None if name == "role" else ""))
+            entry.values = Values.model_validate(entry.values.given | {name: value})
 
 
-def own_value(row: Row, name: str) -> Value:
+def own_values(row: Row) -> dict[str, str | float]:
+    """All that `enter` has set, by name."""
     details = {"site": row.site, "remark": row.entry.remark, "role": row.entry.role}
-    said = {key: text for key, text in (details | row.findings).items() if text}
-    return (said | row.entry.values.given).get(name)
+    said = {name: text for name, text in (details | row.findings).items() if text}
+    return said | row.entry.values.given
 
 
-def confirm(
-    store: Store, item_id: str, fragments: Sequence[int], seen: Mapping[str, Value]
-) -> None:
+def confirm(store: Store, row: RowKey, seen: Mapping[str, Value]) -> None:
     """Make the proposed values the clinician's own, if they are still those that were `seen`."""
-    with _editing(store, item_id, fragments) as (row, entry):
-        if not row.proposed.given.items() <= seen.items():
+    with _editing(store, row) as (stored, entry):
+        if not stored.proposed.given.items() <= seen.items():
             raise UroLensError(
-                f"The values of {row.name} have changed. Check them, and confirm again."
+                f"The values of {stored.name} have changed. Check them, and confirm again."
             )
-        entry.values = row.proposed.over(entry.values)
+        entry.values = stored.proposed.over(entry.values)
 
 
-def answer_finding(store: Store, rows: Sequence[Row], finding: str, *, is_absent: bool) -> None:
-    """For all of `rows` in which it is not present: absent, or else not assessed."""
-    for shown in rows:
-        with _editing(store, shown.item.id, shown.entry.fragments) as (row, entry):
-            if entry.findings.get(finding) != PRESENT:
-                others = {name: found for name, found in entry.findings.items() if name != finding}
-                entry.findings = others | ({finding: ABSENT} if is_absent else {})
-                if not is_absent and row.item.findings.get(finding) == ABSENT:
-                    del row.item.findings[finding]
+def answer_finding(store: Store, row: RowKey, finding: str, is_absent: bool) -> None:
+    """Unless it is present there: absent, or else not assessed."""
+    with _editing(store, row) as (stored, entry):
+        if finding in stored.organ.findings and entry.findings.get(finding) != PRESENT:
+            others = {name: found for name, found in entry.findings.items() if name != finding}
+            entry.findings = others | ({finding: ABSENT} if is_absent else {})
+            if not is_absent and stored.item.findings.get(finding) == ABSENT:
+                del stored.item.findings[finding]
 
 
-def settle_earlier(
-    store: Store, item_id: str, fragments: Sequence[int], earlier: Sequence[int], *, keep: bool
-) -> None:
-    """Discard what was entered under another grouping, or `keep` it to fill this row's gaps."""
-    with _editing(store, item_id, fragments) as (row, entry):
-        for old in (one for one in row.earlier if one.fragments == tuple(earlier)):
-            row.item.entries.remove(old)
-            if keep:
-                present = {name: found for name, found in old.findings.items() if found == PRESENT}
-                entry.findings = old.findings | entry.findings | present
-                entry.values = entry.values.over(old.values)
-                entry.site, entry.remark = entry.site or old.site, entry.remark or old.remark
+def settle_earlier(store: Store, row: RowKey, fragments: tuple[int, ...], keep: bool) -> None:
+    """Discard what was entered under another grouping, or `keep` it. The worse diagnosis wins."""
+    with _editing(store, row) as (stored, entry):
+        for old in (one for one in stored.earlier if one.fragments == fragments):
+            stored.item.entries.remove(old)
+            if not keep:
+                continue
+            present = {name: found for name, found in old.findings.items() if found == PRESENT}
+            entry.findings = entry.findings | present
+            entry.site, entry.remark = entry.site or old.site, entry.remark or old.remark
+            if rank(stored.organ, old.values.diagnosis) > rank(stored.organ, stored.own.diagnosis):
+                measured = entry.values.only(Values.model_fields.keys() - GRADE)
+                entry.values = old.values.only(GRADE).over(measured)
 
 
-def check_entry(item: Item, entry: Entry) -> None:
-    """Raises ValueError for a word that no report holds."""
-    values = entry.values
-    if values.diagnosis not in (None, *diagnoses(item.organ)) or values.histological_type not in (
-        None,
-        *HISTOLOGICAL_TYPES,
-    ):
-        raise ValueError(values)
+def give_overall_score(store: Store, case_id: str, value: str | None, before: str | None) -> None:
+    """None goes back to the one that the rows add up to."""
+    if value not in (None, *PROSTATE.scores):
+        raise UroLensError(f"“{value}” is not a Gleason score.")
+    with store.editing(Case, case_id) as case:
+        require_unchanged("The overall score", case.overall_score or None, before, value)
+        case.overall_score = value or ""
+
+
+def find_row(item: Item, key: RowKey) -> Row:
+    for row in rows_of_image(item):
+        if row.key == key:
+            return row
+    raise UroLensError(f"The cores of {item.title} have been regrouped, so that was not saved.")
+
+
+def require_unchanged(what: str, stored: Value, before: Value, after: Value) -> None:
+    if stored not in (before, after):
+        raise UroLensError(f"{what} was changed in another window, and shows that value now.")
+
+
+def _choices(organ: Organ) -> dict[str, tuple[Value, ...]]:
+    listed = {"diagnosis": tuple(diagnoses(organ)), "histological_type": HISTOLOGICAL_TYPES}
+    return {**listed, **dict.fromkeys(organ.findings, (PRESENT, ABSENT))}
 
 
 @contextmanager
-def _editing(store: Store, item_id: str, fragments: Sequence[int]) -> Iterator[tuple[Row, Entry]]:
+def _editing(store: Store, key: RowKey) -> Iterator[tuple[Row, Entry]]:
     """The row as it is stored now, and a copy of its entry, whose changes are saved."""
-    with store.editing(Item, item_id) as item:
-        row = next((r for r in rows_of_image(item) if r.entry.fragments == tuple(fragments)), None)
-        if row is None:
-            raise UroLensError(REGROUPED)
+    with store.editing(Item, key.item_id) as item:
+        row = find_row(item, key)
         entry = row.entry.model_copy(deep=True)
         try:
             yield row, entry
-            check_entry(item, entry)
-        except ValueError:
+        except ValidationError as error:
+            problem = error.errors()[0]
             raise UroLensError(
-                f"That value is out of range, so {row.name} keeps its last."
+                f"“{problem['input']}” was not saved for {row.name}. {problem['msg']}."
             ) from None
         _save(item, row, entry)
 

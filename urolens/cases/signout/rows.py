@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import NamedTuple
 
 from urolens.cases.records import NOT_ASSESSED, Item
 from urolens.cases.signout.entries import (
@@ -25,6 +26,11 @@ GRADING = {"pattern_4_percent", "pattern_5_percent", "nodular_mm2", "infiltrativ
 """The model's figures for these go with its diagnosis, and suit no other."""
 
 
+class RowKey(NamedTuple):
+    item_id: str
+    fragments: tuple[int, ...]
+
+
 @dataclass(frozen=True)
 class Row:
     item: Item
@@ -36,6 +42,10 @@ class Row:
     """Where the row is one core."""
     earlier: tuple[Entry, ...] = ()
     """Entered for some of this tissue when it was grouped otherwise."""
+
+    @property
+    def key(self) -> RowKey:
+        return RowKey(self.item.id, self.entry.fragments)
 
     @property
     def organ(self) -> Organ:
@@ -65,6 +75,14 @@ class Row:
     @property
     def role(self) -> Role:
         return self.entry.role or ("repeat" if self.core and self.core.repeat else "counted")
+
+    @property
+    def possible_diagnoses(self) -> list[str]:
+        """A needle core has a score, and no lone pattern."""
+        organ, item = self.organ, self.item
+        is_scored = organ.scores and item.is_slide and item.review.specimen in ("", NEEDLE_BIOPSY)
+        unsuited = set(organ.classes[1:] if is_scored else ()) - {self.values.diagnosis}
+        return [key for key in diagnoses(organ) if key not in unsuited]
 
     @cached_property
     def asked(self) -> tuple[str, ...]:
@@ -175,14 +193,15 @@ def rows_of(items: Sequence[Item]) -> list[Row]:
 def rows_of_image(item: Item) -> list[Row]:
     cores, summary = cores_of(item), item.shown_summary
     apart = [entry for entry in item.entries if entry.fragments]
-    if not is_by_core(item):
-        model = propose_for_image(item, summary) if summary and summary.has_opinion else Values()
-        return [Row(item, _whole(item), model, cores[0] if len(cores) == 1 else None, (*apart,))]
     count = sum(len(core.fragments) for core in cores)
+    if not is_by_core(item):
+        earlier = [entry for entry in apart if _needs_settling(entry, count)]
+        model = propose_for_image(item, summary) if summary and summary.has_opinion else Values()
+        return [Row(item, _whole(item), model, cores[0] if len(cores) == 1 else None, (*earlier,))]
     stored = {(entry.fragments, entry.fragment_count): entry for entry in apart}
     keys = [(tuple(core.fragments), count) for core in cores]
     entries = [stored.pop(key, Entry(fragments=key[0], fragment_count=count)) for key in keys]
-    rows, left = [], list(stored.values())
+    rows, left = [], [entry for entry in stored.values() if _needs_settling(entry, count)]
     for core, entry in zip(cores, entries, strict=True):
         # Each is shown once: at the first core that shares a fragment, or else at the last.
         earlier = [e for e in left if core is cores[-1] or {*e.fragments} & {*core.fragments}]
@@ -203,13 +222,20 @@ def is_by_core(item: Item) -> bool:
         return False
     whole = _whole(item)
     has_cores = item.reported_by == "core" or any(entry.fragments for entry in item.entries)
-    return has_cores or not (whole.values.given or whole.site or whole.remark or whole.role)
+    is_said = whole.values.given or PRESENT in whole.findings.values()
+    return has_cores or not (is_said or whole.site or whole.remark or whole.role)
 
 
 def place_of(item: Item, entry: Entry) -> str:
     numbers = "+".join(map(str, entry.fragments))
     noun = "fragments" if len(entry.fragments) > 1 else "fragment"
     return f"{item.title}, {noun} {numbers}" if numbers else item.title
+
+
+def _needs_settling(entry: Entry, fragment_count: int) -> bool:
+    """A mere name waits unseen, in case its fragments are parted again."""
+    is_said = entry.values.given or PRESENT in entry.findings.values() or entry.remark
+    return bool(is_said or (entry.site and entry.fragment_count != fragment_count))
 
 
 def _whole(item: Item) -> Entry:

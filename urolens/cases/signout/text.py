@@ -86,7 +86,12 @@ def earlier_text(row: Row, entry: Entry) -> str:
 
 
 def summary_lines(sign_out: SignOut) -> dict[str, str]:
-    """By label: the findings, and totals, marked unless the clinician's values alone give them."""
+    """By label. One row has no totals to add to it."""
+    return (total_lines(sign_out) if len(sign_out.reported) > 1 else {}) | _finding_lines(sign_out)
+
+
+def total_lines(sign_out: SignOut) -> dict[str, str]:
+    """By label, each marked unless the clinician's values alone give it."""
     organ, totals, rows = sign_out.organ, sign_out.totals, sign_out.reported
     own = describe_totals(organ, sign_out.own_totals, is_own=True)
     in_own_words = describe_totals(organ, totals, is_own=True)
@@ -101,14 +106,24 @@ def summary_lines(sign_out: SignOut) -> dict[str, str]:
         sites = _names([row for row in rows if row.values.score == totals.highest])
         text, *mark = lines["Highest score"].partition(UNCONFIRMED)
         lines["Highest score"] = f"{text} ({sites}){''.join(mark)}"
-    if sign_out.own_overall:
+    if sign_out.own_overall and len(rows) > 1:
         lines["Overall score"] = describe(sign_out.own_overall)
     if totals.unread:
         lines["Without a diagnosis"] = _names([row for row in rows if not row.values.diagnosis])
-    return lines | _finding_lines(sign_out)
+    return lines
 
 
-def finding_answer(sign_out: SignOut, finding: str) -> str:
+def finding_answers(sign_out: SignOut) -> dict[str, str]:
+    """Of those that apply: no invasion is sought where there is no carcinoma."""
+    return {
+        finding: answer
+        for finding in sign_out.organ.findings
+        if (answer := _answer(sign_out, finding)) != NOT_ASSESSED
+        or rows_to_assess(sign_out, finding)
+    }
+
+
+def _answer(sign_out: SignOut, finding: str) -> str:
     """For the case: present and where, not identified, or not assessed."""
     present = [row.name for row in sign_out.reported if row.findings.get(finding) == PRESENT]
     present += [
@@ -132,17 +147,12 @@ def rows_to_assess(sign_out: SignOut, finding: str) -> list[Row]:
 
 def second_opinion(sign_out: SignOut) -> list[str]:
     """Where the model's diagnosis is not the clinician's."""
-    differing = [f"{row.name}, {_model_name(row)}" for row in sign_out.reported if disagrees(row)]
+    differing = [
+        f"{row.name}, {short_name(row.organ, row.model.diagnosis, is_own=False)}"
+        for row in sign_out.reported
+        if row.differences.diagnosis
+    ]
     return [f"It differed on: {'; '.join(differing)}."] if differing else []
-
-
-def disagrees(row: Row) -> bool:
-    return bool(row.differences.diagnosis)
-
-
-def _model_name(row: Row) -> str:
-    has_tumour = pattern_of(row.organ, row.model.diagnosis)
-    return short_name(row.organ, row.model.diagnosis) if has_tumour else "none detected"
 
 
 def _paragraphs(sign_out: SignOut) -> Iterator[str]:
@@ -150,8 +160,7 @@ def _paragraphs(sign_out: SignOut) -> Iterator[str]:
     yield specimen(sign_out).upper() + draft
     rows = sign_out.reported
     yield "\n".join(f"{n}. {row_name(row)}: {row_text(row)}" for n, row in enumerate(rows, 1))
-    lines = summary_lines(sign_out) if len(rows) > 1 else _finding_lines(sign_out)
-    summary = [f"{label}: {text}" for label, text in lines.items()]
+    summary = [f"{label}: {text}" for label, text in summary_lines(sign_out).items()]
     if notes := [*summary, *remarks(sign_out)]:
         yield "\n".join(["SUMMARY", *notes])
 
@@ -167,12 +176,7 @@ def remarks(sign_out: SignOut) -> Iterator[str]:
 
 
 def _finding_lines(sign_out: SignOut) -> dict[str, str]:
-    answers = {
-        finding: answer
-        for finding in sign_out.organ.findings
-        if (answer := finding_answer(sign_out, finding)) != NOT_ASSESSED
-        or rows_to_assess(sign_out, finding)
-    }
+    answers = finding_answers(sign_out)
     lines = {
         name: text for name, text in answers.items() if text not in (NOT_IDENTIFIED, NOT_ASSESSED)
     }

@@ -86,9 +86,13 @@ class SignOut:
         return add_up(self.organ, [Part(row, row.own) for row in self.reported])
 
     @cached_property
-    def model_totals(self) -> Totals:
+    def unentered(self) -> "SignOut":
         """As if nothing were entered: with corrections to the map, and without what is held."""
-        return self._with(entries=[], reported_by="", own_opinion="", findings={}).totals
+        return self._with(entries=[], reported_by="", own_opinion="", findings={})
+
+    @property
+    def model_totals(self) -> Totals:
+        return self.unentered.totals
 
     @cached_property
     def uncorrected_totals(self) -> Totals:

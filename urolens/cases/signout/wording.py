@@ -49,6 +49,15 @@ def headline(sign_out: SignOut, totals: Totals | None = None) -> str:
     return line + (f"; {totals.unread} without a diagnosis" if totals.unread else "")
 
 
+def differing_headline(sign_out: SignOut) -> str:
+    """The model's own line, where the clinician's diagnoses have made the case's another."""
+    model = sign_out.unentered
+    if not (sign_out.has_own_diagnosis and model.totals.worst):
+        return ""
+    is_alike = headline(model, model.totals) == headline(sign_out, sign_out.totals)
+    return "" if is_alike else headline(model)
+
+
 def authorship(sign_out: SignOut) -> str:
     rows = sign_out.reported
     if sign_out.is_confirmed:
@@ -103,18 +112,21 @@ def describe_totals(organ: Organ, totals: Totals, *, is_own: bool) -> dict[str, 
         if totals.tumour_mm:
             lines["Tumour length"] = _length(totals.tumour_mm, totals.tissue_mm)
         if totals.longest_tumour_mm and totals.positive > 1:
-            lines["Longest in one core"] = f"{totals.longest_tumour_mm:.1f} mm"
+            lines["Longest in one core"] = f"{millimetres(totals.longest_tumour_mm)} mm"
     return {label: text for label, text in lines.items() if text}
 
 
-def short_name(organ: Organ, diagnosis: str | None) -> str:
+def short_name(organ: Organ, diagnosis: str | None, *, is_own: bool) -> str:
     """For a table's cell."""
-    score = score_of(diagnosis)
-    return (
-        f"{score} (grade group {score.grade_group})"
-        if score
-        else organ.opinion_name(diagnosis or "")
-    )
+    if score := score_of(diagnosis):
+        return f"{score} (grade group {score.grade_group})"
+    is_clear = diagnosis == organ.classes[0] and not is_own
+    return "none detected" if is_clear else organ.opinion_name(diagnosis or "")
+
+
+def millimetres(length_mm: float) -> str:
+    """To 0.1 mm, unless the clinician was more exact."""
+    return f"{length_mm:.1f}" if length_mm == round(length_mm, 1) else f"{length_mm:g}"
 
 
 def sentence(phrase: str) -> str:
@@ -169,18 +181,19 @@ def _lengths(tumour_mm: float | None, tissue_mm: float | None, with_gaps_mm: flo
         if tumour_mm is not None:
             yield f"tumour length {_length(tumour_mm, tissue_mm)}"
         elif tissue_mm is not None:
-            yield f"tissue length {tissue_mm:.1f} mm"
+            yield f"tissue length {millimetres(tissue_mm)} mm"
         if with_gaps_mm is not None:
-            yield f"tumour spans {with_gaps_mm:.1f} mm with benign gaps"
+            yield f"tumour spans {millimetres(with_gaps_mm)} mm with benign gaps"
 
     return "; ".join(parts())
 
 
 def _length(tumour_mm: float, tissue_mm: float | None) -> str:
     if not tissue_mm:
-        return f"{tumour_mm:.1f} mm"
+        return f"{millimetres(tumour_mm)} mm"
     share = tumour_mm / tissue_mm
-    return f"{tumour_mm:.1f} of {tissue_mm:.1f} mm ({'<1%' if share < 0.01 else f'{share:.0%}'})"
+    percent = "<1%" if share < 0.01 else f"{share:.0%}"
+    return f"{millimetres(tumour_mm)} of {millimetres(tissue_mm)} mm ({percent})"
 
 
 def _areas(nodular_mm2: float | None, infiltrative_mm2: float | None) -> str:

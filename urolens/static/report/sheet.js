@@ -1,0 +1,146 @@
+// The report on one organ: its result, its rows, and what they add up to.
+
+import { button, element } from "../viewer/dom.js";
+import { Field } from "./field.js";
+import { arrange, keep, redraw } from "./keeping.js";
+import { confirming, ReportRow } from "./row.js";
+
+/** @import { Edit, Finding, Report, Save } from "./types.js" */
+
+export class Sheet {
+  #report;
+  #save;
+  #overall;
+  /** @type {Map<string, ReportRow>} */
+  #rows = new Map();
+  #result = element("div.result");
+  #confirm = button("Confirm all", () => this.#save(...this.#report.rows.flatMap(confirming)));
+  actions = element("div.actions", {}, this.#confirm);
+  #header = element("header", {}, this.#result, this.actions);
+  #headings = element("tr");
+  #head = element("thead", {}, this.#headings);
+  #table = element("table");
+  #legend = element(
+    "p.hint",
+    {},
+    "A value in [brackets] is proposed. It becomes yours when you confirm it or enter your own.",
+  );
+  #totals = element("dl");
+  #remarks = element("p.hint");
+  #findings = element("div.answers");
+
+  /**
+   * @param {Report} report
+   * @param {Save} save
+   */
+  constructor(report, save) {
+    this.#report = report;
+    this.#save = save;
+    const { case_id } = report;
+    this.#overall = new Field("choice", (value, before) =>
+      save(["give_overall_score", { case_id, value, before }]),
+    );
+    const totals = [element("h3", {}, "Totals"), this.#totals, this.#overall.element];
+    this.totals = element("div", {}, ...totals, this.#remarks);
+    this.element = element(
+      "section",
+      {},
+      this.#header,
+      element("div.rows", {}, this.#table),
+      this.#legend,
+      element("div.halves", {}, this.totals, this.#findings),
+    );
+  }
+
+  /**
+   * @param {Report} report
+   * @param {Record<string, string>} headings
+   */
+  update(report, headings) {
+    this.#report = report;
+    const { specimen, headline, authorship, is_confirmed, model_headline, rows } = report;
+    this.element.ariaLabel = specimen;
+    this.#header.style.borderTopColor = report.colour;
+    redraw(this.#result, [specimen, headline, authorship, model_headline], () => [
+      element(
+        "p",
+        {},
+        element("span.label", {}, specimen),
+        element(`span.status.${is_confirmed ? "confirmed" : "draft"}`, {}, authorship),
+      ),
+      element("h2", {}, headline),
+      element("p.hint", {}, model_headline && `The model’s opinion: ${model_headline}`),
+    ]);
+    this.#confirm.disabled = !rows.flatMap(confirming).length;
+    this.#legend.hidden = this.#confirm.disabled;
+    this.#drawRows(report.columns.map((name) => [name, headings[name]]));
+    this.#drawTotals();
+    this.#drawFindings();
+  }
+
+  /** @param {[string, string][]} columns */
+  #drawRows(columns) {
+    const { rows, case_id } = this.#report;
+    const last = rows[0]?.findings.length ? "Findings" : "Remark";
+    const headings = ["", "Site", ...columns.map(([, heading]) => heading), last, ""];
+    redraw(this.#headings, headings, () => headings.map((text) => element("th", {}, text)));
+    const kept = keep(
+      this.#rows,
+      rows,
+      ({ key }) => JSON.stringify(key),
+      (row) => new ReportRow(row, this.#save),
+    );
+    for (const [at, row] of kept.entries()) row.update(rows[at], case_id, columns);
+    arrange(this.#table, [this.#head, ...kept.map((row) => row.element)]);
+  }
+
+  #drawTotals() {
+    const { totals, remarks, overall } = this.#report;
+    this.totals.hidden = !Object.keys(totals).length;
+    redraw(this.#totals, totals, () =>
+      Object.entries(totals).flatMap(([label, text]) => [
+        element("dt", {}, label),
+        element("dd", {}, text),
+      ]),
+    );
+    this.#remarks.textContent = remarks.join(" ");
+    this.#overall.element.hidden = !overall;
+    if (overall) {
+      const { own, calculated, choices } = overall;
+      const hint = own && calculated ? `The cores add up to ${calculated}` : "";
+      const empty = "Give another overall score…";
+      this.#overall.update({ label: "Your overall score", own, choices, hint, empty });
+    }
+  }
+
+  #drawFindings() {
+    const { findings } = this.#report;
+    const answering = (/** @type {Finding} */ { name, rows }, /** @type {boolean} */ is_absent) =>
+      rows.map(
+        (row) => /** @type {Edit} */ (["answer_finding", { row, finding: name, is_absent }]),
+      );
+    const find = (/** @type {string} */ name) =>
+      this.#report.findings.filter((finding) => finding.name === name);
+    const open = () => this.#report.findings.filter((one) => !one.is_present && !one.is_absent);
+    const names = findings.map(({ name }) => name);
+    redraw(this.#findings, names, () => {
+      const labels = names.map((name) => {
+        const box = element("input", { type: "checkbox", ariaLabel: `${name}: not identified` });
+        box.onchange = () => this.#save(...find(name).flatMap((f) => answering(f, box.checked)));
+        return element("label", {}, element("span", {}, name), box, element("span"));
+      });
+      const rest = button("None of the rest identified", () =>
+        this.#save(...open().flatMap((finding) => answering(finding, true))),
+      );
+      return names.length ? [element("h3", {}, "Findings"), ...labels, rest] : [];
+    });
+    for (const [at, label] of this.#findings.querySelectorAll("label").entries()) {
+      const [, box, said] = label.children;
+      const { answer, is_absent, is_present } = findings[at];
+      Object.assign(box, { checked: is_absent, disabled: is_present });
+      said.textContent = answer;
+      label.className = is_present ? "present" : is_absent ? "" : "open";
+    }
+    this.#findings.querySelector("button")?.toggleAttribute("disabled", !open().length);
+  }
+}
