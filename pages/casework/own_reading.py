@@ -32,6 +32,7 @@ def show_own_reading(item_id: str) -> None:
                 _choose_for_each_core(item)
             else:
                 _choose_opinion(item)
+            if not (by_core and item.entries) or PRESENT in item.findings.values():
                 _choose_findings(item)
             if item.is_slide:
                 link_to_report(

@@ -55,7 +55,7 @@ Not assessed: high-grade PIN
 Tumour lengths leave out benign gaps.
 
 A UroLens model (research use only, not for diagnosis) gave a second opinion. \
-It differed on: Left apex, 4+4 (grade group 4); Right mid, 3+3 (grade group 1).
+It differed on: Left apex (4+4, GG 4); Right mid (3+3, GG 1).
 """
 
 

@@ -5,16 +5,15 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from urolens.cases.conclusions import conclusions_for
 from urolens.cases.library import Library
-from urolens.cases.records import NOT_ASSESSED, Case, Item, Meeting, View
+from urolens.cases.records import Case, Item, Meeting, View
 from urolens.cases.views import views_of
 from urolens.figures.views import draw_view
 from urolens.pipeline.arrays import encode_jpeg
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.parallel import map_in_order
-from urolens.pipeline.scoring import summarise_specimen
 from urolens.reports import opinions
+from urolens.reports.front_page import case_result, front_pages
 from urolens.reports.outline import Block, Chapter, Grid, Line, Passage, Picture, Report, Section
 
 SLIDE_PX, CLOSE_UP_PX = 1800, 1100
@@ -37,9 +36,11 @@ def report_on(library: Library, subject: Case | Meeting, *, interactive: bool = 
         )
     )
     agenda = [
-        [f"{n}", case.alias, _material(items)] for n, (case, items, _) in enumerate(stored, 1)
+        [f"{number}", case.alias, _material(items), *case_result(case, items)]
+        for number, (case, items, _) in enumerate(stored, 1)
     ]
-    contents = Grid(title="Cases", columns=["No.", "Case", "Material"], rows=agenda)
+    columns = ["No.", "Case", "Material", "Result", "Status"]
+    contents = Grid(title="Cases", columns=columns, rows=agenda)
     if models := list(_models([item for _, items, _ in stored for item in items])):
         chapters.append(Chapter(title="About the model", sections=[Section(details=models)]))
     title = meeting.title if meeting else cases[0].alias
@@ -58,15 +59,10 @@ def _chapter(
     sections = list(
         map_in_order(lambda part: _section(library, part, interactive), parts, threads=THREADS)
     )
-    if len(items) != 1:
-        all_in_full = sum(part.is_first for part in parts) == len(items)
-        overview = [*_specimens(items), _images_grid(items, all_in_full=all_in_full)]
-        sections.insert(0, Section(heading=_material(items), details=overview))
-    for conclusion in conclusions_for(case, meeting):
-        sections[0].details.append(
-            Passage.of(f"Conclusion: {conclusion.occasion}", conclusion.text)
-        )
-    return Chapter(title=case.alias, sections=sections)
+    if not items or sum(part.is_first for part in parts) < len(items):
+        sections.insert(0, Section(heading=_material(items), details=[_images_grid(items)]))
+    pages = front_pages(case, items, meeting)
+    return Chapter(title=case.alias, front_pages=pages, sections=sections)
 
 
 class _Part(NamedTuple):
@@ -117,9 +113,7 @@ def _has_more_than_a_row(item: Item) -> bool:
     return bool(item.is_slide or item.notes or item.findings)
 
 
-def _images_grid(items: Sequence[Item], *, all_in_full: bool) -> Grid:
-    findings = {name: None for item in items for name in item.organ.findings}
-    note = f"{NOT_ASSESSED}, unless an image’s own page says otherwise: {', '.join(findings)}."
+def _images_grid(items: Sequence[Item]) -> Grid:
     return Grid(
         title="Images",
         columns=["Image", "Clinician’s opinion", "Model’s opinion", "Remarks"],
@@ -132,22 +126,7 @@ def _images_grid(items: Sequence[Item], *, all_in_full: bool) -> Grid:
             ]
             for item in items
         ],
-        note=note if findings and not all_in_full else "",
     )
-
-
-def _specimens(items: Sequence[Item]) -> Iterator[Block]:
-    for organ in dict.fromkeys(item.organ for item in items):
-        slides = [item for item in items if item.organ == organ and item.is_slide]
-        graded = [s for item in slides if (s := item.shown_summary) and s.has_opinion]
-        if len(graded) > 1 and not any(item.held_back for item in slides):
-            unsure = sum(summary.status == "uncertain" for summary in graded)
-            basis = f"From {len(graded)} of {len(slides)} slides, with any corrections"
-            yield Passage(
-                title=f"Model’s opinion on the specimen: {organ.name.lower()}",
-                headline=summarise_specimen(organ, graded),
-                lines=[Line(text=basis + (f"; uncertain: {unsure}." if unsure else "."))],
-            )
 
 
 def _models(items: Sequence[Item]) -> Iterator[Block]:

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 
 from urolens.cases.records import NOT_ASSESSED, Item
+from urolens.cases.signout.rows import own_diagnosis, rows_of_image
 from urolens.pipeline.summary import Summary, percent
 from urolens.reports.outline import Block, Grid, Line, Passage
 
 NOT_RECORDED = "Not recorded"
+BLIND = "before the model’s opinion was shown"
 
 
 def own_headline(item: Item) -> str:
-    return item.organ.opinion_name(item.own_opinion) or NOT_RECORDED
+    return item.organ.opinion_name(own_diagnosis(item)) or NOT_RECORDED
 
 
 def model_headline(item: Item) -> str:
@@ -20,16 +22,24 @@ def model_headline(item: Item) -> str:
 
 
 def clinician_card(item: Item) -> Passage:
-    lines = []
+    """The findings and measurements are on the case's front page."""
+    name, lines = item.organ.opinion_name, []
     if item.blind_opinion:
-        blind = item.organ.opinion_name(item.blind_opinion)
-        lines.append(Line(label="Before the model’s opinion was shown", text=blind))
-    by_answer: dict[str, list[str]] = {}
-    for finding in item.organ.findings:
-        by_answer.setdefault(item.findings.get(finding) or NOT_ASSESSED, []).append(finding)
-    for answer in sorted(by_answer, key=lambda answer: answer == NOT_ASSESSED):
-        lines.append(Line(label=answer, text=", ".join(by_answer[answer])))
-    return Passage(title="Clinician’s opinion", headline=own_headline(item), lines=lines)
+        lines.append(Line(label=BLIND.capitalize(), text=name(item.blind_opinion)))
+    cores = [row for row in rows_of_image(item) if row.entry.fragments]
+    if not any(row.own.diagnosis for row in cores):
+        return Passage(title="Clinician’s opinion", headline=own_headline(item), lines=lines)
+    for row in cores:
+        place = row.place.removeprefix(f"{item.title}, ")
+        blind = row.entry.blind_diagnosis
+        lines.append(
+            Line(
+                label=f"{row.site} ({place})" if row.site else place.capitalize(),
+                text=(name(row.own.diagnosis or "") or NOT_RECORDED)
+                + (blind and f"; {BLIND}, {name(blind)}"),
+            )
+        )
+    return Passage(title="Clinician’s opinion, core by core", lines=lines)
 
 
 def model_card(item: Item) -> Passage:
@@ -51,7 +61,7 @@ def details(item: Item) -> Iterator[Block]:
     if summary and summary.cores:
         columns = list(summary.cores[0])
         rows = [[core.get(column, "") for column in columns] for core in summary.cores]
-        yield Grid(title="Cores", columns=columns, rows=rows, note=note)
+        yield Grid(title="The model’s opinion, core by core", columns=columns, rows=rows, note=note)
     if summary and (total_mm2 := sum(summary.areas_mm2.values())):
         rows = [
             [item.organ.pattern(key).name, f"{area_mm2:.2f}", f"{area_mm2 / total_mm2:.0%}"]

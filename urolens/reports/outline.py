@@ -14,6 +14,7 @@ from urolens.pipeline.summary import RESEARCH_NOTICE
 UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 SCORE = re.compile(r"(?<![\d\u200e])\d+ ?\+ ?\d+")
 LEFT_TO_RIGHT_MARK = "\u200e"
+MOST_FRONT_ROWS = 14
 
 
 def starts_right_to_left(text: str) -> bool:
@@ -89,8 +90,24 @@ class Section(BaseModel):
     details: list[Block] = []
 
 
+class FrontPage(BaseModel):
+    """What a chapter opens with, on one page wherever it fits."""
+
+    heading: Text = ""
+    headline: Text = ""
+    second_opinion: Text = ""
+    table: Grid | None = None
+    cards: list[Passage] = []
+
+    @property
+    def has_long_table(self) -> bool:
+        """It then comes last, so as to push no card off the page."""
+        return self.table is not None and len(self.table.rows) > MOST_FRONT_ROWS
+
+
 class Chapter(BaseModel):
     title: Text
+    front_pages: list[FrontPage] = []
     sections: list[Section]
 
 
@@ -102,3 +119,9 @@ class Report(BaseModel):
     notice: Text = RESEARCH_NOTICE
     contents: Grid | None = None
     chapters: list[Chapter]
+
+    @property
+    def is_one_case(self) -> bool:
+        """Its front page then stands in for a cover."""
+        first = self.chapters[0]
+        return not self.contents and first.title == self.title and bool(first.front_pages)

@@ -10,7 +10,7 @@ import typst
 
 from urolens.figures.style import BOLD_FONT, FONT, PRINT_DPI, font_file
 from urolens.reports.measuring import column_widths_em
-from urolens.reports.outline import Block, Grid, Report, Section
+from urolens.reports.outline import Block, FrontPage, Grid, Report, Section
 
 TEMPLATES = files(__package__) / "templates"
 TABLE_WIDTH_PT = 493
@@ -25,7 +25,11 @@ def render_pdf(report: Report) -> bytes:
     data = report.model_dump() | {
         "contents": report.contents and _block(report.contents),
         "chapters": [
-            {"title": chapter.title, "sections": [_section(s, pictures) for s in chapter.sections]}
+            {
+                "title": chapter.title,
+                "front_pages": list(map(_front_page, chapter.front_pages)),
+                "sections": [_section(section, pictures) for section in chapter.sections],
+            }
             for chapter in report.chapters
         ],
     }
@@ -39,6 +43,11 @@ def render_pdf(report: Report) -> bytes:
 def grid_picture(grid: Grid) -> bytes:
     """One table by itself, as a PNG at print resolution."""
     return _compile("table.typ", _block(grid), {}, format="png", ppi=PRINT_DPI)
+
+
+def _front_page(page: FrontPage) -> dict[str, Any]:
+    table = page.table and _block(page.table)
+    return page.model_dump() | {"table": table, "has_long_table": page.has_long_table}
 
 
 def _section(section: Section, pictures: dict[str, bytes]) -> dict[str, Any]:

@@ -67,7 +67,7 @@ def _describe_report(store: Store, report: SignOut) -> Json:
             _describe_row(row, above, layouts.get(row.item.id))
             for above, row in zip([None, *rows], rows, strict=False)
         ],
-        "totals": text.total_lines(report),
+        "totals": text.total_lines(report, "[{}]"),
         "remarks": list(text.remarks(report)),
         "overall": _describe_overall(report),
         "findings": list(_describe_findings(report)),

@@ -87,7 +87,7 @@ class Entry(BaseModel):
 
 def diagnoses(organ: Organ) -> dict[str, str]:
     """All that a row can be called: names by key."""
-    absent, *patterns = organ.classes
+    absent, *patterns = organ.labels
     keys = (absent, *organ.scores, *patterns, *organ.other_opinions, INADEQUATE)
     return {key: organ.opinion_name(key) for key in keys}
 
@@ -97,10 +97,10 @@ def score_of(diagnosis: str | None) -> Score | None:
 
 
 def pattern_of(organ: Organ, diagnosis: str | None) -> str:
-    """The key of its highest tumour pattern. Empty where it names no tumour."""
+    """The key of its highest tumour pattern, or CARCINOMA. Empty where it names no tumour."""
     if score := score_of(diagnosis):
         return next(key for key, number in PATTERN_NUMBERS.items() if number == max(score))
-    return diagnosis if diagnosis in organ.classes[1:] else ""
+    return diagnosis if diagnosis in organ.labels and diagnosis != organ.classes[0] else ""
 
 
 def rank(organ: Organ, diagnosis: str | None) -> tuple[int, ...]:
@@ -111,6 +111,8 @@ def rank(organ: Organ, diagnosis: str | None) -> tuple[int, ...]:
         return (2, *severity(Score(*[PATTERN_NUMBERS[diagnosis]] * 2)), 0)
     if diagnosis in organ.classes[1:]:
         return 2, organ.classes.index(diagnosis)
+    if pattern_of(organ, diagnosis):
+        return (2,)
     return (1 if diagnosis in organ.other_opinions else 0 if diagnosis in organ.classes else -1,)
 
 

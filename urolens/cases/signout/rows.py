@@ -222,8 +222,7 @@ def is_by_core(item: Item) -> bool:
         return False
     whole = _whole(item)
     has_cores = item.reported_by == "core" or any(entry.fragments for entry in item.entries)
-    is_said = whole.values.given or PRESENT in whole.findings.values()
-    return has_cores or not (is_said or whole.site or whole.remark or whole.role)
+    return has_cores or not (whole.values.given or whole.site or whole.remark or whole.role)
 
 
 def place_of(item: Item, entry: Entry) -> str:

@@ -24,7 +24,6 @@ from urolens.cases.signout.wording import (
 from urolens.pipeline.organs import BLADDER, NEEDLE_BIOPSY
 from urolens.pipeline.prostate.gleason import describe
 
-UNCONFIRMED = " [not confirmed]"
 NOT_IDENTIFIED = "Not identified"
 COEXISTENT = "High-grade PIN"
 """The one finding that is sought in tissue without carcinoma too."""
@@ -87,11 +86,11 @@ def earlier_text(row: Row, entry: Entry) -> str:
 
 def summary_lines(sign_out: SignOut) -> dict[str, str]:
     """By label. One row has no totals to add to it."""
-    return (total_lines(sign_out) if len(sign_out.reported) > 1 else {}) | _finding_lines(sign_out)
+    return (total_lines(sign_out) if len(sign_out.reported) > 1 else {}) | finding_lines(sign_out)
 
 
-def total_lines(sign_out: SignOut) -> dict[str, str]:
-    """By label, each marked unless the clinician's values alone give it."""
+def total_lines(sign_out: SignOut, unconfirmed: str = "{} [not confirmed]") -> dict[str, str]:
+    """By label, each put in `unconfirmed` unless the clinician's values alone give it."""
     organ, totals, rows = sign_out.organ, sign_out.totals, sign_out.reported
     own = describe_totals(organ, sign_out.own_totals, is_own=True)
     in_own_words = describe_totals(organ, totals, is_own=True)
@@ -99,13 +98,13 @@ def total_lines(sign_out: SignOut) -> dict[str, str]:
     lines = {
         label: own[label]
         if is_diagnosed and own.get(label) == in_own_words[label]
-        else text + UNCONFIRMED
+        else unconfirmed.format(text)
         for label, text in describe_totals(organ, totals, is_own=False).items()
     }
     if totals.highest and len(rows) > 1:
         sites = _names([row for row in rows if row.values.score == totals.highest])
-        text, *mark = lines["Highest score"].partition(UNCONFIRMED)
-        lines["Highest score"] = f"{text} ({sites}){''.join(mark)}"
+        score = describe(totals.highest)
+        lines["Highest score"] = lines["Highest score"].replace(score, f"{score} ({sites})")
     if sign_out.own_overall and len(rows) > 1:
         lines["Overall score"] = describe(sign_out.own_overall)
     if totals.unread:
@@ -148,7 +147,7 @@ def rows_to_assess(sign_out: SignOut, finding: str) -> list[Row]:
 def second_opinion(sign_out: SignOut) -> list[str]:
     """Where the model's diagnosis is not the clinician's."""
     differing = [
-        f"{row.name}, {short_name(row.organ, row.model.diagnosis, is_own=False)}"
+        f"{row.name} ({short_name(row.organ, row.model.diagnosis, is_own=False)})"
         for row in sign_out.reported
         if row.differences.diagnosis
     ]
@@ -175,7 +174,7 @@ def remarks(sign_out: SignOut) -> Iterator[str]:
         yield "Lengths and areas rest on an assumed scale."
 
 
-def _finding_lines(sign_out: SignOut) -> dict[str, str]:
+def finding_lines(sign_out: SignOut) -> dict[str, str]:
     answers = finding_answers(sign_out)
     lines = {
         name: text for name, text in answers.items() if text not in (NOT_IDENTIFIED, NOT_ASSESSED)

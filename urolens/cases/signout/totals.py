@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from urolens.cases.records import Case, Item
@@ -44,7 +44,7 @@ class Totals:
     worst: str
     """The most severe diagnosis, or empty."""
     pattern: str
-    """The key of the highest tumour pattern, or empty."""
+    """The key of the highest tumour pattern; CARCINOMA where none is graded; or empty."""
     is_tentative: bool
     """All of that tumour is the model's, which cannot tell whether it is carcinoma."""
     highest: Score | None
@@ -134,7 +134,7 @@ class SignOut:
         totals = self.totals
         is_clear = totals.worst == self.organ.classes[0] and not totals.unread
         key = totals.pattern or (totals.worst if is_clear else "")
-        return key and self.organ.pattern(key).colour
+        return key and self.organ.labels[key].colour
 
     def _with(self, **changes: object) -> "SignOut":
         return replace(self, items=[item.model_copy(update=changes) for item in self.items])
@@ -160,10 +160,8 @@ def add_up(organ: Organ, parts: Sequence[Part]) -> Totals:
         count=sum(count for _, count in involved),
         positive=sum(count for count, _ in involved),
         unread=sum(part.values.diagnosis is None for part in parts),
-        worst=max(
-            (p.values.diagnosis or "" for p in parts), key=lambda d: rank(organ, d), default=""
-        ),
-        pattern=max((p.pattern for p in read if p.pattern), key=organ.classes.index, default=""),
+        worst=max((p.values.diagnosis or "" for p in parts), key=partial(rank, organ), default=""),
+        pattern=max((part.pattern for part in read), key=partial(rank, organ), default=""),
         is_tentative=bool(positive) and all(p.row.is_tentative for p in read if p.pattern),
         highest=max((part.values.score for part in read), key=severity, default=None),
         overall=overall,

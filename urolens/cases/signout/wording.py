@@ -31,11 +31,12 @@ def headline(sign_out: SignOut, totals: Totals | None = None) -> str:
         return summary.headline
     organ, totals = sign_out.organ, totals or sign_out.totals
     tumour = "carcinoma" if organ is PROSTATE else "tumour"
-    out_of = _many(totals.count, totals.unit)
+    out_of = many(totals.count, totals.unit)
     if totals.pattern:
         where = f" in {totals.positive} of {out_of}" if totals.count > 1 else ""
         opening = f"Possible {tumour}" if totals.is_tentative else tumour.capitalize()
-        line = f"{opening}{where}: {_grade(organ, totals)}"
+        grade = _grade(organ, totals, are_own_buds=totals.buds == sign_out.own_totals.buds)
+        line = f"{opening}{where}: {grade}" if where or organ is PROSTATE else capitalised(grade)
     elif totals.worst in organ.other_opinions:
         line = WORDS[totals.worst]
     elif totals.count:
@@ -54,7 +55,7 @@ def differing_headline(sign_out: SignOut) -> str:
     model = sign_out.unentered
     if not (sign_out.has_own_diagnosis and model.totals.worst):
         return ""
-    is_alike = headline(model, model.totals) == headline(sign_out, sign_out.totals)
+    is_alike = headline(sign_out, model.totals) == headline(sign_out, sign_out.totals)
     return "" if is_alike else headline(model)
 
 
@@ -77,10 +78,10 @@ def describe_values(values: Values, *, is_own: bool) -> str:
     """Sentences on whichever of a row's values are given."""
     phrases = [
         _diagnosis(values, WORDS if is_own else MODEL_WORDS),
-        _listed(_percents(values.pattern_4_percent, values.pattern_5_percent)),
-        _cores(values.positive_cores, values.cores),
+        describe_percents(values.pattern_4_percent, values.pattern_5_percent),
+        describe_cores(values.positive_cores, values.cores),
         _lengths(values.tumour_mm, values.tissue_mm, values.tumour_with_gaps_mm),
-        _areas(values.nodular_mm2, values.infiltrative_mm2),
+        describe_areas(values.nodular_mm2, values.infiltrative_mm2),
         _buds(values.buds, is_own=is_own),
     ]
     return " ".join(map(sentence, filter(None, phrases)))
@@ -99,18 +100,18 @@ def describe_totals(organ: Organ, totals: Totals, *, is_own: bool) -> dict[str, 
     lines = {f"Positive {totals.unit}s": f"{totals.positive} of {totals.count}"}
     if totals.pattern and organ is BLADDER:
         lines["Worst growth pattern"] = organ.pattern(totals.pattern).name
-        lines["Area"] = _areas(totals.nodular_mm2, totals.infiltrative_mm2)
+        lines["Area"] = describe_areas(totals.nodular_mm2, totals.infiltrative_mm2)
         lines["Budding"] = _buds(totals.buds, is_own=is_own)
     elif totals.pattern:
         if totals.highest:
             lines["Highest score"] = describe(totals.highest)
-        if (number := PATTERN_NUMBERS[totals.pattern]) > max(totals.highest or [0]):
+        if (number := PATTERN_NUMBERS.get(totals.pattern, 0)) > max(totals.highest or [0]):
             lines["Highest pattern"] = f"Gleason pattern {number}"
         lines["Overall score"] = describe_range(totals.overall) if totals.overall else ""
-        shares = _percents(totals.pattern_4_percent, totals.pattern_5_percent)
-        lines["Of all tumour"] = _listed(shares)
+        shares = describe_percents(totals.pattern_4_percent, totals.pattern_5_percent)
+        lines["Of all tumour"] = shares
         if totals.tumour_mm:
-            lines["Tumour length"] = _length(totals.tumour_mm, totals.tissue_mm)
+            lines["Tumour length"] = describe_length(totals.tumour_mm, totals.tissue_mm)
         if totals.longest_tumour_mm and totals.positive > 1:
             lines["Longest in one core"] = f"{millimetres(totals.longest_tumour_mm)} mm"
     return {label: text for label, text in lines.items() if text}
@@ -119,7 +120,7 @@ def describe_totals(organ: Organ, totals: Totals, *, is_own: bool) -> dict[str, 
 def short_name(organ: Organ, diagnosis: str | None, *, is_own: bool) -> str:
     """For a table's cell."""
     if score := score_of(diagnosis):
-        return f"{score} (grade group {score.grade_group})"
+        return f"{score}, GG {score.grade_group}"
     is_clear = diagnosis == organ.classes[0] and not is_own
     return "none detected" if is_clear else organ.opinion_name(diagnosis or "")
 
@@ -130,7 +131,11 @@ def millimetres(length_mm: float) -> str:
 
 
 def sentence(phrase: str) -> str:
-    return phrase[:1].upper() + phrase[1:] + "." * (not phrase.endswith((".", "?", "!")))
+    return capitalised(phrase) + "." * (not phrase.endswith((".", "?", "!")))
+
+
+def capitalised(phrase: str) -> str:
+    return phrase[:1].upper() + phrase[1:]
 
 
 def in_sentence(name: str) -> str:
@@ -144,10 +149,13 @@ def _lone_patch(sign_out: SignOut) -> Summary | None:
     return rows[0].item.shown_summary if is_models else None
 
 
-def _grade(organ: Organ, totals: Totals) -> str:
+def _grade(organ: Organ, totals: Totals, *, are_own_buds: bool) -> str:
     if organ is BLADDER:
-        buds = "" if totals.buds is None else f", {_many(totals.buds, 'bud')} in {HOT_SPOT}"
+        noun = "bud" if are_own_buds else "candidate bud"
+        buds = "" if totals.buds is None else f", {many(totals.buds, noun)} in {HOT_SPOT}"
         return WORDS[totals.pattern].lower() + buds
+    if totals.pattern not in PATTERN_NUMBERS:
+        return "not graded"
     highest = "highest " * (totals.positive > 1)
     number, score = PATTERN_NUMBERS[totals.pattern], totals.highest
     if not score:
@@ -157,29 +165,31 @@ def _grade(organ: Organ, totals: Totals) -> str:
 
 def _diagnosis(values: Values, words: Mapping[str, str]) -> str:
     if pattern := pattern_of(PROSTATE, values.diagnosis):
-        grade = describe(values.score) if values.score else PROSTATE.pattern(pattern).name
+        grade = PROSTATE.pattern(pattern).name if pattern in PATTERN_NUMBERS else "not graded"
+        grade = describe(values.score) if values.score else grade
         return f"{values.histological_type or 'Carcinoma'}, {grade}"
     return words.get(values.diagnosis or "", "")
 
 
-def _percents(four: int | None, five: int | None) -> list[str]:
-    return [f"{share}% pattern {number}" for number, share in ((4, four), (5, five)) if share]
+def describe_percents(four: int | None, five: int | None) -> str:
+    shares = {4: four, 5: five}
+    return _listed([f"{share}% pattern {number}" for number, share in shares.items() if share])
 
 
-def _cores(positive: int | None, count: int | None) -> str:
+def describe_cores(positive: int | None, count: int | None) -> str:
     if positive:
         return (
             f"{positive} of {count} cores positive"
             if count
-            else f"{_many(positive, 'core')} positive"
+            else f"{many(positive, 'core')} positive"
         )
-    return _many(count, "core") if count and count > 1 else ""
+    return many(count, "core") if count and count > 1 else ""
 
 
 def _lengths(tumour_mm: float | None, tissue_mm: float | None, with_gaps_mm: float | None) -> str:
     def parts() -> Iterator[str]:
         if tumour_mm is not None:
-            yield f"tumour length {_length(tumour_mm, tissue_mm)}"
+            yield f"tumour length {describe_length(tumour_mm, tissue_mm)}"
         elif tissue_mm is not None:
             yield f"tissue length {millimetres(tissue_mm)} mm"
         if with_gaps_mm is not None:
@@ -188,7 +198,7 @@ def _lengths(tumour_mm: float | None, tissue_mm: float | None, with_gaps_mm: flo
     return "; ".join(parts())
 
 
-def _length(tumour_mm: float, tissue_mm: float | None) -> str:
+def describe_length(tumour_mm: float, tissue_mm: float | None) -> str:
     if not tissue_mm:
         return f"{millimetres(tumour_mm)} mm"
     share = tumour_mm / tissue_mm
@@ -196,19 +206,19 @@ def _length(tumour_mm: float, tissue_mm: float | None) -> str:
     return f"{millimetres(tumour_mm)} of {millimetres(tissue_mm)} mm ({percent})"
 
 
-def _areas(nodular_mm2: float | None, infiltrative_mm2: float | None) -> str:
+def describe_areas(nodular_mm2: float | None, infiltrative_mm2: float | None) -> str:
     areas = {"nodular/trabecular": nodular_mm2, "infiltrative": infiltrative_mm2}
     return ", ".join(f"{name} {mm2:.2f} mm²" for name, mm2 in areas.items() if mm2 is not None)
 
 
 def _buds(count: int | None, *, is_own: bool) -> str:
     noun = "tumour bud" if is_own else "candidate bud"
-    return "" if count is None else f"{_many(count, noun)} in a hot spot of {HOT_SPOT}"
+    return "" if count is None else f"{many(count, noun)} in a hot spot of {HOT_SPOT}"
 
 
 def _listed(names: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def _many(count: int, noun: str) -> str:
+def many(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"

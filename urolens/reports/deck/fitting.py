@@ -1,5 +1,6 @@
 """The height that a block needs, and how one that outgrows a slide is cut into pieces."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple, TypeVar
@@ -69,9 +70,10 @@ def note_of(grid: Grid) -> list[Paragraph]:
 class TableLayout:
     """A grid's column widths, and the largest type in which its words stay whole."""
 
-    def __init__(self, grid: Grid, width: float) -> None:
+    def __init__(self, grid: Grid, width: float, given_pt: float | None = None) -> None:
         least_em = sum(least_widths_em(grid))
-        for size_pt in TABLE_SIZES_PT:
+        sizes_pt = [size for size in TABLE_SIZES_PT if size < (given_pt or math.inf)]
+        for size_pt in [given_pt, *sizes_pt] if given_pt else sizes_pt:
             self.size_pt = size_pt
             widths_em = column_widths_em(grid, width / size_pt)
             self.widths = [em * size_pt for em in widths_em]
@@ -91,12 +93,11 @@ class TableLayout:
         return self.size_pt * (line_count * LEADING + 2 * ROW_PADDING_EM)
 
 
-def height_of(block: Block, width: float, size_pt: float = BODY_PT) -> float:
+def height_of(block: Block, width: float, size_pt: float | None = None) -> float:
     if isinstance(block, Passage):
-        return (
-            text_height(paragraphs_of(block, size_pt), width - 2 * CARD_PADDING) + 2 * CARD_PADDING
-        )
-    rows = TableLayout(block, width).height(block)
+        paragraphs = paragraphs_of(block, size_pt or BODY_PT)
+        return text_height(paragraphs, width - 2 * CARD_PADDING) + 2 * CARD_PADDING
+    rows = TableLayout(block, width, size_pt).height(block)
     return rows + text_height([*title_of(block), *note_of(block)], width) + CARD_PADDING / 2
 
 

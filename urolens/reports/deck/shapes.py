@@ -54,11 +54,11 @@ def add_bar(slide: Slide, area: Area, colour: str) -> Any:
     return shape
 
 
-def add_block(slide: Slide, block: Block, area: Area, size_pt: float = fitting.BODY_PT) -> None:
+def add_block(slide: Slide, block: Block, area: Area, size_pt: float | None = None) -> None:
     if isinstance(block, Passage):
-        _add_card(slide, block, area, size_pt)
+        _add_card(slide, block, area, size_pt or fitting.BODY_PT)
     else:
-        _add_grid(slide, block, area)
+        _add_grid(slide, block, area, size_pt)
 
 
 def add_picture(slide: Slide, picture: Picture, area: Area, *, centred: bool = False) -> Area:
@@ -78,12 +78,9 @@ def _add_card(slide: Slide, passage: Passage, area: Area, size_pt: float) -> Non
     add_bar(slide, area._replace(width=STRIPE_WIDTH), passage.colour or LINE)
 
 
-def _add_grid(slide: Slide, grid: Grid, area: Area) -> None:
-    layout, title, note = (
-        TableLayout(grid, area.width),
-        fitting.title_of(grid),
-        fitting.note_of(grid),
-    )
+def _add_grid(slide: Slide, grid: Grid, area: Area, size_pt: float | None) -> None:
+    layout = TableLayout(grid, area.width, size_pt)
+    title, note = fitting.title_of(grid), fitting.note_of(grid)
     title_height, note_height = (fitting.text_height(one, area.width) for one in (title, note))
     add_text(slide, title, area._replace(height=title_height))
     heights = [layout.row_height(grid.columns, bold=True), *map(layout.row_height, grid.rows)]

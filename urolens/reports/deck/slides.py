@@ -19,6 +19,7 @@ from urolens.reports.deck.fitting import (
     shrunk,
     text_height,
 )
+from urolens.reports.deck.front_page import arrange, headline_of
 from urolens.reports.deck.shapes import (
     WHITE,
     Area,
@@ -29,7 +30,7 @@ from urolens.reports.deck.shapes import (
     write,
 )
 from urolens.reports.measuring import least_widths_em
-from urolens.reports.outline import Block, Grid, Passage, Picture, Report, Section
+from urolens.reports.outline import Block, FrontPage, Grid, Passage, Picture, Report, Section
 
 WIDTH, HEIGHT, GAP = 960, 540, 16
 TITLE, HEADING = Area(40, 14, 880, 44), Area(40, 58, 880, 22)
@@ -46,6 +47,8 @@ def render_deck(report: Report) -> bytes:
     if report.contents:
         deck.add_section(report.title, Section(details=[report.contents]))
     for chapter in report.chapters:
+        for page in chapter.front_pages:
+            deck.add_front_page(chapter.title, page)
         for section in chapter.sections:
             deck.add_section(chapter.title, section)
     return deck.save()
@@ -72,7 +75,27 @@ class _Deck:
         properties.author = properties.last_modified_by = "UroLens"
         properties.created = properties.modified = datetime.now(UTC)
         self._title = self._heading = ""
-        self._add_cover(report)
+        if report.is_one_case:
+            self._notice = f"{report.subtitle}. {report.notice}"
+        else:
+            self._add_cover(report)
+
+    def add_front_page(self, title: str, page: FrontPage) -> None:
+        """A table that does not fit goes on the slides that follow."""
+        self._title, self._heading = title, page.heading
+        tables: list[Block] = [page.table] if page.table else []
+        if fitted := arrange(page, BODY):
+            rest = []
+        elif fitted := arrange(page.model_copy(update={"table": None}), BODY):
+            rest = tables
+        else:
+            rest = [*page.cards, *tables]
+        slide, headline = self._new_slide(), headline_of(page)
+        add_text(slide, headline, BODY._replace(height=text_height(headline, BODY.width)))
+        if fitted:
+            for block, area in fitted.blocks:
+                add_block(slide, block, area, fitted.size_pt)
+        self._flow(rest)
 
     def add_section(self, title: str, section: Section) -> None:
         self._title, self._heading = title, section.heading

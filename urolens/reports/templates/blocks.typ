@@ -118,6 +118,22 @@
   }
 }
 
+#let front-page(it) = {
+  text(size: 12pt, weight: 600, paragraph(it.headline))
+  if it.second_opinion != "" { text(fill: muted, paragraph(it.second_opinion)) }
+  if it.table != none and not it.has_long_table { listing(it.table) }
+  set block(spacing: 10pt)
+  for pair in it.cards.chunks(2) {
+    if pair.len() == 2 and is-short(pair, limit: 2200) {
+      let cells = pair.map(card => grid.cell(..frame(card), passage-body(card)))
+      block(breakable: false, grid(columns: (1fr, 1fr), gutter: 10pt, ..cells))
+    } else {
+      pair.map(passage).join()
+    }
+  }
+  if it.has_long_table { listing(it.table) }
+}
+
 #let styled(body) = {
   set text(font: "DejaVu Sans", size: 9pt, fill: ink)
   set par(leading: 0.6em)

@@ -53,6 +53,12 @@
 #for (number, chapter) in report.chapters.enumerate() {
   if number > 0 or report.contents != none { pagebreak(weak: true) }
   heading(level: 1, paragraph(chapter.title))
+  for page in chapter.front_pages {
+    if page.heading != "" { heading(level: 2, said(page.heading)) }
+    front-page(page)
+    // A report of one row leaves room for its image.
+    if page.table != none and page.table.rows.len() > 1 { pagebreak(weak: true) }
+  }
   for section in chapter.sections {
     if section.heading != "" { heading(level: 2, said(section.heading)) }
     opening(section.cards, section.pictures)
