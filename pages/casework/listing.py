@@ -8,6 +8,7 @@ from typing import Any
 import streamlit as st
 
 from urolens.cases.records import Case, Item
+from urolens.cases.signout.rows import is_read, own_diagnosis
 from urolens.cohort.finding import ORDERS, Filter, results_of
 from urolens.pages.casework.dialogs import delete_case, rename_case
 from urolens.pages.report.line import case_line_html
@@ -81,7 +82,7 @@ def show_case_row(case: Case, items: Sequence[Item]) -> None:
 
 def _case_result_html(case: Case, items: Sequence[Item]) -> str:
     """The case's line or, until it has one, what it is waiting for."""
-    if len(items) == 1 and not items[0].own_opinion and items[0].severity[0] < 0:
+    if len(items) == 1 and not own_diagnosis(items[0]) and items[0].severity[0] < 0:
         return result_html(items[0])
     busy = [item for item in items if item.is_busy]
     note = f"{len(items) - len(busy):,} of {len(items):,} images analysed" if busy else ""
@@ -97,7 +98,7 @@ def result_words(item: Item) -> str:
         return "Needs its scale"
     summary = item.shown_summary
     if summary is None:
-        return "Read; the model’s is held back" if item.own_opinion else "Awaits your reading"
+        return "Read; the model’s is held back" if is_read(item) else "Awaits your reading"
     return summary.headline
 
 

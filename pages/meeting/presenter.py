@@ -4,6 +4,10 @@ from urolens import workspace
 from urolens.cases.conclusions import conclusion_text, occasion_of
 from urolens.cases.records import NOT_ASSESSED, Case, Item, Meeting, View
 from urolens.cases.results import load_layout
+from urolens.cases.signout.entries import PRESENT
+from urolens.cases.signout.rows import rows_of_image
+from urolens.cases.signout.totals import SignOut, sign_outs
+from urolens.cases.signout.wording import authorship, headline
 from urolens.cases.views import views_of
 from urolens.pages.widgets import scene
 from urolens.pages.widgets.scene import Json
@@ -24,9 +28,13 @@ def describe_case(case: Case, meeting: Meeting | None) -> Json:
     for step in {step["item_id"]: step for step in reversed(steps)}.values():
         step["opens_item"] = True
     text = conclusion_text(case, occasion)
+    reports = [] if case.is_lab_check else sign_outs(case, store.items(case.id))
+    reports = [report for report in reports if len(report.reported) > 1]
     return {
         "id": case.id,
         "alias": case.alias,
+        "results": list(map(_describe_result, reports)),
+        "own_results": [_describe_result(r.held_back) for r in reports if r.has_own_diagnosis],
         "conclusion": {"url": conclusion_url(case.id, occasion), "text": text},
         "shown_conclusion": keep_scores_in_order(text.strip()),
         "other_conclusions": [
@@ -38,6 +46,29 @@ def describe_case(case: Case, meeting: Meeting | None) -> Json:
     }
 
 
+def _describe_result(report: SignOut) -> Json:
+    return {"label": f"The case. {authorship(report)}", "words": headline(report)}
+
+
+def _own_opinion(item: Item) -> str:
+    """Core by core, where it was given so."""
+    name = item.organ.opinion_name
+    cores = [row for row in rows_of_image(item) if row.entry.fragments and row.own.diagnosis]
+    said = (f"{row.site or row.place}: {name(row.own.diagnosis or '')}" for row in cores)
+    return keep_scores_in_order("; ".join(said)) or name(item.own_opinion)
+
+
+def _findings(item: Item) -> dict[str, str]:
+    present = [
+        name
+        for row in rows_of_image(item)
+        for name, found in row.findings.items()
+        if found == PRESENT
+    ]
+    assessed = {name: found for name, found in item.findings.items() if found != NOT_ASSESSED}
+    return assessed | dict.fromkeys(present, PRESENT)
+
+
 def _describe_step(view: View, item: Item) -> Json:
     if problem := workspace.current().library.problem_with_file(item):
         return {"id": view.id, "item_id": item.id, "caption": problem}
@@ -46,8 +77,8 @@ def _describe_step(view: View, item: Item) -> Json:
         "caption": keep_scores_in_order(view.caption),
         "image": scene.describe_image(item),
         "provenance": "" if item.held_back else item.provenance,
-        "own_opinion": item.organ.opinion_name(item.own_opinion),
-        "findings": {name: found for name, found in item.findings.items() if found != NOT_ASSESSED},
+        "own_opinion": _own_opinion(item),
+        "findings": _findings(item),
         "held_back": item.held_back,
         "opinion": None if item.held_back else _describe_opinion(item),
     }

@@ -6,6 +6,7 @@ import numpy as np
 from playwright.sync_api import expect
 
 from tests.browser.steps import button, choose_files, download, open_case, start_case
+from tests.reports.desk import BENIGN, G34, G44
 from tests.reports.made_up import add_slide
 from tests.reports.reading import squeezed, text_of
 from tests.synthetic import write_slide
@@ -14,7 +15,6 @@ from urolens.samples import growths
 from urolens.samples.drawing import UM_PER_PX, Drawing
 
 PATIENT = "Jane-Roe-4711"
-G34, G44, BENIGN = "1" * 12 + "2" * 4 + "0" * 4, "2" * 4 + "0" * 16, "0" * 20
 SIGNED = """PROSTATE, NEEDLE BIOPSY
 
 1. Left apex: Acinar adenocarcinoma, Gleason 4+3 = 7, grade group 3. 70% pattern 4. \

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.reports.desk import Desk
 from urolens.cases.records import Case
 from urolens.settings import Settings
 from urolens.workspace import Workspace
@@ -18,3 +19,8 @@ def store(space):
 @pytest.fixture
 def case(store):
     return store.add(Case(alias="Case A"))
+
+
+@pytest.fixture
+def desk(store, case):
+    return Desk(store, case)

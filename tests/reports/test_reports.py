@@ -41,11 +41,11 @@ def test_a_report_carries_all_that_a_meeting_needs(space, store, case, suffix):
     text = exported_text(space, case, suffix)
     for words in (
         "Clinician’s opinion" + item.organ.opinions("slide")["4+4"],
-        "as corrected by the clinician Gleason 3+3",
+        "as corrected by the clinician Carcinoma likely: Gleason 3+3",
         "Before the corrections: " + item.original.headline,
         "Fields relabelled: 4",
-        "Present: Perineural invasion",
-        "Not assessed: Cribriform growth",
+        "Perineural invasion: Present (Image 1)",
+        "Not assessed: cribriform growth",
         "0.06 mm² of tissue is out of focus",
         "Ask for levels.",
         "Active surveillance.",
@@ -81,8 +81,8 @@ def test_views_keep_their_order_across_images(space, store, case, suffix):
 
 def test_each_meeting_prints_its_own_conclusion_and_the_case_prints_all(space, store, case):
     def conclusions(subject):
-        details = report_on(space.library, subject).chapters[0].sections[0].details
-        return {one.title: [line.text for line in one.lines] for one in details[1:]}
+        (page,) = report_on(space.library, subject).chapters[0].front_pages
+        return {one.title: [line.text for line in one.lines] for one in page.cards}
 
     today, expected = f"{date.today():%d %b %Y}", {}
     meetings = [store.add(Meeting(title=title, case_ids=[case.id])) for title in ("May", "June")]
@@ -108,7 +108,7 @@ def test_a_change_of_mind_keeps_the_blind_opinion(space, store, case):
 
 @pytest.mark.parametrize(("fragments", "is_corrected"), [([1], False), ([1, 2], True)])
 def test_to_name_a_site_is_no_correction(space, store, case, fragments, is_corrected):
-    item = add_slide(store, case, "0011\n\n0022")
+    item = add_slide(store, case, "0011\n0022")
     with space.correcting(item.id) as review:
         review.cores = [Core(site="Left apex", fragments=fragments)]
     text = exported_text(space, case, ".html")

@@ -1,4 +1,4 @@
-"""The clinician's report. A field of the drawn slides is 0.25 mm long, and a line is a fragment."""
+"""The clinician's report. A line of a drawn slide is a fragment."""
 
 import json
 from pathlib import Path
@@ -8,12 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.fieldmaps import field_map
+from tests.reports.desk import BENIGN, G33, G34, G44
 from tests.reports.made_up import add_patch, add_slide
 from urolens.cases.records import Case, Item
 from urolens.cases.signout import editing
 from urolens.cases.signout.entries import Entry, Values
 from urolens.cases.signout.rows import RowKey
-from urolens.cases.signout.text import plain_text, rows_to_assess, summary_lines
+from urolens.cases.signout.text import rows_to_assess, summary_lines
 from urolens.cases.signout.totals import sign_outs
 from urolens.cases.signout.wording import authorship, headline
 from urolens.pipeline.errors import UroLensError
@@ -24,12 +25,6 @@ from urolens.pipeline.scoring import summarise_slide
 from urolens.upgrade import format_1
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-BENIGN, G33, G34, G44 = (
-    "0" * 20,
-    "1" * 8 + "0" * 12,
-    "1" * 12 + "2" * 4 + "0" * 4,
-    "2" * 4 + "0" * 16,
-)
 SIX_CORES = """PROSTATE, NEEDLE BIOPSY
 
 1. Left apex: Acinar adenocarcinoma, Gleason 4+3 = 7, grade group 3. 70% pattern 4. \
@@ -57,36 +52,6 @@ Tumour lengths leave out benign gaps.
 A UroLens model (research use only, not for diagnosis) gave a second opinion. \
 It differed on: Left apex (4+4, GG 4); Right mid (3+3, GG 1).
 """
-
-
-class Desk:
-    """Fills in a case's report as the page does."""
-
-    def __init__(self, store, case):
-        self.store, self.case_id = store, case.id
-
-    @property
-    def report(self):
-        return sign_outs(self.store.get(Case, self.case_id), self.store.items(self.case_id))[0]
-
-    @property
-    def text(self):
-        return plain_text([self.report])
-
-    def enter(self, number, **values):
-        for name, value in values.items():
-            row = self.report.rows[number]
-            before = editing.own_values(row).get(name)
-            editing.enter(self.store, row.key, name, value, before)
-
-    def confirm(self):
-        for row in self.report.rows:
-            editing.confirm(self.store, row.key, row.proposed.given)
-
-
-@pytest.fixture
-def desk(store, case):
-    return Desk(store, case)
 
 
 def test_six_cores_are_signed_out(store, case, desk):
@@ -330,3 +295,17 @@ def test_the_cores_and_sites_of_release_0_2_0_become_rows():
     item.own_opinion = "4+3"  # That release knew only an opinion on the whole slide.
     (row,) = sign_outs(case, [item])[0].rows
     assert (row.site, row.own, row.proposed.cores) == ("Left apex", Values(diagnosis="4+3"), 2)
+
+
+def test_carcinoma_without_a_pattern_overrides_the_models_benign(store, case, desk):
+    add_patch(store, case, "benign", own_opinion="carcinoma")
+    assert headline(desk.report) == "Carcinoma: not graded"
+    assert "1. Image 1: Carcinoma, not graded." in desk.text
+    add_patch(store, case, "G3")
+    assert headline(desk.report) == "Carcinoma in 2 of 2 images: highest Gleason pattern 3"
+
+
+def test_a_length_is_given_as_exactly_as_it_was_entered(store, case, desk):
+    add_slide(store, case, G34)
+    desk.enter(0, tumour_mm=0.25)
+    assert "Tumour length 0.25 mm." in desk.text

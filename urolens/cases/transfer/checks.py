@@ -15,6 +15,8 @@ from pydantic import TypeAdapter
 from urolens import blobs
 from urolens.cases import results
 from urolens.cases.records import Case, Item, View
+from urolens.cases.signout.text import plain_text
+from urolens.cases.signout.totals import sign_outs
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.evidence import Evidence
 from urolens.pipeline.fields import CAM_PX, MAP_PX, Artefact, Layout, Readings, State
@@ -64,6 +66,8 @@ def check_case(case: Case, items: list[Item]) -> None:
         require(is_plain and item.source not in ("", ".."), "the name of an image’s file")
         require(item.organ_key in ORGANS, "an image’s organ")
         require(not item.is_busy, "the state of an analysis")
+    with reading("the report"):
+        plain_text(sign_outs(case, items))
 
 
 def check_item(item: Item, stored: dict[str, bytes], views: Iterable[View]) -> None:

@@ -7,6 +7,8 @@ from pydantic import BaseModel, PositiveInt
 from urolens.cases.records import Case, Item
 
 README, MANIFEST, RESULTS, IMAGE_FOLDER = "README.txt", "case.json", "results", "image"
+REPORT = "report.txt"
+"""For whoever has no UroLens. An import reads the entries from the manifest."""
 
 
 class Header(BaseModel):

@@ -7,9 +7,12 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from urolens import blobs
 from urolens.cases import history, results, viewing
+from urolens.cases.conclusions import conclusions_for
 from urolens.cases.intake import staging
 from urolens.cases.library import Library, in_viewer
 from urolens.cases.records import Case, Item
+from urolens.cases.signout.text import plain_text
+from urolens.cases.signout.totals import sign_outs
 from urolens.cases.store import Store
 from urolens.cases.transfer import contents
 from urolens.cases.transfer.contents import Manifest
@@ -24,7 +27,7 @@ NO_COPY = "pixels.tif"
 LOCAL_FIELDS = {"model_folder": "", "linked_file": None, "wanted_model": None}
 WITHOUT_ORIGINALS = (
     "It holds NO ORIGINAL FILES: the tissue pixels were written afresh, without file names, label "
-    "images, macro images or scanner metadata. The alias, notes and captions are as typed."
+    "images, macro images or scanner metadata. The alias, report, notes and captions are as typed."
 )
 WITH_ORIGINALS = (
     "It holds the ORIGINAL FILES, with their names, label images, macro images and scanner "
@@ -51,6 +54,7 @@ def _chunks(
         holds = WITH_ORIGINALS if originals else WITHOUT_ORIGINALS
         about = f"A case to import into UroLens.\n\n{holds}\n\n{RESEARCH_NOTICE}\n"
         _add_text(archive, contents.README, about)
+        _add_text(archive, contents.REPORT, _report_text(case, items))
         yield pipe.drain()
         for position, listed in enumerate(items):
             folder = contents.item_folder(position)
@@ -75,6 +79,11 @@ def _chunks(
         )
         _add_text(archive, contents.MANIFEST, manifest.model_dump_json(indent=1))
     yield pipe.drain()
+
+
+def _report_text(case: Case, items: list[Item]) -> str:
+    concluded = [f"CONCLUSION: {one.occasion}\n{one.text}\n" for one in conclusions_for(case, None)]
+    return "\n".join([plain_text(sign_outs(case, items)), *concluded])
 
 
 def _check_ready(store: Store, item: Item) -> None:

@@ -17,6 +17,9 @@ export class Notes {
       step.suggested && step.opinion && caption.includes(step.opinion.headline);
     const parts = [
       element("header", {}, text("h1", step.case.alias), text("p.title", step.title)),
+      ...(step.viewIndex === 0 ? step.case[revealed ? "results" : "own_results"] : []).map(
+        ({ label, words }) => verdict(label, words, "case"),
+      ),
       !repeatsOpinion && text("p.caption", caption),
       ownNotes(step),
       ...(step.image ? modelNotes(step, revealed) : []),
