@@ -1,7 +1,5 @@
 """From a slide's fields and the clinician's corrections to its summary, by the organ's rules."""
 
-from collections.abc import Sequence
-
 from urolens.pipeline.bladder import budding
 from urolens.pipeline.errors import RefusedError
 from urolens.pipeline.fields import FieldMap
@@ -13,7 +11,6 @@ from urolens.pipeline.summary import Summary
 from urolens.pipeline.support import require_assessed
 
 _SLIDE_RULES = {BLADDER: budding.summarise_slide, PROSTATE: scoring.summarise_slide}
-_SPECIMEN_RULES = {BLADDER: budding.summarise_specimen, PROSTATE: scoring.summarise_specimen}
 
 
 def summarise_slide(organ: Organ, fields: FieldMap, review: Review) -> Summary:
@@ -25,8 +22,3 @@ def summarise_slide(organ: Organ, fields: FieldMap, review: Review) -> Summary:
     summary = _SLIDE_RULES[organ](reviewed)
     summary.facts |= light_facts(fields.layout)
     return summary
-
-
-def summarise_specimen(organ: Organ, slides: Sequence[Summary]) -> str:
-    """One line for several slides of one specimen."""
-    return _SPECIMEN_RULES[organ](slides)

@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -128,12 +127,6 @@ def summarise_slide(reviewed: Reviewed) -> Summary:
                 DecidingField(index=index, why="Centre of the bud hot spot", pattern="infiltrative")
             )
     return summary
-
-
-def summarise_specimen(slides: Sequence[Summary]) -> str:
-    worst = max(BLADDER.classes.index(slide.pattern) for slide in slides)
-    buds = max(slide.hot_spot.count if slide.hot_spot else 0 for slide in slides)
-    return f"{_describe(worst)}; at most {buds} candidate buds in {HOT_SPOT_MM2:.3f} mm²"
 
 
 def find_hot_spot(

@@ -73,18 +73,6 @@ def summarise_slide(reviewed: Reviewed) -> Summary:
     return summary
 
 
-def summarise_specimen(slides: Sequence[Summary]) -> str:
-    if not all(slide.scored_mm2 for slide in slides):
-        return "No overall score: its rules are for untreated needle biopsies"
-    total_mm2 = {key: sum(slide.scored_mm2[key] for slide in slides) for key in PATTERN_NUMBERS}
-    parts_mm2 = [core.scored_mm2 for slide in slides for core in slide.core_scores]
-    parts_mm2 += [slide.scored_mm2 for slide in slides if not slide.core_scores]
-    highest = max(map(gleason_score, parts_mm2), key=severity)
-    overall = describe(gleason_score(total_mm2))
-    where = "in a core" if all(slide.core_scores for slide in slides) else "on one slide"
-    return f"Overall {overall}; highest {where} {highest}" if highest else overall
-
-
 def _totalled(cores: Sequence[JudgedCore]) -> list[JudgedCore]:
     """Repeated levels stay out, unless they alone show carcinoma and so stand for their site."""
     originals = [core for core in cores if not core.core.repeat] or list(cores)

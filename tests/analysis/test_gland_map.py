@@ -11,7 +11,7 @@ from urolens.pipeline.prostate.carcinoma import call_carcinoma, patch_headline
 from urolens.pipeline.prostate.glands import list_glands, reading_at
 from urolens.pipeline.prostate.maps import outlines
 from urolens.pipeline.review import Core, Region, Review, apply_review
-from urolens.pipeline.scoring import summarise_slide, summarise_specimen
+from urolens.pipeline.scoring import summarise_slide
 
 Y_MM, X_MM = (np.indices((1280, 1280)) + 0.5) * DRAWN_UM_PER_PX / 1000
 
@@ -178,11 +178,6 @@ def test_each_core_is_judged_by_itself():
     assert [row["Gleason score"] for row in summary.cores] == ["4+4", "A focus to review"]
     assert "Fragment 2" in summary.reasons[0]
     assert "pattern 4: 0.2" in summary.facts["On the map, but too small or doubtful to count"]
-
-
-def test_the_highest_core_reaches_the_specimens_line():
-    summary = summarise_slide(PROSTATE, field_map("11111111\n2220"), Review())
-    assert summarise_specimen(PROSTATE, [summary]).endswith("highest in a core 4+4")
 
 
 def test_carcinoma_on_a_repeated_level_alone_brings_its_length_and_area():

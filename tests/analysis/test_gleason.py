@@ -7,7 +7,7 @@ from urolens.pipeline.fields import State
 from urolens.pipeline.organs import PROSTATE
 from urolens.pipeline.prostate.gleason import gleason_score
 from urolens.pipeline.review import Core, Region, Review
-from urolens.pipeline.scoring import summarise_slide, summarise_specimen
+from urolens.pipeline.scoring import summarise_slide
 
 
 def summary_of(drawing, **corrections):
@@ -140,12 +140,6 @@ def test_a_weak_focus_leaves_a_core_benign_but_is_not_hidden():
 def test_only_needle_biopsies_get_a_score():
     summary = summary_of("1111222", specimen="Treated")
     assert (summary.label, summary.cores) == ("G4", [])
-
-
-def test_slides_add_up_to_a_specimen():
-    line = summarise_specimen(PROSTATE, [summary_of("11111111"), summary_of("2220")])
-    assert "3+4" in line
-    assert line.endswith("4+4")
 
 
 @given(st.text("0123", min_size=1, max_size=30))

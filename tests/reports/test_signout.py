@@ -86,6 +86,9 @@ def test_the_highest_core_reaches_the_line(store, case, desk):
     line = "Carcinoma in 3 of 4 cores: highest Gleason 4+4 = 8, grade group 4"
     assert (headline(desk.report), desk.report.totals.overall) == (line, (Score(3, 4),))
     assert authorship(desk.report).startswith("Model’s opinion, not confirmed")
+    with store.editing(Item, desk.report.items[0].id) as item:
+        item.reported_by = "slide"
+    assert (len(desk.report.rows), headline(desk.report)) == (1, line)
 
 
 def test_what_is_not_confirmed_stays_in_brackets(store, case, desk):

@@ -20,7 +20,7 @@ def propose_for_image(item: Item, summary: Summary) -> Values:
     if item.organ is PROSTATE and summary.label == "benign":
         return Values(diagnosis=None if summary.carcinoma == "cannot tell" else "benign")
     if item.organ is PROSTATE or not item.is_slide:
-        return Values(diagnosis=summary.label).over(_percents(summary.label, summary.scored_mm2))
+        return Values(diagnosis=summary.label)
     return Values(
         diagnosis=summary.label,
         nodular_mm2=round(summary.areas_mm2.get("mild", 0), 2),

@@ -11,7 +11,7 @@ from urolens.cases.signout.entries import (
     pattern_of,
 )
 from urolens.cases.signout.rows import Row, is_by_core, place_of
-from urolens.cases.signout.totals import SignOut
+from urolens.cases.signout.totals import Part, SignOut
 from urolens.cases.signout.wording import (
     authorship,
     describe_findings,
@@ -102,7 +102,7 @@ def total_lines(sign_out: SignOut, unconfirmed: str = "{} [not confirmed]") -> d
         for label, text in describe_totals(organ, totals, is_own=False).items()
     }
     if totals.highest and len(rows) > 1:
-        sites = _names([row for row in rows if row.values.score == totals.highest])
+        sites = _names([row for row in rows if Part(row, row.values).worst == str(totals.highest)])
         score = describe(totals.highest)
         lines["Highest score"] = lines["Highest score"].replace(score, f"{score} ({sites})")
     if sign_out.own_overall and len(rows) > 1:

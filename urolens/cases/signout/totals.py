@@ -14,7 +14,7 @@ from urolens.cases.signout.entries import (
     rank,
     score_of,
 )
-from urolens.cases.signout.rows import Row, rows_of
+from urolens.cases.signout.rows import Row, cores_of, rows_of
 from urolens.pipeline.organs import ORGANS, Organ
 from urolens.pipeline.prostate.gleason import PATTERN_NUMBERS, Score, gleason_score, severity
 
@@ -27,7 +27,15 @@ class Part(NamedTuple):
 
     @property
     def pattern(self) -> str:
-        return pattern_of(self.row.organ, self.values.diagnosis)
+        return pattern_of(self.row.organ, self.worst)
+
+    @property
+    def worst(self) -> str:
+        """While a slide's one row is the model's, that of its worst core."""
+        row, diagnosis = self.row, self.values.diagnosis or ""
+        is_models = diagnosis and not (row.own.diagnosis or row.core)
+        of_cores = [core.label for core in cores_of(row.item)] if is_models else []
+        return max([diagnosis, *of_cores], key=partial(rank, row.organ))
 
 
 @dataclass(frozen=True)
@@ -160,10 +168,10 @@ def add_up(organ: Organ, parts: Sequence[Part]) -> Totals:
         count=sum(count for _, count in involved),
         positive=sum(count for count, _ in involved),
         unread=sum(part.values.diagnosis is None for part in parts),
-        worst=max((p.values.diagnosis or "" for p in parts), key=partial(rank, organ), default=""),
+        worst=max((part.worst for part in parts), key=partial(rank, organ), default=""),
         pattern=max((part.pattern for part in read), key=partial(rank, organ), default=""),
         is_tentative=bool(positive) and all(p.row.is_tentative for p in read if p.pattern),
-        highest=max((part.values.score for part in read), key=severity, default=None),
+        highest=max((score_of(part.worst) for part in read), key=severity, default=None),
         overall=overall,
         pattern_4_percent=percents.get("G4"),
         pattern_5_percent=percents.get("G5"),
