@@ -44,7 +44,10 @@ def test_the_report_and_the_conclusion_share_the_first_page(store, case, desk, c
     for number, site in enumerate(sites):
         desk.enter(number, site=site)
     desk.enter(0, diagnosis="4+3", pattern_4_percent=70, **{"Perineural invasion": "Present"})
+    desk.enter(1, **{"Cribriform growth": "Present", "Intraductal carcinoma": "Present"})
     desk.confirm()
+    with store.editing(Case, case.id) as edited:
+        edited.comment = "Seen with a colleague, who agrees. " * 3
     record_conclusion(store, case.id, occasion_of(None), CONCLUSION)
     expected = [f"Carcinoma in {count // 2} of {count} cores", "Overall score", CONCLUSION]
     for text in first_pages(store, case):

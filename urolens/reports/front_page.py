@@ -8,9 +8,10 @@ from urolens.cases.signout import text, wording
 from urolens.cases.signout.entries import PRESENT, Values
 from urolens.cases.signout.rows import Row
 from urolens.cases.signout.totals import SignOut, sign_outs
-from urolens.reports.outline import MOST_FRONT_ROWS, FrontPage, Grid, Line, Passage
+from urolens.reports.outline import FrontPage, Grid, Line, Passage
 
 BRACKETS = "Values in [brackets] are not confirmed: they rest on the model."
+MOST_UNREAD_PATCHES = 12
 MEASURES: dict[str, Callable[[Values], str]] = {
     "Of the tumour": lambda v: wording.describe_percents(v.pattern_4_percent, v.pattern_5_percent),
     "Cores": lambda v: wording.describe_cores(v.positive_cores, v.cores),
@@ -65,7 +66,7 @@ def _table(report: SignOut) -> Grid | None:
     """Without its empty columns. A batch that nobody has read has its list of images instead."""
     rows = report.reported
     is_batch = not any(row.item.is_slide or not row.entry.is_blank for row in rows)
-    if not rows or (is_batch and len(rows) > MOST_FRONT_ROWS):
+    if not rows or (is_batch and len(rows) > MOST_UNREAD_PATCHES):
         return None
     cells = [dict(_cells(row)) for row in rows]
     columns = [name for name in cells[0] if any(row[name] for row in cells)]

@@ -14,7 +14,6 @@ from urolens.pipeline.summary import RESEARCH_NOTICE
 UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 SCORE = re.compile(r"(?<![\d\u200e])\d+ ?\+ ?\d+")
 LEFT_TO_RIGHT_MARK = "\u200e"
-MOST_FRONT_ROWS = 14
 
 
 def starts_right_to_left(text: str) -> bool:
@@ -98,11 +97,6 @@ class FrontPage(BaseModel):
     second_opinion: Text = ""
     table: Grid | None = None
     cards: list[Passage] = []
-
-    @property
-    def has_long_table(self) -> bool:
-        """It then comes last, so as to push no card off the page."""
-        return self.table is not None and len(self.table.rows) > MOST_FRONT_ROWS
 
 
 class Chapter(BaseModel):

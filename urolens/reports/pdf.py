@@ -46,8 +46,7 @@ def grid_picture(grid: Grid) -> bytes:
 
 
 def _front_page(page: FrontPage) -> dict[str, Any]:
-    table = page.table and _block(page.table)
-    return page.model_dump() | {"table": table, "has_long_table": page.has_long_table}
+    return page.model_dump() | {"table": page.table and _block(page.table)}
 
 
 def _section(section: Section, pictures: dict[str, bytes]) -> dict[str, Any]:

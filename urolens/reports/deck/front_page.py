@@ -19,6 +19,7 @@ Placed = list[tuple[Block, Area]]
 class Arrangement(NamedTuple):
     size_pt: float
     blocks: Placed
+    left_over: list[Block]
 
 
 def headline_of(page: FrontPage) -> list[Paragraph]:
@@ -26,38 +27,43 @@ def headline_of(page: FrontPage) -> list[Paragraph]:
     return [line for line in lines if line.text]
 
 
-def arrange(page: FrontPage, body: Area) -> Arrangement | None:
-    """Under its headline. None where it is too much for one slide."""
+def arrange(page: FrontPage, body: Area) -> Arrangement:
+    """Under its headline. Of too much for one slide, first the table is left over, then cards."""
     room = body._replace(top=body.top + text_height(headline_of(page), body.width))
-    for size_pt in SIZES_PT:
-        for placed in _layouts(page, room, size_pt):
-            if _bottom(placed, room) <= body.top + body.height:
-                return Arrangement(size_pt, placed)
-    return None
+    blocks: list[Block] = [*page.cards, page.table] if page.table else [*page.cards]
+    for count in range(len(blocks), 0, -1):
+        table = page.table if count == len(blocks) else None
+        part = FrontPage(table=table, cards=page.cards[:count])
+        for size_pt in SIZES_PT:
+            for placed in _layouts(part, room, size_pt):
+                if _bottom(placed, room) <= body.top + body.height:
+                    return Arrangement(size_pt, placed, blocks[count:])
+    return Arrangement(BODY_PT, [], blocks)
 
 
 def _layouts(page: FrontPage, room: Area, size_pt: float) -> Iterator[Placed]:
-    """The cards under the table, in two columns or three, and then beside it."""
+    """The cards under the table, in two columns or three, and then beside and under it."""
     tables = [page.table] if page.table else []
-    above = _in_columns(tables, room, 1, size_pt)
-    below = room._replace(top=_bottom(above, room) + GAP)
-    for count in (2, 3):
-        yield above + _in_columns(page.cards, below, min(count, len(page.cards)), size_pt)
+    above = _fill(tables, [room], size_pt)
+    for most in (2, 3):
+        count = max(min(most, len(page.cards)), 1)
+        width = (room.width - GAP * (count - 1)) / count
+        below = room._replace(top=_bottom(above, room) + GAP, width=width)
+        columns = [below._replace(left=room.left + n * (width + GAP)) for n in range(count)]
+        yield above + _fill(page.cards, columns, size_pt)
     left = room._replace(width=TABLE_SHARE * room.width)
     right = room._replace(left=left.left + left.width + GAP, width=room.width - left.width - GAP)
-    yield _in_columns(tables, left, 1, size_pt) + _in_columns(page.cards, right, 1, size_pt)
+    yield _fill([*tables, *page.cards], [left, right], size_pt)
 
 
-def _in_columns(blocks: Sequence[Block], room: Area, count: int, size_pt: float) -> Placed:
+def _fill(blocks: Sequence[Block], columns: list[Area], size_pt: float) -> Placed:
     """Each goes to the shortest column."""
-    tops, placed = [room.top] * count, []
+    placed = []
     for block in blocks:
-        width = (room.width - GAP * (count - 1)) / count
-        column, height = tops.index(min(tops)), height_of(block, width, size_pt)
-        placed.append(
-            (block, Area(room.left + column * (width + GAP), tops[column], width, height))
-        )
-        tops[column] += height + GAP
+        column = min(columns, key=lambda area: area.top)
+        height = height_of(block, column.width, size_pt)
+        placed.append((block, column._replace(height=height)))
+        columns[columns.index(column)] = column._replace(top=column.top + height + GAP)
     return placed
 
 

@@ -81,21 +81,12 @@ class _Deck:
             self._add_cover(report)
 
     def add_front_page(self, title: str, page: FrontPage) -> None:
-        """A table that does not fit goes on the slides that follow."""
         self._title, self._heading = title, page.heading
-        tables: list[Block] = [page.table] if page.table else []
-        if fitted := arrange(page, BODY):
-            rest = []
-        elif fitted := arrange(page.model_copy(update={"table": None}), BODY):
-            rest = tables
-        else:
-            rest = [*page.cards, *tables]
-        slide, headline = self._new_slide(), headline_of(page)
+        slide, headline, fitted = self._new_slide(), headline_of(page), arrange(page, BODY)
         add_text(slide, headline, BODY._replace(height=text_height(headline, BODY.width)))
-        if fitted:
-            for block, area in fitted.blocks:
-                add_block(slide, block, area, fitted.size_pt)
-        self._flow(rest)
+        for block, area in fitted.blocks:
+            add_block(slide, block, area, fitted.size_pt)
+        self._flow(fitted.left_over)
 
     def add_section(self, title: str, section: Section) -> None:
         self._title, self._heading = title, section.heading

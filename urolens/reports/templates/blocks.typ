@@ -118,20 +118,31 @@
   }
 }
 
-#let front-page(it) = {
+#let in-pairs(cards) = for pair in cards.chunks(2) {
+  set block(spacing: 10pt)
+  if pair.len() == 2 and is-short(pair, limit: 2200) {
+    let cells = pair.map(card => grid.cell(..frame(card), passage-body(card)))
+    block(breakable: false, grid(columns: (1fr, 1fr), gutter: 10pt, ..cells))
+  } else {
+    pair.map(passage).join()
+  }
+}
+
+// In smaller type if it must be. A table that still does not fit gives way to the conclusion.
+#let front-page(it, width, bottom) = {
   text(size: 12pt, weight: 600, paragraph(it.headline))
   if it.second_opinion != "" { text(fill: muted, paragraph(it.second_opinion)) }
-  if it.table != none and not it.has_long_table { listing(it.table) }
-  set block(spacing: 10pt)
-  for pair in it.cards.chunks(2) {
-    if pair.len() == 2 and is-short(pair, limit: 2200) {
-      let cells = pair.map(card => grid.cell(..frame(card), passage-body(card)))
-      block(breakable: false, grid(columns: (1fr, 1fr), gutter: 10pt, ..cells))
-    } else {
-      pair.map(passage).join()
-    }
+  let sized(share) = {
+    set text(size: share * 9pt)
+    listing(it.table + (size: calc.min(it.table.size, share * 8.5)))
+    in-pairs(it.cards)
   }
-  if it.has_long_table { listing(it.table) }
+  if it.table == none { in-pairs(it.cards) } else { context {
+    let room = bottom - here().position().y - 30pt
+    let fits(body) = measure(block(width: width, body)).height <= room
+    let fitting = (1, 0.9, 0.8).map(sized).find(fits)
+    if fitting == none { in-pairs(it.cards) + listing(it.table) } else { fitting }
+  } }
 }
 
 #let styled(body) = {

@@ -55,7 +55,7 @@
   heading(level: 1, paragraph(chapter.title))
   for page in chapter.front_pages {
     if page.heading != "" { heading(level: 2, said(page.heading)) }
-    front-page(page)
+    front-page(page, 174mm, 277mm)
     // A report of one row leaves room for its image.
     if page.table != none and page.table.rows.len() > 1 { pagebreak(weak: true) }
   }
