@@ -82,3 +82,10 @@ def test_the_list_shows_on_a_full_disk(space, study, monkeypatch):
 
     monkeypatch.setattr(Store, "keep_listings", refuse)
     assert aliases(space) == list(study)
+
+
+def test_what_the_model_cannot_tell_is_not_found_as_carcinoma(space, study):
+    with space.store.editing(Item, study["Trial 10"].id) as item:
+        item.original.carcinoma = "cannot tell"
+    assert aliases(space, result="Carcinoma") == []
+    assert aliases(space, result="Possible carcinoma") == ["Trial 10"]

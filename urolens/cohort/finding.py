@@ -23,8 +23,14 @@ from urolens.pipeline.organs import BLADDER, ORGANS, PROSTATE
 
 RELEASE = version("urolens")
 NO_TUMOUR, CARCINOMA, DEFERRED, NO_RESULT = "No tumour", "Carcinoma", "Deferred", "No result"
+POSSIBLE = "Possible carcinoma"
 RESULTS = {
-    PROSTATE.key: [CARCINOMA, *(f"Grade group {group}" for group in range(1, 6)), DEFERRED],
+    PROSTATE.key: [
+        CARCINOMA,
+        *(f"Grade group {group}" for group in range(1, 6)),
+        POSSIBLE,
+        DEFERRED,
+    ],
     BLADDER.key: [pattern.name for pattern in BLADDER.patterns[1:]],
 }
 """What a case can be filtered on besides NO_TUMOUR and NO_RESULT, by organ."""
@@ -148,6 +154,8 @@ def _results(report: SignOut) -> list[str]:
     totals = report.totals
     if totals.pattern and report.organ is BLADDER:
         return [BLADDER.pattern(totals.pattern).name]
+    if totals.pattern and totals.is_tentative:
+        return [POSSIBLE]
     if totals.pattern:
         groups = [f"Grade group {totals.highest.grade_group}"] if totals.highest else []
         return [CARCINOMA, *groups]

@@ -43,6 +43,7 @@ TOTALS = {
 }
 OWN_TOTALS = {
     PROSTATE: {
+        "only_possible": "The model cannot tell whether any of this tumour is carcinoma.",
         "grade_group": "Of the highest score in a core.",
         "overall_score": "The Gleason score of all tumour; two where it lies between them.",
         "pattern_4_percent": "Of all tumour.",
@@ -174,6 +175,7 @@ def _totals(totals: Totals) -> Row:
         "diagnosis": totals.worst,
         "out_of": totals.count,
         "without_diagnosis": totals.unread,
+        "only_possible": totals.is_tentative if totals.pattern in PROSTATE.classes else None,
         "grade_group": totals.highest and totals.highest.grade_group,
         "overall_score": " to ".join(map(str, totals.overall)),
         "hot_spot_buds": totals.buds,
