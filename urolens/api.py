@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -15,12 +15,13 @@ import numpy as np
 from urolens.batch.rows import Row, result_columns, summary_values, tile_rows
 from urolens.batch.run import analyse_files, find_images, tree_table
 from urolens.batch.task import Request
+from urolens.batch.work import analysing, open_requested
 from urolens.catalogue import load_grader
 from urolens.gpus import claim_gpus
 from urolens.pipeline.arrays import Floats, Rgb
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.examination import Examination
-from urolens.pipeline.inputs.slides import open_slide
+from urolens.pipeline.inputs.scale import ScaleOrigin
 from urolens.pipeline.review import Reviewed
 from urolens.pipeline.summary import Summary
 from urolens.settings import Settings
@@ -41,6 +42,7 @@ def analyse(
     organ: OrganKey,
     *,
     um_per_px: float | None = None,
+    prefer_scale: ScaleOrigin | None = None,
     model: AnyPath | None = None,
     specimen: str = "",
     regions: bool = True,
@@ -51,7 +53,9 @@ def analyse(
     An image that cannot be read or assessed gets a row that says why. With `out`, that folder is
     filled as by `urolens analyse`, and a second call carries on from it.
     """
-    request = Request.checked(organ, _path(model), um_per_px, specimen, with_regions=regions)
+    request = Request.checked(
+        organ, _path(model), um_per_px, specimen, with_regions=regions, prefer_scale=prefer_scale
+    )
     rows = _run(paths, request, out)
     if out is None:
         rows = [{**row, "details": None} for row in rows]
@@ -62,6 +66,7 @@ def features(
     paths: AnyPath | Iterable[AnyPath],
     *,
     um_per_px: float | None = None,
+    prefer_scale: ScaleOrigin | None = None,
     model: AnyPath | None = None,
     regions: bool = True,
     out: AnyPath | None = None,
@@ -71,7 +76,12 @@ def features(
     An image that cannot be read or assessed gets one row, with its `reason` and no features.
     """
     request = Request.checked(
-        "prostate", _path(model), um_per_px, with_regions=regions, with_trees=True
+        "prostate",
+        _path(model),
+        um_per_px,
+        with_regions=regions,
+        prefer_scale=prefer_scale,
+        with_trees=True,
     )
     return data_frame(*tree_table(_run(paths, request, out)))
 
@@ -81,16 +91,18 @@ def analyse_image(
     organ: OrganKey,
     *,
     um_per_px: float | None = None,
+    prefer_scale: ScaleOrigin | None = None,
     model: AnyPath | None = None,
     specimen: str = "",
     regions: bool = True,
+    scene: int | None = None,
 ) -> "ImageResult":
     """Analyse one image, to look into its result. Raises UroLensError with the cause."""
-    from urolens.batch.work import analysing
-
-    request = Request.checked(organ, _path(model), um_per_px, specimen, with_regions=regions)
+    request = Request.checked(
+        organ, _path(model), um_per_px, specimen, with_regions=regions, prefer_scale=prefer_scale
+    )
     claim_gpus()
-    file = Path(path).expanduser().absolute()
+    file, request = Path(path).expanduser().absolute(), replace(request, scene=scene)
     with analysing(file, request) as (examination, reviewed, summary, _):
         slide = examination.slide
         return ImageResult(file, slide.um_per_px, slide.size_px, summary, request, reviewed)
@@ -148,7 +160,7 @@ class ImageResult:
     def picture(self, longest_px: int = PICTURE_PX) -> Rgb:
         """(height, width, 3) the whole image in sRGB, reduced if it is over `longest_px`."""
         size_px, um_per_px = self._reduced(longest_px)
-        with open_slide(self.path, self._request.um_per_px) as slide:
+        with open_requested(self.path, self._request) as slide:
             return slide.survey(um_per_px, size_px=size_px)[0]
 
     def heat_map(self, pattern: str | None = None, longest_px: int = PICTURE_PX) -> Floats:
@@ -196,7 +208,7 @@ class ImageResult:
     @contextmanager
     def _examination(self) -> Iterator[Examination]:
         organ, layout = self._reviewed.organ, self._reviewed.fields.layout
-        with open_slide(self.path, self._request.um_per_px) as slide:
+        with open_requested(self.path, self._request) as slide:
             yield Examination(slide, organ, load_grader(organ, self._request.model_folder), layout)
 
 

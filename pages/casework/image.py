@@ -1,5 +1,6 @@
 """One image of a case, in whatever state it is."""
 
+import math
 from collections.abc import Sequence
 
 import streamlit as st
@@ -10,6 +11,7 @@ from urolens.pages.casework.dialogs import delete_item
 from urolens.pages.casework.gallery import in_gallery_order
 from urolens.pages.casework.own_reading import show_own_reading
 from urolens.pages.evidence.close_up import COLUMNS, show_close_up
+from urolens.pages.intake.crop import crop
 from urolens.pages.intake.scale import ask_for_missing_scales, correct_scale
 from urolens.pages.slide.panel import show_slide
 from urolens.pages.widgets.controls import CASE_PAGE, case_query
@@ -22,6 +24,7 @@ from urolens.pipeline.summary import Summary
 FIRST_WAIT_S = 0.6
 """A patch takes less, so its result is drawn in the same run as its upload."""
 NEXT_WAIT_S = 0.25
+LARGEST_PHOTOGRAPH_PX = 52 * 10**6
 
 
 def show_item(items: Sequence[Item], position: int) -> None:
@@ -71,8 +74,15 @@ def _show_toolbar(item: Item, ordered: Sequence[Item]) -> None:
         small(" · ".join(filter(None, [item.title, item.organ.name, item.original_name])))
         if item.geometry and st.button("Correct the scale", type="tertiary"):
             correct_scale(item)
+        if _is_picture(item) and st.button("Crop", type="tertiary"):
+            crop(item)
         if st.button("Remove image", type="tertiary"):
             delete_item(item)
+
+
+def _is_picture(item: Item) -> bool:
+    """A scanned slide has regions for this."""
+    return item.geometry is not None and math.prod(item.geometry.size_px) <= LARGEST_PHOTOGRAPH_PX
 
 
 @st.fragment(run_every=NEXT_WAIT_S)

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from urolens.pipeline.arrays import Rgb
 from urolens.pipeline.errors import RefusedError
 from urolens.pipeline.inputs.colour import WHITE, to_rgb, white_level
-from urolens.pipeline.inputs.levels import CACHE_BYTES, TOP_LEVEL_PX, Level, Pyramid, choose_scene
+from urolens.pipeline.inputs.levels import CACHE_BYTES, TOP_LEVEL_PX, Level, Pyramid
 from urolens.pipeline.inputs.scale import PixelSize, pixel_size
+from urolens.pipeline.inputs.scenes import choose_scene
 
 ZOOMED_DOWNSAMPLES = (16, 64, 256)
 """The library zooms by dropping pixels. That serves an overview, but never a model."""

@@ -3,16 +3,14 @@
 import math
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from itertools import product
-from typing import TypeVar
 
 import cv2
 import numpy as np
 
 from urolens.pipeline.arrays import Rgb
-from urolens.pipeline.errors import SeveralScenesError, UnreadableError
 from urolens.pipeline.inputs.resampling import MARGIN_PX, ReadPixels, average_blocks
 from urolens.pipeline.inputs.scale import PixelSize
 
@@ -20,10 +18,6 @@ CACHE_BYTES = 96 * 2**20
 TOP_LEVEL_PX = 4096
 ADDED_TILE_PX = 256
 ADDED_LEVEL_FACTOR = 4
-MAIN_IMAGE = 0
-"""In place of a scene's number: a TIFF's largest image, or all scenes of a CZI where they lie."""
-
-Scene = TypeVar("Scene")
 
 
 @dataclass(frozen=True)
@@ -75,17 +69,6 @@ class TileCache:
         with self._lock:
             self._tiles.clear()
             self._bytes = 0
-
-
-def choose_scene(scenes: Sequence[Scene], number: int | None, main: Scene) -> Scene:
-    """Scenes are numbered from 1. Without a number there must be no choice."""
-    if number is None and len(scenes) > 1:
-        raise SeveralScenesError(len(scenes))
-    if not number:
-        return main
-    if number > len(scenes):
-        raise UnreadableError(f"This file has no scene {number}.")
-    return scenes[number - 1]
 
 
 def stretched(level: Level, factors: tuple[float, float]) -> Level:

@@ -60,6 +60,8 @@ class Slide:
         self, pyramid: Pyramid, pixel_um: PixelSize, scale_origin: ScaleOrigin, cache: TileCache
     ) -> None:
         self.um_per_px, self.scale_origin = min(pixel_um), scale_origin
+        self.own_um_per_px = min(pyramid.pixel_um) if pyramid.pixel_um else None
+        """What the file says, even where that was overruled."""
         self.file_pixel_um = pixel_um
         """What other programs count in. Oblong pixels are made square at their shorter side."""
         across, down = (side_um / self.um_per_px for side_um in pixel_um)

@@ -20,7 +20,7 @@ from tifffile import (
 
 from urolens.pipeline.errors import RefusedError, UnreadableError
 from urolens.pipeline.inputs.formats import HOW_TO_EXPORT
-from urolens.pipeline.inputs.levels import Pyramid, TileCache, array_level, choose_scene
+from urolens.pipeline.inputs.levels import Pyramid, TileCache, array_level
 from urolens.pipeline.inputs.limits import (
     MAX_PICTURE_PIXELS,
 )
@@ -34,6 +34,7 @@ from urolens.pipeline.inputs.scale import (
     typed_um,
     um_per_unit,
 )
+from urolens.pipeline.inputs.scenes import choose_scene
 from urolens.pipeline.inputs.tiff_tiles import TiledImage, tiled_levels
 
 UM_PER_TAG_UNIT = {

@@ -10,8 +10,8 @@ from pylibCZIrw import czi
 
 from urolens.pipeline.errors import SeveralScenesError, UnreadableError
 from urolens.pipeline.inputs.discovery import content_hash
-from urolens.pipeline.inputs.levels import MAIN_IMAGE
 from urolens.pipeline.inputs.resampling import average_blocks
+from urolens.pipeline.inputs.scenes import MAIN_IMAGE
 from urolens.pipeline.inputs.slides import open_slide
 
 

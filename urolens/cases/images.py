@@ -64,10 +64,19 @@ def open_as_item(path: Path, item: Item) -> Slide:
 
     An image with none is opened too, to be looked at in pixels. It is never given a geometry.
     """
-    given = item.stated_scale or item.fallback_scale
-    if not (given and is_plausible(given.um_per_px)):
-        return open_slide(path, NOMINAL_UM_PER_PX, prefer_scale="file")
-    return open_slide(path, given.um_per_px, prefer_scale="stated" if item.stated_scale else "file")
+    given, prefer = item.stated_scale or item.fallback_scale, item.prefer_scale
+    if settled := item.geometry.scale if item.geometry else item.stated_scale:
+        prefer = "file" if settled.origin == "file" else "stated"
+    if given and is_plausible(given.um_per_px):
+        slide = open_slide(path, given.um_per_px, prefer_scale=prefer, scene=item.opened_scene)
+    else:
+        slide = open_slide(path, NOMINAL_UM_PER_PX, prefer_scale="file", scene=item.opened_scene)
+    with ExitStack() as opened:
+        opened.enter_context(slide)
+        if item.crop_px:
+            slide.crop(*item.crop_px)
+        opened.pop_all()
+    return slide
 
 
 def fits_geometry(slide: Slide, geometry: Geometry) -> bool:

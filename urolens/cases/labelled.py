@@ -60,4 +60,5 @@ def apply_label(item: Item, example: Example) -> None:
     item.own_opinion = item.blind_opinion = example.label or ""
     item.group = example.group
     if example.um_per_px:
-        item.stated_scale = Scale(um_per_px=example.um_per_px, origin="entered")
+        item.fallback_scale = Scale(um_per_px=example.um_per_px, origin="entered")
+        item.prefer_scale = None

@@ -9,6 +9,8 @@ from pydantic import BaseModel, Field
 
 from urolens.cases.signout.entries import Entry
 from urolens.pipeline.fields import Box, Kind
+from urolens.pipeline.inputs.scale import ScaleOrigin
+from urolens.pipeline.inputs.scenes import MAIN_IMAGE
 from urolens.pipeline.models import Model
 from urolens.pipeline.organs import ORGANS, Organ
 from urolens.pipeline.overlays import Overlay
@@ -49,6 +51,8 @@ class Geometry(BaseModel):
     kind: Kind
     size_px: tuple[int, int]
     scale: Scale
+    file_um_per_px: float | None = None
+    """The file's own, where a stated scale has replaced it."""
 
     @property
     def extent(self) -> Box:
@@ -136,6 +140,12 @@ class Item(Record):
     stated_scale: Scale | None = None
     fallback_scale: Scale | None = None
     """What the clinician gave earlier for files that have no scale of their own."""
+    prefer_scale: ScaleOrigin | None = "file"
+    """Which wins where the file's own scale and `fallback_scale` differ. None asks."""
+    scene: int | None = Field(None, ge=0)
+    """Its number, in a file of several images."""
+    crop_px: tuple[int, int, int, int] | None = None
+    """Left, top, right and bottom of the part of the file that it is."""
 
     stage: Stage = "queued"
     run: int = 0
@@ -209,6 +219,15 @@ class Item(Record):
     @property
     def has_assumed_scale(self) -> bool:
         return self.geometry is not None and self.geometry.scale.origin == "assumed"
+
+    @property
+    def has_scale_conflict(self) -> bool:
+        return self.needs_scale and bool(self.fallback_scale) and self.prefer_scale is None
+
+    @property
+    def opened_scene(self) -> int | None:
+        """Release 0.2.0 analysed a file's main image alone, and recorded no scene."""
+        return MAIN_IMAGE if self.scene is None and self.geometry else self.scene
 
     @property
     def is_slide(self) -> bool:

@@ -20,6 +20,7 @@ from filelock import FileLock, Timeout
 from urolens.cases import database
 from urolens.cases.adaptations import Adaptation
 from urolens.cases.database import StorageError
+from urolens.cases.microscopes import Microscope
 from urolens.cases.records import Case, Item, Meeting, Record, Stage
 from urolens.pipeline.errors import UroLensError
 from urolens.upgrade.cases import FORMAT_VERSION, backups, remove_from_backup, upgrade_database
@@ -30,6 +31,7 @@ TABLES: dict[type[Record], str] = {
     Case: "cases",
     Item: "items",
     Meeting: "meetings",
+    Microscope: "microscopes",
     Adaptation: "adaptations",
 }
 WITH_LABELS = f"WHERE {database.ORGAN} = ? AND {database.MAY_HAVE_LABELS}"

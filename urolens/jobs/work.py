@@ -13,7 +13,9 @@ from urolens import qupath
 from urolens.cases import features, history, images, results
 from urolens.cases.database import StorageError
 from urolens.cases.features import FeatureCache, has_same_fields
+from urolens.cases.parts import adding_scenes, scene_title
 from urolens.cases.records import (
+    Case,
     EarlierResult,
     Geometry,
     Item,
@@ -28,7 +30,13 @@ from urolens.cases.store import NotFoundError, Store
 from urolens.catalogue import load_grader, model_folder
 from urolens.pipeline.analysis import score_features
 from urolens.pipeline.device import find_device
-from urolens.pipeline.errors import ModelError, NoScaleError, UnreadableError, UroLensError
+from urolens.pipeline.errors import (
+    ModelError,
+    NoScaleError,
+    SeveralScenesError,
+    UnreadableError,
+    UroLensError,
+)
 from urolens.pipeline.examination import Encoded, Examination, read_features
 from urolens.pipeline.fields import FieldMap, Layout, Readings
 from urolens.pipeline.grader import Grader
@@ -44,6 +52,10 @@ SAVE_EVERY_S = 0.7
 OTHER_FIELDS = (
     "This model reads fields of another size than those that were corrected on this slide. "
     "Add the slide to the case again to use it."
+)
+REGIONS_OF_SCENES = (
+    "The file holds several scenes, and its GeoJSON does not say on which it was drawn. Try again "
+    "reads each scene; then apply the GeoJSON to the right one, under QuPath."
 )
 
 _loading_model = threading.Lock()
@@ -79,7 +91,10 @@ class _Job:
     def run(self) -> None:
         try:
             if self._item.stage == "queued":
-                self._admit()
+                try:
+                    self._admit()
+                except SeveralScenesError as error:
+                    self._split(error)
             elif self._item.is_busy:
                 self._read_slide()
             elif self._item.wanted_model is not None:
@@ -97,6 +112,8 @@ class _Job:
         with images.open_item(self._store, self._item) as slide:
             scale = self._scale_of(slide)
             geometry = Geometry(kind=kind_of(slide), size_px=slide.size_px, scale=scale)
+            if scale.origin != "file":
+                geometry.file_um_per_px = slide.own_um_per_px
             is_slide = geometry.kind == "slide"
             thumbnail = {} if is_slide else results.thumbnail_blob(images.thumbnail_of(slide))
             with self._saving("waiting" if is_slide else "queued", thumbnail) as item:
@@ -105,6 +122,16 @@ class _Job:
                 item.linked_file = LinkedFile(stamp=stamp) if item.is_linked else None
             if not is_slide:
                 self._grade_patch(slide)
+
+    def _split(self, scenes: SeveralScenesError) -> None:
+        """Become the file's first scene, and queue the others."""
+        if self._store.get(Case, self._item.case_id).is_lab_check:
+            raise scenes  # Its one label cannot stand for each of them.
+        if (regions := self._store.regions_path(self._item)).exists():
+            regions.unlink()
+            raise UnreadableError(REGIONS_OF_SCENES)
+        with adding_scenes(self._store, self._item, scenes.count), self._saving("queued") as item:
+            item.scene, item.title = 1, scene_title(item, 1)
 
     def _scale_of(self, slide: Slide) -> Scale:
         if slide.scale_origin == "file" and not self._item.stated_scale:

@@ -105,7 +105,8 @@ def _cleaned(store: Store, item: Item, scratch: Path) -> tuple[Item, dict[str, P
             raise
         return item.model_copy(update=changes), {}  # It never opened, and its summary says why.
     copy = in_viewer(viewing.write_clean_copy, key, store.source_path(item), scratch)
-    return item.model_copy(update=changes | {"source": copy.name}), {copy.name: copy}
+    changes |= {"source": copy.name, "scene": None, "crop_px": None}
+    return item.model_copy(update=changes), {copy.name: copy}
 
 
 def _original(store: Store, item: Item) -> tuple[Item, dict[str, Path]]:
