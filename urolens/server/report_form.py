@@ -51,6 +51,8 @@ def _describe_report(store: Store, report: SignOut) -> Json:
     parted = {row.item.id: row.item for row in rows if row.entry.fragments}
     layouts = {item_id: load_layout(store, item) for item_id, item in parted.items()}
     asked = {name for row in rows for name in row.asked}
+    if "histological_type" in asked and any(row.item.is_slide for row in rows):
+        asked.add("pattern_4_percent")  # Else the columns would move as a score is chosen.
     if all(row.core and not row.values.cores for row in rows):
         asked.discard("cores")
     return {
@@ -97,7 +99,7 @@ def _describe_row(row: Row, above: Row | None, layout: Layout | None) -> Json:
         "model": model,
         "choices": {
             "diagnosis": _named(row.organ, row.possible_diagnoses),
-            "histological_type": [(name, name) for name in HISTOLOGICAL_TYPES],
+            "histological_type": list(HISTOLOGICAL_TYPES.items()),
         },
         "findings": row.organ.findings,
         "role": row.role,
@@ -159,6 +161,5 @@ def _describe_findings(report: SignOut) -> Iterator[Json]:
             "name": finding,
             "answer": answer,
             "is_present": answer.startswith(PRESENT),
-            "is_absent": answer == text.NOT_IDENTIFIED,
             "rows": [row.key for row in text.rows_to_assess(report, finding)],
         }

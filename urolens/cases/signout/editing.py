@@ -109,7 +109,7 @@ def require_unchanged(what: str, stored: Value, before: Value, after: Value) -> 
 
 
 def _choices(organ: Organ) -> dict[str, tuple[Value, ...]]:
-    listed = {"diagnosis": tuple(diagnoses(organ)), "histological_type": HISTOLOGICAL_TYPES}
+    listed = {"diagnosis": (*diagnoses(organ),), "histological_type": (*HISTOLOGICAL_TYPES,)}
     return {**listed, **dict.fromkeys(organ.findings, (PRESENT, ABSENT))}
 
 

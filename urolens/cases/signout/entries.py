@@ -10,13 +10,15 @@ from urolens.pipeline.prostate.gleason import PATTERN_NUMBERS, Score, gleason_sc
 
 PRESENT, ABSENT = "Present", "Absent"
 INADEQUATE = "Inadequate for diagnosis"
-HISTOLOGICAL_TYPES = (
-    "Acinar adenocarcinoma",
-    "Ductal adenocarcinoma",
-    "Acinar and ductal adenocarcinoma",
-    "Small cell neuroendocrine carcinoma",
-    "Carcinoma of another type",
-)
+USUAL_TYPE = "Acinar adenocarcinoma"
+HISTOLOGICAL_TYPES = {
+    USUAL_TYPE: "Acinar",
+    "Ductal adenocarcinoma": "Ductal",
+    "Acinar and ductal adenocarcinoma": "Acinar and ductal",
+    "Small cell neuroendocrine carcinoma": "Small cell",
+    "Carcinoma of another type": "Other",
+}
+"""With their short names."""
 MAX_SITE_LENGTH, MAX_REMARK_LENGTH = 40, 300
 
 Percent = Annotated[int, Field(ge=0, le=100)]

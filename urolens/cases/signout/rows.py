@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urolens.cases.records import NOT_ASSESSED, Item
 from urolens.cases.signout.entries import (
     ABSENT,
-    HISTOLOGICAL_TYPES,
+    USUAL_TYPE,
     PRESENT,
     Entry,
     Role,
@@ -104,7 +104,7 @@ class Row:
             open_names -= {"tumour_with_gaps_mm"}
         if own.cores not in (None, self.model.cores):
             open_names -= {"positive_cores"}
-        return self.model.over(Values(histological_type=HISTOLOGICAL_TYPES[0])).only(open_names)
+        return self.model.over(Values(histological_type=USUAL_TYPE)).only(open_names)
 
     @cached_property
     def values(self) -> Values:

@@ -70,11 +70,11 @@ export class ReportRow {
    */
   update(row, caseId, columns) {
     this.#row = row;
-    const { own, place } = row;
+    const { own, place, file } = row;
     this.element.ariaLabel = place;
     this.element.className = row.role;
     this.#drawPicture(caseId);
-    this.#site.update({ label: "Site", own: own.site, hint: place });
+    this.#site.update({ label: "Site", own: own.site, hint: file ? `${place} · ${file}` : place });
     this.#remark.update({ label: "Remark", own: own.remark });
     const cells = keep(
       this.#values,

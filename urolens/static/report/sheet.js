@@ -7,6 +7,9 @@ import { confirming, ReportRow } from "./row.js";
 
 /** @import { Edit, Finding, Report, Save } from "./types.js" */
 
+const NOT_IDENTIFIED = "Not identified";
+const ANSWERS = ["Not assessed", NOT_IDENTIFIED];
+
 export class Sheet {
   #report;
   #save;
@@ -28,6 +31,10 @@ export class Sheet {
   #totals = element("dl");
   #remarks = element("p.hint");
   #findings = element("div.answers");
+  #findingsTitle = element("h3", {}, "Findings");
+  /** @type {Map<string, HTMLElement>} */
+  #answers = new Map();
+  #noneElse = button("None of the rest identified", null);
 
   /**
    * @param {Report} report
@@ -115,32 +122,34 @@ export class Sheet {
 
   #drawFindings() {
     const { findings } = this.#report;
-    const answering = (/** @type {Finding} */ { name, rows }, /** @type {boolean} */ is_absent) =>
-      rows.map(
-        (row) => /** @type {Edit} */ (["answer_finding", { row, finding: name, is_absent }]),
-      );
-    const find = (/** @type {string} */ name) =>
-      this.#report.findings.filter((finding) => finding.name === name);
-    const open = () => this.#report.findings.filter((one) => !one.is_present && !one.is_absent);
-    const names = findings.map(({ name }) => name);
-    redraw(this.#findings, names, () => {
-      const labels = names.map((name) => {
-        const box = element("input", { type: "checkbox", ariaLabel: `${name}: not identified` });
-        box.onchange = () => this.#save(...find(name).flatMap((f) => answering(f, box.checked)));
-        return element("label", {}, element("span", {}, name), box, element("span"));
-      });
-      const rest = button("None of the rest identified", () =>
-        this.#save(...open().flatMap((finding) => answering(finding, true))),
-      );
-      return names.length ? [element("h3", {}, "Findings"), ...labels, rest] : [];
-    });
-    for (const [at, label] of this.#findings.querySelectorAll("label").entries()) {
-      const [, box, said] = label.children;
-      const { answer, is_absent, is_present } = findings[at];
-      Object.assign(box, { checked: is_absent, disabled: is_present });
-      said.textContent = answer;
-      label.className = is_present ? "present" : is_absent ? "" : "open";
+    const labels = keep(
+      this.#answers,
+      findings,
+      ({ name }) => name,
+      ({ name }) => element("label", {}, element("span", {}, name), element("select")),
+    );
+    for (const [at, finding] of findings.entries()) {
+      const list = /** @type {HTMLSelectElement} */ (labels[at].lastElementChild);
+      const { name, answer, is_present } = finding;
+      const answers = is_present ? [answer] : [...new Set([answer, ...ANSWERS])].sort();
+      redraw(list, answers, () => answers.map((text) => new Option(text)));
+      Object.assign(list, { ariaLabel: name, title: answer, value: answer, disabled: is_present });
+      list.onchange = () => this.#save(...answering(finding, list.value === NOT_IDENTIFIED));
     }
-    this.#findings.querySelector("button")?.toggleAttribute("disabled", !open().length);
+    const open = findings.filter((one) => !one.is_present && one.answer !== NOT_IDENTIFIED);
+    this.#noneElse.disabled = !open.length;
+    this.#noneElse.onclick = () => this.#save(...open.flatMap((one) => answering(one, true)));
+    this.#findings.hidden = !findings.length;
+    arrange(this.#findings, [this.#findingsTitle, ...labels, this.#noneElse]);
   }
+}
+
+/**
+ * For the rows that are on screen, and no other that a second window has added.
+ * @param {Finding} finding
+ * @param {boolean} is_absent
+ * @returns {Edit[]}
+ */
+function answering({ name, rows }, is_absent) {
+  return rows.map((row) => ["answer_finding", { row, finding: name, is_absent }]);
 }

@@ -32,7 +32,6 @@
  * @property {string} name
  * @property {string} answer
  * @property {boolean} is_present
- * @property {boolean} is_absent
  * @property {RowKey[]} rows
  *
  * @typedef {object} Report
