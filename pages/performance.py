@@ -6,9 +6,9 @@ from urolens import workspace
 from urolens.catalogue import sort_models
 from urolens.pages.evaluation.model import show_model
 from urolens.pages.exports.downloads import deck_download
-from urolens.pages.widgets.text import facts, heading, literal
+from urolens.pages.widgets.text import heading, literal
 from urolens.pipeline.models import ENCODERS_FOLDER, SHIPPED_MODELS
-from urolens.pipeline.organs import ORGANS
+from urolens.pipeline.organs import ORGANS, PROSTATE
 
 shipped = [folder for folder in SHIPPED_MODELS.glob("*/") if folder.name != ENCODERS_FOLDER]
 opened, faults = sort_models([*shipped, *workspace.current().settings.models_dir.glob("*/")])
@@ -30,10 +30,10 @@ if not models:
     st.stop()
 with st.container(horizontal=True, vertical_alignment="center"):
     heading("Performance")
-    chosen = st.selectbox("Model", list(models), label_visibility="collapsed", width=320)
+    first = list(models).index(PROSTATE.name) if PROSTATE.name in models else 0
+    chosen = st.selectbox("Model", list(models), first, label_visibility="collapsed", width=320)
     model, download = models[chosen], st.container(width="content")
 model.verify()
 with download:
     deck_download(model.title, model.evaluation, "deck", card=model.card)
-facts({"In short": model.card.performance, "Training": model.card.learned_from})
 show_model(model, model.fingerprint)

@@ -73,7 +73,7 @@ class MapPoint(BaseModel):
 
 
 class Evaluation(BaseModel):
-    """All that was measured of a model. The first scores are the headline."""
+    """All that was measured of a model. The headline is `calls`, or else the first scores."""
 
     command: str
     """The command that repeats it."""

@@ -7,7 +7,12 @@ from functools import partial
 import streamlit as st
 
 from urolens.figures.scores import score_tables
-from urolens.pages.evaluation.results import choose_result, show_chosen_scores, show_table
+from urolens.pages.evaluation.results import (
+    choose_result,
+    show_chosen_scores,
+    show_gain,
+    show_table,
+)
 from urolens.pages.evidence.embedding import show_map
 from urolens.pages.exports.downloads import map_download
 from urolens.pages.widgets.text import facts, heading, literal, small, table
@@ -24,8 +29,16 @@ def show_model(model: Model, key: str) -> None:
     published = [one for one in every if one.role == "published"]
     ours = [one for one in every if one.role != "published"]
     views: dict[str, Callable[[], None]] = {}
+    if evaluation.calls:
+        views["Missed and overcalled"] = partial(_show_calls, model, evaluation.calls, key)
+    else:
+        _show_in_short(model)
+    if evaluation.gain:
+        views["With your labels"] = partial(show_gain, evaluation.gain, f"gain-{key}")
     if scores:
-        views["Results"] = partial(show_chosen_scores, scores, key)
+        views["By class" if evaluation.calls else "Results"] = partial(
+            show_chosen_scores, scores, key
+        )
     if tables:
         views["Further tests" if scores else "Results"] = partial(_show_tables, tables, key)
     if published:
@@ -38,6 +51,18 @@ def show_model(model: Model, key: str) -> None:
         if tab.open:
             with tab:
                 show()
+
+
+def _show_calls(model: Model, calls: Table, key: str) -> None:
+    with st.container(key="calls"):
+        show_table(calls, f"calls-{key}")
+    _show_in_short(model)
+    label = "Your lab may differ: check the model on your own patches"
+    st.page_link("lab_check.py", label=label, icon=":material/science:")
+
+
+def _show_in_short(model: Model) -> None:
+    facts({"In short": model.card.performance, "Training": model.card.learned_from})
 
 
 def _show_tables(tables: Sequence[Table], key: str) -> None:

@@ -6,9 +6,10 @@ from html import escape
 import streamlit as st
 
 from urolens.figures.scores import ROLE_NAMES, class_name, score_tables
-from urolens.pages.exports.downloads import confusion_download, table_download
+from urolens.pages.exports.downloads import confusion_download, gain_download, table_download
 from urolens.pages.widgets.text import heading, small, table
 from urolens.pipeline.evaluation import Role, Scores, Table
+from urolens.reports.downloads import gain_picture
 
 ROLE_STYLES: dict[Role, str] = {
     "report": "ul-graded",
@@ -53,6 +54,21 @@ def show_table(result: Table, key: str) -> None:
             _introduce(result)
         table_download(result, key)
     table(result.columns, result.rows)
+
+
+def show_gain(gain: Table, key: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        with st.container():
+            _introduce(gain)
+        gain_download(gain, key)
+    st.image(_gain_picture(gain.model_dump_json()), width="stretch")
+    with st.expander("The figures", type="compact"):
+        table(gain.columns, gain.rows)
+
+
+@st.cache_data(max_entries=4, show_spinner=False)
+def _gain_picture(gain_json: str) -> bytes:
+    return gain_picture(Table.model_validate_json(gain_json), titled=False)
 
 
 def _introduce(result: Scores | Table) -> None:

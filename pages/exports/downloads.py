@@ -25,6 +25,10 @@ def confusion_download(scores: Scores, key: str) -> None:
     _table_menu(score_tables(scores).confusion, partial(downloads.confusion_picture, scores), key)
 
 
+def gain_download(gain: Table, key: str) -> None:
+    _table_menu(gain, partial(downloads.gain_picture, gain), key)
+
+
 def map_download(evaluation: Evaluation, key: str) -> None:
     picture = partial(downloads.map_picture, evaluation)
     _menu(downloads.map_rows(evaluation), picture, [MAP_TITLE, evaluation.command], key)

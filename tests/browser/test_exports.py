@@ -3,7 +3,7 @@
 import requests
 from playwright.sync_api import expect
 
-from tests.browser.steps import download
+from tests.browser.steps import download, select
 from tests.reports.made_up import add_patch
 from tests.reports.reading import members_of, text_of
 from tests.server import wait_for
@@ -78,6 +78,8 @@ def test_a_cancelled_download_leaves_no_scratch_file(server):
 
 def test_the_performance_page_exports_as_a_deck(page, server):
     page.goto(f"{server.url}/performance")
+    select(page, "Model", "Bladder")
+    page.get_by_role("tab", name="t-SNE map").wait_for()
     file = download(page, page.get_by_role("button", name="Export as a deck"))
     assert "Sensitivity" in text_of(file.path().read_bytes(), ".pptx")
     page.get_by_role("button", name="Download").first.click()

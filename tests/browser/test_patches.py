@@ -195,6 +195,12 @@ def test_performance_shows_each_models_own_figures(page, server):
     for organ in (BLADDER, PROSTATE):
         model = open_model(organ.key)
         select(page, "Model", organ.name)
+        if calls := model.evaluation.calls:
+            cells = [cell or "–" for row in calls.rows for cell in row]
+            expect(page.locator(".st-key-calls td")).to_have_text(cells)
+            open_tab(page, "With your labels")
+            expect(page.get_by_test_id("stImage").locator("img")).to_be_visible()
+            open_tab(page, "By class")
         counts = [f"{count:,}" for row in model.evaluation.scores[0].confusion for count in row]
         expect(page.locator(".ul-confusion td")).to_have_text(counts)
         open_tab(page, "Beside the paper")

@@ -25,6 +25,20 @@ def evaluation():
     predictions = Predictions(("benign", "G3"), labels, np.eye(2)[guesses], list("aabc"))
     return Evaluation(
         command="urolens evaluate",
+        calls=Table(
+            title="Calls",
+            method="",
+            role="development",
+            columns=["Tested on", "Cancers missed"],
+            rows=[["Lab A left out", "3 of 120"]],
+        ),
+        gain=Table(
+            title="Gain",
+            method="",
+            role="development",
+            columns=["Lab", "Labels", "Errors before", "At random", "By the model"],
+            rows=[[lab, n, 0.2, 3 / n, 2 / n] for lab in ("$A^$", "Mean") for n in (20, 50)],
+        ),
         scores=[score(predictions, title="$Lab^$", method="By slide.", role="report")],
         tables=[Table(title="Paper", method="", role="published", columns=ROWS[0], rows=ROWS[1:])],
         map_points=[MapPoint(x=0, y=1, label="G3", prediction="benign")],
@@ -54,6 +68,7 @@ def test_every_figure_is_a_300_dpi_picture(evaluation, space, store, case):
     for content in (
         downloads.confusion_picture(evaluation.scores[0]),
         downloads.map_picture(evaluation),
+        downloads.gain_picture(evaluation.gain),
         downloads.measures_picture(space.library.close_up(item).evidence, item),
         downloads.view_picture(space.library, item, View(item_id=item.id, trees="both")),
         *map(downloads.table_picture, all_tables(evaluation)),
@@ -68,6 +83,7 @@ def test_the_performance_deck_says_whose_figures_they_are(evaluation):
     text = text_of(downloads.performance_deck("Lab", evaluation, None), ".pptx")
     for words in (ROLE_NAMES["published"], ROLE_NAMES["report"], "By slide.", "0.667", "t-SNE"):
         assert squeezed(words) in text
+    assert text.index("3of120") < text.index("Errorsbefore") < text.index("Sensitivity")
 
 
 @pytest.mark.parametrize("organ", ORGANS.values(), ids=ORGANS)

@@ -11,10 +11,11 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.ticker import PercentFormatter
 
 from urolens.figures.scores import MAP_TITLE, PATTERNS, class_name, provenance
-from urolens.figures.style import BRAND, INK, MUTED, PRINT_DPI
-from urolens.pipeline.evaluation import MapPoint, Scores
+from urolens.figures.style import BRAND, INK, LINE, MUTED, PRINT_DPI
+from urolens.pipeline.evaluation import MapPoint, Scores, Table
 from urolens.pipeline.evidence import Measure
 from urolens.pipeline.organs import Organ
 
@@ -57,6 +58,30 @@ def map_chart(points: Sequence[MapPoint], *, titled: bool = True) -> bytes:
         axes.scatter(x, y, 90, "black", marker="x", linewidths=1.2, label="Predicted otherwise")
     axes.set(xticks=[], yticks=[], title=MAP_TITLE if titled else "")
     figure.legend(loc="outside right center", title="Label", frameon=False)
+    return _png(figure)
+
+
+def gain_chart(gain: Table, *, titled: bool = True) -> bytes:
+    """Errors against the number of labels, a panel for each lab. Each curve starts from none."""
+    labs = list(dict.fromkeys(str(row[0]) for row in gain.rows))
+    figure = Figure(figsize=(11, 4.6 if titled else 3.8), layout="constrained")
+    panels = figure.subplots(1, len(labs), sharey=True, squeeze=False)[0]
+    for lab, axes in zip(labs, panels, strict=True):
+        counts, before, *after = np.array([r[1:] for r in gain.rows if r[0] == lab], float).T
+        ways = zip(gain.columns[3:], after, (MUTED, BRAND), ("o--", "o-"), strict=True)
+        for name, errors, colour, style in ways:
+            axes.plot([0, *counts], [before[0], *errors], style, color=colour, label=name)
+        axes.set_title(fill(lab, 22), size=11, weight="bold", parse_math=False)
+        axes.set(xticks=[0, *counts], xlabel="Labels")
+        axes.grid(axis="y", color=LINE)
+        axes.spines[["top", "right"]].set_visible(False)
+    panels[0].set_ylim(bottom=0)
+    panels[0].set_ylabel("Patches wrong on carcinoma")
+    panels[0].yaxis.set_major_formatter(PercentFormatter(1))
+    figure.legend(handles=panels[0].lines, loc="outside right center", frameon=False)
+    if titled:
+        figure.suptitle(gain.title, weight="bold", parse_math=False)
+        figure.supxlabel(fill(provenance(gain), 170), size=8, color=MUTED, parse_math=False)
     return _png(figure)
 
 

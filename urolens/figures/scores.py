@@ -70,7 +70,7 @@ def score_tables(scores: Scores) -> ScoreTables:
 def all_tables(evaluation: Evaluation) -> list[Table]:
     """Every table to be read, the headline first."""
     scored = [table for scores in evaluation.scores for table in score_tables(scores)]
-    return scored + evaluation.tables
+    return [*filter(None, [evaluation.calls, evaluation.gain]), *scored, *evaluation.tables]
 
 
 def class_name(key: str) -> str:

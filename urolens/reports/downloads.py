@@ -75,6 +75,12 @@ def confusion_picture(scores: Scores) -> bytes:
     return confusion_chart(scores)
 
 
+def gain_picture(gain: Table, *, titled: bool = True) -> bytes:
+    from urolens.figures.charts import gain_chart
+
+    return gain_chart(gain, titled=titled)
+
+
 def map_picture(evaluation: Evaluation) -> bytes:
     from urolens.figures.charts import map_chart
 

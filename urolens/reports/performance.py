@@ -4,23 +4,32 @@ from urolens.figures import charts
 from urolens.figures.scores import MAP_TITLE, ROLE_NAMES, provenance, score_tables, text_rows
 from urolens.pipeline.evaluation import Evaluation, Scores, Table
 from urolens.pipeline.models import Card
-from urolens.reports.outline import Chapter, Grid, Line, Passage, Picture, Report, Section
+from urolens.reports.outline import Block, Chapter, Grid, Line, Passage, Picture, Report, Section
 
 
 def performance_report(title: str, evaluation: Evaluation, card: Card | None = None) -> Report:
-    chapters = [_card_chapter(card, evaluation)] if card else []
+    chapters = [_table_chapter(evaluation.calls)] if evaluation.calls else []
+    chapters += [_card_chapter(card, evaluation)] if card else []
+    if gain := evaluation.gain:
+        chapters.append(
+            _table_chapter(gain, Picture(content=charts.gain_chart(gain, titled=False)))
+        )
     chapters += [_scores_chapter(scores) for scores in evaluation.scores]
     if evaluation.map_points:
         picture = Picture(content=charts.map_chart(evaluation.map_points, titled=False))
         chapters.append(Chapter(title=MAP_TITLE, sections=[Section(pictures=[picture])]))
-    for table in evaluation.tables:
-        section = Section(heading=ROLE_NAMES[table.role], details=[grid_of(table, title="")])
-        chapters.append(Chapter(title=table.title, sections=[section]))
+    chapters += map(_table_chapter, evaluation.tables)
     return Report(title=title, chapters=chapters)
 
 
 def grid_of(table: Table, *, title: str) -> Grid:
     return Grid(title=title, columns=table.columns, rows=text_rows(table), note=provenance(table))
+
+
+def _table_chapter(table: Table, *pictures: Picture) -> Chapter:
+    details: list[Block] = [grid_of(table, title="")]
+    section = Section(heading=ROLE_NAMES[table.role], pictures=[*pictures], details=details)
+    return Chapter(title=table.title, sections=[section])
 
 
 def _scores_chapter(scores: Scores) -> Chapter:

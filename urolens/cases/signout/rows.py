@@ -8,8 +8,8 @@ from typing import NamedTuple
 from urolens.cases.records import NOT_ASSESSED, Item
 from urolens.cases.signout.entries import (
     ABSENT,
-    USUAL_TYPE,
     PRESENT,
+    USUAL_TYPE,
     Entry,
     Role,
     Values,

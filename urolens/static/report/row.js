@@ -130,7 +130,11 @@ export class ReportRow {
     Object.assign(this.#picture, { href, title, ariaLabel: title });
     redraw(this.#picture, [thumbnail, size, box], () => {
       if (!thumbnail || !size) return [];
-      const frame = element("span", {}, element("img", { src: thumbnail, loading: "lazy" }));
+      const frame = element(
+        "span",
+        {},
+        element("img", { src: thumbnail, alt: "", loading: "lazy" }),
+      );
       frame.style.setProperty("--shape", size[0] / size[1]);
       if (box) {
         const [left, top, width, height] = box.map((um, at) => `${(100 * um) / size[at % 2]}%`);

@@ -156,7 +156,8 @@ export default class Hand {
     if (this.#isDealing) return element("p", {}, "Choosing the next fields…");
     const more = keyed("Deal the next fields", "N", () => this.#deal());
     more.classList.add("primary");
-    const advice = "They are chosen by what it has learned so far. About fifty labels make a start.";
+    const advice =
+      "They are chosen by what it has learned so far. About fifty labels make a start.";
     return element("div.ending", {}, more, element("p", {}, advice));
   }
 }
