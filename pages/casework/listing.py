@@ -12,7 +12,7 @@ from urolens.cases.signout.rows import is_read, own_diagnosis
 from urolens.cohort.finding import ORDERS, Filter, results_of
 from urolens.pages.casework.dialogs import delete_case, rename_case
 from urolens.pages.report.line import case_line_html
-from urolens.pages.widgets.controls import CASE_PAGE, case_query
+from urolens.pages.widgets.controls import CASE_PAGE, case_query, follow_case
 from urolens.pages.widgets.pictures import thumbnail_html, thumbnail_url
 from urolens.pages.widgets.summary import colour_of, status_html, swatch_html
 from urolens.pages.widgets.text import counted, literal, small
@@ -62,15 +62,9 @@ def choose_cases(*, page_key: str) -> tuple[Filter, str]:
 
 
 def show_case_row(case: Case, items: Sequence[Item]) -> None:
-    organs = ", ".join(dict.fromkeys(item.organ.name for item in items))
-    details = [organs, counted(len(items), "image"), f"{case.created.astimezone():%d %b %Y, %H:%M}"]
     with st.container(horizontal=True, vertical_alignment="center", key=f"row-{case.id}"):
-        st.html(thumbnail_html(next(filter(None, map(thumbnail_url, items)), "")), width=56)
-        with st.container(gap=None):
-            st.page_link(CASE_PAGE, label=literal(case.alias), query_params=case_query(case.id))
-            small(" · ".join(filter(None, details)))
-        if items:
-            st.html(_case_result_html(case, items), width=380)
+        with st.container():
+            follow_case(case, items, _show_case)
         action = st.menu_button(
             "Edit", ["Rename", "Delete"], key=f"edit-{case.id}", type="tertiary"
         )
@@ -78,6 +72,18 @@ def show_case_row(case: Case, items: Sequence[Item]) -> None:
         rename_case(case)
     elif action == "Delete":
         delete_case(case)
+
+
+def _show_case(case: Case, items: Sequence[Item]) -> None:
+    organs = ", ".join(dict.fromkeys(item.organ.name for item in items))
+    details = [organs, counted(len(items), "image"), f"{case.created.astimezone():%d %b %Y, %H:%M}"]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html(thumbnail_html(next(filter(None, map(thumbnail_url, items)), "")), width=56)
+        with st.container(gap=None):
+            st.page_link(CASE_PAGE, label=literal(case.alias), query_params=case_query(case.id))
+            small(" · ".join(filter(None, details)))
+        if items:
+            st.html(_case_result_html(case, items), width=560)
 
 
 def _case_result_html(case: Case, items: Sequence[Item]) -> str:

@@ -1,19 +1,26 @@
 """One meeting: its cases in order with their views, and the way to present or export it."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
 
 from urolens import workspace
 from urolens.cases.conclusions import rename_meeting
-from urolens.cases.records import Case, Meeting
+from urolens.cases.records import Case, Item, Meeting
 from urolens.cases.views import views_of
 from urolens.pages.exports.controls import export_controls
 from urolens.pages.meeting.conclusions import show_conclusion
 from urolens.pages.meeting.listing import MAX_TITLE_LENGTH, MEETINGS_PAGE, choose_cases
 from urolens.pages.meeting.views import show_views
 from urolens.pages.report.line import case_line_html
-from urolens.pages.widgets.controls import CASE_PAGE, case_query, move_buttons, show_stored
+from urolens.pages.widgets.controls import (
+    CASE_PAGE,
+    case_query,
+    follow_case,
+    move_buttons,
+    show_stored,
+)
 from urolens.pages.widgets.pictures import thumbnail_html, thumbnail_url
 from urolens.pages.widgets.text import counted, errors_as_messages, heading, literal, small
 
@@ -59,8 +66,6 @@ def _show_case(meeting: Meeting, case: Case) -> None:
     store = workspace.current().store
     items = store.items(case.id)
     details = [*dict.fromkeys(item.organ.name for item in items), counted(len(items), "image")]
-    if unfinished := sum(item.stage != "done" for item in items):
-        details.append(f"{unfinished:,} not yet analysed")
     is_open = st.session_state.get(OPEN_CASE) == case.id
     with st.container(key=f"row-{case.id}"):
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -70,8 +75,8 @@ def _show_case(meeting: Meeting, case: Case) -> None:
                 st.page_link(CASE_PAGE, label=literal(case.alias), query_params=case_query(case.id))
                 small(" · ".join(details))
                 show_conclusion(case, meeting.id)
-            if items and not case.is_lab_check:
-                st.html(case_line_html(case, items, hold_back=meeting.holds_back), width=420)
+            with st.container(width=420, gap=None):
+                follow_case(case, items, partial(_show_result, meeting))
             st.button(
                 counted(len(views_of(store, case)), "view"),
                 icon=f":material/expand_{'less' if is_open else 'more'}:",
@@ -89,6 +94,13 @@ def _show_case(meeting: Meeting, case: Case) -> None:
             )
         if is_open:
             show_views(case)
+
+
+def _show_result(meeting: Meeting, case: Case, items: Sequence[Item]) -> None:
+    if items and not case.is_lab_check:
+        st.html(case_line_html(case, items, hold_back=meeting.holds_back))
+    if unfinished := sum(item.stage != "done" for item in items):
+        small(f"{unfinished:,} not yet analysed")
 
 
 def _offer_cases(meeting: Meeting) -> None:

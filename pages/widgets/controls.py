@@ -6,9 +6,12 @@ from typing import NoReturn
 
 import streamlit as st
 
+from urolens import workspace
+from urolens.cases.records import Case, Item
 from urolens.pages.widgets.text import errors_as_messages
 
 CASE_PAGE = "case.py"
+REFRESH_S = 2
 
 
 def case_query(case_id: str, item_id: str | None = None) -> dict[str, str]:
@@ -24,6 +27,26 @@ def show_stored(key: str, stored: object) -> str:
     if st.session_state.get(key) != stored:
         st.session_state[key] = stored
     return key
+
+
+def follow_case(
+    case: Case, items: Sequence[Item], draw: Callable[[Case, Sequence[Item]], None]
+) -> None:
+    """Draw part of a case's row, and afresh every few seconds if its images are being analysed.
+
+    The page itself is left alone, so a dialog that is open stays open.
+    """
+    if not any(item.is_busy for item in items):
+        draw(case, items)
+        return
+
+    @st.fragment(run_every=REFRESH_S)
+    @errors_as_messages()
+    def refresh() -> None:
+        store = workspace.current().store
+        draw(store.get(Case, case.id), store.items(case.id))
+
+    refresh()
 
 
 def choose_page(count: int, *, per_page: int, key: str) -> slice:

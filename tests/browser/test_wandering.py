@@ -6,6 +6,7 @@ The results are drawn by hand, so nothing here waits for a model or depends on w
 import codecs
 import csv
 import re
+import sys
 
 import networkx as nx
 import pytest
@@ -25,17 +26,24 @@ from tests.browser.steps import (
     select,
     settle,
 )
-from tests.fieldmaps import FIELD_UM
+from tests.fieldmaps import FIELD_UM, field_map
 from tests.reports.made_up import add_patch, add_slide
 from tests.server import Server, wait_for
 from urolens.cases.conclusions import record_conclusion
-from urolens.cases.records import Case, Item, Meeting
+from urolens.cases.records import Case, Item, Meeting, Progress
 from urolens.cases.views import views_of
 from urolens.pages.casework.gallery import PER_PAGE
+from urolens.pipeline.organs import PROSTATE
 from urolens.pipeline.review import Review
+from urolens.pipeline.scoring import summarise_slide
 
 TURP = "Resection or TURP"
 ATTEMPTS_PAST_DIALOG = 7
+WITHOUT_JOBS = """
+import sys, urolens, urolens.jobs.runner, streamlit.web.cli
+urolens.jobs.runner.JobRunner.start = lambda self: None
+streamlit.web.cli.main(["run", str(urolens.ROOT / "app.py"), *sys.argv[1:]])
+"""
 FILE_NAME = "Jane-Roe-4711.tiff"
 
 
@@ -185,14 +193,16 @@ def test_a_correction_and_a_doubt_show_wherever_the_result_does(page, server, st
     page.get_by_role("link", name="All 2 images").click()
     expect(page.locator(f".st-key-tile-{corrected.id}")).to_contain_text("With your corrections")
     expect(page.locator(f".st-key-tile-{doubtful.id}")).not_to_contain_text("corrections")
-    expect(page.locator(".ul-opinion")).to_contain_text(f"Image 2: {doubtful.original.reasons[0]}")
+    doubt = f"Image 2: {doubtful.original.reasons[0]}"
+    expect(page.locator(".ul-case-result")).to_contain_text(doubt)
     page.get_by_role("link", name="Cases").click()
-    expect(page.locator(f".st-key-row-{case.id}")).to_contain_text("With your corrections")
+    expect(page.locator(f".st-key-row-{case.id}")).to_contain_text("with corrections")
 
 
 def test_a_batch_is_read_blind_and_revealed_afterwards(page, server, store, case):
     first, second, unread = (add_patch(store, case, "G5", held_back=True) for _ in range(3))
     open_case(page, server, case, first)
+    page.get_by_text("Findings", exact=True).click()
     select(page, "Perineural invasion", "Present")
     page.get_by_role("textbox", name="Notes").fill("Crushed")
     lag(page, 700)
@@ -274,7 +284,8 @@ def test_text_that_cannot_be_saved_asks_before_it_is_left_and_is_retried(page, s
     assert asked.value.type == "beforeunload"
     asked.value.dismiss()
     page.unroute("**/notes")
-    wait_for(lambda: store.get(Item, item.id).notes == "Cautery")
+    expect(page.locator(".saved-text .status")).to_have_text("Saved")
+    assert store.get(Item, item.id).notes == "Cautery"
 
 
 def test_hold_back_survives_a_reload_and_hides_an_earlier_conclusion(page, server, store, case):
@@ -331,6 +342,31 @@ def test_a_suggested_caption_follows_and_a_removed_view_comes_back(new_page, ser
     assert not own_views(store, case)
 
 
+def test_the_lists_follow_an_analysis_and_leave_a_dialog_open(new_page, tmp_path):
+    with Server(tmp_path, command=[sys.executable, "-c", WITHOUT_JOBS]) as server:
+        store, cases, agenda = server.store, new_page(), new_page()
+        case = store.add(Case(alias="Busy"))
+        meeting = store.add(Meeting(title="May", case_ids=[case.id]))
+        begun = Progress(done=1, total=4)
+        item = add_slide(store, case, "1111", stage="running", progress=begun, original=None)
+        cases.goto(f"{server.url}/cases")
+        agenda.goto(f"{server.url}/meetings?meeting={meeting.id}")
+        row, entry = (page.locator(f".st-key-row-{case.id}") for page in (cases, agenda))
+        expect(row).to_contain_text("Analysing: 25%")
+        expect(entry).to_contain_text("1 not yet analysed")
+        row.get_by_role("button", name="Edit").click()
+        cases.get_by_role("menuitem", name="Rename").click()
+        cases.get_by_role("textbox", name="Alias").fill("Half typed")
+        with store.editing(Item, item.id) as stored:
+            stored.stage, stored.progress = "done", Progress(done=4, total=4)
+            stored.original = summarise_slide(PROSTATE, field_map("1111"), Review())
+        expect(row).to_contain_text("3+3")
+        expect(entry).not_to_contain_text("not yet analysed")
+        expect(cases.get_by_role("textbox", name="Alias")).to_have_value("Half typed")
+        for page in (cases, agenda):
+            page.close()
+
+
 def test_a_stopped_server_is_named_and_the_page_carries_on_afterwards(page, tmp_path):
     with Server(tmp_path) as server:
         case = server.store.add(Case(alias="Interrupted"))
@@ -349,7 +385,8 @@ def test_a_stopped_server_is_named_and_the_page_carries_on_afterwards(page, tmp_
         page.get_by_role("textbox", name="Notes").fill("Typed meanwhile")
         server.start()
         expect(notice).to_be_hidden()
-        wait_for(lambda: server.store.get(Item, item.id).notes == "Typed meanwhile")
+        expect(page.locator(".saved-text .status")).to_have_text("Saved")
+        assert server.store.get(Item, item.id).notes == "Typed meanwhile"
         page.close()
 
 
