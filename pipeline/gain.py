@@ -54,10 +54,10 @@ class Change(NamedTuple):
         return f"{self.before:,} of {self.among:,} before, and {self.after:,} after"
 
     def cells(self) -> list[str]:
-        counts = self.before, self.after, self.after - self.before
-        before, after, change = (100 * count / self.among for count in counts)
-        texts = [f"{counts[0]:,}, {before:.0f}%", f"{counts[1]:,}, {after:.0f}%"]
-        texts.append(f"{round(change):+} points")
+        """Such as "12: 24% (13 to 36)" before and after, and "−10 points (−18 to −2)"."""
+        texts = [f"{count:,}: {count / self.among:.0%}" for count in (self.before, self.after)]
+        points = round(100 * (self.after - self.before) / self.among)
+        texts.append(f"{points:+} points" if points else "0 points")
         if self.intervals is not None:
             ranges = np.round(100 * self.intervals).astype(int).tolist()
             texts = [f"{text} ({a} to {b})" for text, (a, b) in zip(texts, ranges, strict=True)]
@@ -112,8 +112,9 @@ class _Trial:
         }
 
     def table(self, title: str, note: str) -> Table:
+        cases = len(set(self.groups))
         return Table(
-            title=f"{title}: {len(self.groups):,} from {len(set(self.groups)):,} cases",
+            title=f"{title}: {len(self.groups):,} from {cases:,} case{'s' * (cases > 1)}",
             method=f"{METHOD} {note}",
             role="given",
             columns=["Measure", "Labels", "Before", "After", "Change"],
@@ -157,17 +158,16 @@ def called(organ: Organ, opinion: Summary) -> int:
 
 
 def labels_lacking(organ: Organ, allowed: Mask, groups: Sequence[str]) -> str:
-    """What more it takes to tell whether adapting helps, such as "3 more cases", if anything."""
+    """What it takes to tell whether adapting helps, such as "10 cases (not 4)", if anything."""
     benign = int(allowed[:, 0].sum())
-    missing = {
-        "in all": MIN_LABELS - len(allowed),
-        organ.patterns[0].name.lower(): MIN_OF_EACH - benign,
-        "with tumour": MIN_OF_EACH - (len(allowed) - benign),
+    needs = {
+        "labels": (MIN_LABELS, len(allowed)),
+        "cases": (MIN_GROUPS_FOR_INTERVAL, len(set(groups))),
+        "labels with tumour": (MIN_OF_EACH, len(allowed) - benign),
+        "labels with no tumour": (MIN_OF_EACH, benign),
     }
-    parts = [f"{count} more {what}" for what, count in missing.items() if count > 0]
-    if (cases := MIN_GROUPS_FOR_INTERVAL - len(set(groups))) > 0:
-        parts.append(f"labels from {cases} more case{'s' * (cases > 1)}")
-    return ", ".join(parts)
+    unmet = (f"{least} {what} (not {n})" for what, (least, n) in needs.items() if n < least)
+    return ", ".join(unmet)
 
 
 def _too_few(organ: Organ, allowed: Mask, groups: Sequence[str]) -> str:

@@ -9,6 +9,7 @@ from urolens import workspace
 from urolens.cases.records import Item
 from urolens.pages.casework.dialogs import delete_item
 from urolens.pages.casework.gallery import in_gallery_order
+from urolens.pages.casework.model_change import offer_other_models
 from urolens.pages.casework.own_reading import show_own_reading
 from urolens.pages.evidence.close_up import COLUMNS, show_close_up
 from urolens.pages.intake.crop import crop
@@ -72,6 +73,7 @@ def _show_toolbar(item: Item, ordered: Sequence[Item]) -> None:
                 query = case_query(item.case_id, ordered[position + step].id if exists else None)
                 st.page_link(CASE_PAGE, label=label, query_params=query, disabled=not exists)
         small(" · ".join(filter(None, [item.title, item.organ.name, item.original_name])))
+        offer_other_models(item)
         if item.geometry and st.button("Correct the scale", type="tertiary"):
             correct_scale(item)
         if _is_picture(item) and st.button("Crop", type="tertiary"):

@@ -9,10 +9,10 @@ from urolens.pipeline.organs import ORGANS, PROSTATE, Organ
 
 def organ_switch() -> Organ:
     """It starts at the organ of the newest image."""
-    if st.query_params.get("organ") not in ORGANS:
+    if (shown := st.query_params.get("organ", "")) not in ORGANS:
         newest = workspace.current().store.newest(Item, limit=1)
-        st.query_params["organ"] = newest[0].organ_key if newest else PROSTATE.key
-    shown = st.query_params["organ"]
+        # Not written to the address, where it would trap the browser's Back button.
+        shown = newest[0].organ_key if newest else PROSTATE.key
     key = st.segmented_control(
         "Organ",
         list(ORGANS),

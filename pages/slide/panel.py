@@ -24,6 +24,7 @@ from urolens.pipeline.review import Reviewed
 
 FIELD_SECTION = "chosen-field"
 """The viewer's field card scrolls to the container with this key."""
+FOLLOWED_LINK = "followed-link"
 REFRESH_S = 1.0
 
 
@@ -48,8 +49,10 @@ def show_slide(item: Item) -> None:
 
 def _chosen_field(item: Item, reviewed: Reviewed) -> int | None:
     """By a click, or by a link with `&field=`."""
-    layout, linked = reviewed.fields.layout, st.query_params.pop("field", "")
-    if linked.isdecimal() and int(linked) < len(layout):
+    layout, linked = reviewed.fields.layout, st.query_params.get("field", "")
+    is_new_link = st.session_state.get(FOLLOWED_LINK) != (item.id, linked)
+    st.session_state[FOLLOWED_LINK] = item.id, linked
+    if is_new_link and linked.isdecimal() and int(linked) < len(layout):
         actions.choose(item, layout.centres_um[int(linked)].tolist(), is_whole_field=True)
     if choice := actions.choice_on(item):
         (index,) = layout.fields_at(np.array([choice.point_um])).tolist()

@@ -32,7 +32,7 @@ def test_a_shifted_lab_gains_on_cases_left_out():
     (table,) = gain.tables
     assert table.title == "Blind labels: 60 from 15 cases"
     rows = {row[0]: row[1:] for row in table.rows}
-    assert rows["Benign called carcinoma"][:3] == [30, "30, 100% (100 to 100)", "0, 0% (0 to 0)"]
+    assert rows["Benign called carcinoma"][:3] == [30, "30: 100% (100 to 100)", "0: 0% (0 to 0)"]
     assert "Another pattern named" not in rows
 
 
@@ -44,9 +44,9 @@ def test_a_lab_that_was_read_well_gains_nothing():
 @pytest.mark.parametrize(
     ("keys", "cases", "lacking"),
     [
-        (BOTH[:12], 12, "8 more in all"),
-        (BOTH, 4, "labels from 6 more cases"),
-        (40 * ["benign"], 20, "5 more with tumour"),
+        (BOTH[:12], 12, "20 labels (not 12)"),
+        (BOTH, 4, "10 cases (not 4)"),
+        (40 * ["benign"], 20, "5 labels with tumour (not 0)"),
     ],
 )
 def test_too_few_labels_give_no_verdict_however_much_seems_gained(keys, cases, lacking):
@@ -83,7 +83,7 @@ def test_enough_blind_labels_decide_as_they_were_first_given():
     calls = opinions_on(ToyGrader(), blind)
     gain = measure_gain(PROSTATE, persuaded, calls, calls)
     assert "blind labels in 30 of 60 before" in gain.in_words
-    assert [table.rows[0][2][:3] for table in gain.tables] == ["30,", "0, "]
+    assert [table.rows[0][2][:3] for table in gain.tables] == ["30:", "0: "]
 
 
 def test_errors_within_one_case_count_as_one_piece_of_evidence():

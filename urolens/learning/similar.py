@@ -31,7 +31,7 @@ from urolens.pipeline.grader import Grader
 from urolens.pipeline.organs import ORGANS
 from urolens.samples.demo import sample_label
 
-MATCHES = 8
+MATCHES = 7
 MATCHES_AN_IMAGE = 2
 """Else all would be the neighbours within one drawn region."""
 FIELDS_AT_ONCE = 256
