@@ -12,6 +12,7 @@ from benchmarks.cohort import cohort
 from benchmarks.exporting import exporting
 from benchmarks.gpu import gpu
 from benchmarks.half_precision import half_precision
+from benchmarks.learning import adapting, similar
 from benchmarks.precision import precision
 from benchmarks.presenting import presenting
 from benchmarks.scaling import scaling
@@ -22,7 +23,8 @@ from urolens.pipeline.parallel import core_count
 
 _OF_ANALYSIS = nuclei, bladder, prostate, precision, half_precision, gpu
 _OF_DASHBOARD = browser, presenting, exporting, serving, storing, rescoring, cohort
-BENCHMARKS = {run.__name__: run for run in (*_OF_ANALYSIS, *_OF_DASHBOARD, scaling)}
+_OF_LEARNING = adapting, similar
+BENCHMARKS = {run.__name__: run for run in (*_OF_ANALYSIS, *_OF_DASHBOARD, *_OF_LEARNING, scaling)}
 
 
 def main(names: list[str]) -> None:

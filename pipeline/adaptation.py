@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -58,8 +59,8 @@ def cross_validate(grader: Grader[Any], labelled: Sequence[Labelled]) -> list[Su
     folds = assign_folds([one.group for one in labelled])
     opinions: dict[int, Summary] = {}
     for fold in np.unique(folds):
-        seen, unseen = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold).tolist()
-        adapted = grader.with_head(fit_head(grader, [labelled[row] for row in seen]))
+        adapted = grader.with_head(fit_head(grader, list(compress(labelled, folds != fold))))
+        unseen = np.flatnonzero(folds == fold).tolist()
         opinions |= zip(unseen, opinions_on(adapted, [labelled[r] for r in unseen]), strict=True)
     return [opinions[row] for row in range(len(labelled))]
 
@@ -112,5 +113,5 @@ def _fields_meant(grader: Grader[Any], one: Labelled) -> Sequence[Features]:
     fields = one.fields
     if len(fields) > 1 and not one.allowed[0]:
         benign = np.array([reading.probabilities[0] for reading in grader.classify(fields)])
-        fields = [fields[row] for row in np.flatnonzero(benign <= np.median(benign))]
+        fields = list(compress(fields, benign <= np.median(benign)))
     return fields[:: -(-len(fields) // MAX_FIELDS_A_LABEL)]

@@ -127,7 +127,7 @@ class Index:
     def _publish(self) -> None:
         filled = {item_id: entry for item_id, entry in self._entries.items() if entry.labels}
         parts = [entry.embeddings for entry in filled.values()] or [NOTHING]
-        embeddings, labels = np.concatenate(parts, dtype=np.float32), []
+        embeddings, labels = np.concatenate(parts, dtype=np.float32), list[Label]()
         for item_id, entry in filled.items():  # As views, so that each row is held once.
             rows = embeddings[len(labels) :][: len(entry.labels)]
             self._entries[item_id] = entry._replace(embeddings=rows)
