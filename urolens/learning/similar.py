@@ -160,9 +160,11 @@ class Index:
         rows, means = [], []
         for first in range(0, len(places), FIELDS_AT_ONCE):
             tissues = read_tissue(features, places[first : first + FIELDS_AT_ONCE])
-            for row, (fields, tissue_mm2) in enumerate(tissues, first):
-                if fields:
-                    mean = tissue_mm2 @ self._grader.embed(fields)
+            fields = [field for tissue in tissues for field in tissue.fields]
+            embeddings = iter(self._grader.embed(fields) if fields else ())
+            for row, tissue in enumerate(tissues, first):
+                if tissue.fields:
+                    mean = tissue.tissue_mm2 @ [next(embeddings) for _ in tissue.fields]
                     rows.append(row)
                     means.append(mean / np.linalg.norm(mean))
         return rows, np.array(means, np.float32)
