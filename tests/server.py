@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
 import requests
 
 from urolens.cases.records import Item
@@ -82,6 +83,9 @@ class Server:
     def finished(self, item_id):
         wait_for(lambda: not self.store.get(Item, item_id).is_busy)
         return self.store.get(Item, item_id)
+
+    def has_loaded(self, library):
+        return any(library in part.path for part in psutil.Process(self.process.pid).memory_maps())
 
     def _is_up(self):
         assert self.process.poll() is None, self.log.read_text()

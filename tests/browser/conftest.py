@@ -39,6 +39,7 @@ def browser(playwright):
 def server(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("server")) as running:
         yield running
+        assert not running.has_loaded("onnxruntime"), "a page ran a network in the server"
 
 
 @pytest.fixture

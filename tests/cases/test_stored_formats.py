@@ -15,6 +15,7 @@ from urolens.cases.transfer.unpacking import import_case
 from urolens.cases.views import views_of
 from urolens.catalogue import load_grader
 from urolens.pipeline.analysis import analyse
+from urolens.pipeline.inputs.scenes import MAIN_IMAGE
 from urolens.pipeline.inputs.slides import open_slide
 from urolens.pipeline.organs import ORGANS
 from urolens.upgrade import format_1
@@ -93,6 +94,15 @@ def test_a_blind_opinion_and_a_labs_label_stay_blind(written, was_blind, is_lab_
     written["Case"][0]["is_lab_check"] = is_lab_check
     format_1.upgrade_records(written["Case"], written["Item"], [])
     assert Item(**item).blind_opinion == ("3+3" if was_blind or is_lab_check else "")
+
+
+@pytest.mark.parametrize("alias", ["Large nests (synthetic patch)", "Synthetic mesh"])
+def test_a_drawn_sample_is_marked_and_no_file_is_split_into_scenes(written, alias):
+    written["Case"][0]["alias"] = alias
+    format_1.upgrade_records(written["Case"], written["Item"], [])
+    items = [Item(**item) for item in written["Item"]]
+    assert [item.title for item in items if item.is_synthetic] == ["Image 1"] * ("(" in alias)
+    assert {item.scene for item in items} == {MAIN_IMAGE}
 
 
 def test_a_slides_field_keeps_its_opinion_and_trees_when_its_model_is_gone(store):

@@ -65,8 +65,8 @@ def test_a_fields_heat_map_and_the_labels_load_no_network_into_the_server(tmp_pa
         labels = requests.get(f"{server.url}/api/cases/{item.case_id}/labels")
         assert labels.headers["Transfer-Encoding"] == "chunked"
         assert len(zipfile.ZipFile(io.BytesIO(labels.content)).namelist()) == 2
-        libraries = psutil.Process(server.process.pid).memory_maps()
-        assert not [library.path for library in libraries if "onnxruntime" in library.path]
+        assert server.has_loaded("numpy")
+        assert not server.has_loaded("onnxruntime")
 
 
 def test_a_deleted_slide_is_open_nowhere(tmp_path, slide):

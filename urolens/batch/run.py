@@ -133,11 +133,17 @@ class Run:
     def write_table(self, name: str, rows: Sequence[Row], columns: Sequence[str]) -> Path | None:
         """An earlier one with other files is kept, and its new path returned."""
         path, kept, content = self._out / name, None, csv_bytes(rows, columns)
-        if path.exists() and _files_in(path.read_bytes()) - _files_in(content):
-            names = (path.with_suffix(f".earlier-{number}.csv") for number in count(1))
-            kept = path.rename(next(name for name in names if not name.exists()))
-        with writing_whole(path) as file:
-            file.write(content)
+        try:
+            if path.exists() and _files_in(path.read_bytes()) - _files_in(content):
+                names = (path.with_suffix(f".earlier-{number}.csv") for number in count(1))
+                kept = path.rename(next(name for name in names if not name.exists()))
+            with writing_whole(path) as file:
+                file.write(content)
+        except PermissionError:  # On Windows, while Excel shows it.
+            raise UroLensError(
+                f"{name} cannot be replaced. Close it in any other program, and run this again: "
+                "the files that are done are not analysed a second time."
+            ) from None
         return kept
 
     def _key(self, sha256: str, regions: Path | None, scene: int | None) -> str:

@@ -68,9 +68,9 @@ def open_as_item(path: Path, item: Item) -> Slide:
     if settled := item.geometry.scale if item.geometry else item.stated_scale:
         prefer = "file" if settled.origin == "file" else "stated"
     if given and is_plausible(given.um_per_px):
-        slide = open_slide(path, given.um_per_px, prefer_scale=prefer, scene=item.opened_scene)
+        slide = open_slide(path, given.um_per_px, prefer_scale=prefer, scene=item.scene)
     else:
-        slide = open_slide(path, NOMINAL_UM_PER_PX, prefer_scale="file", scene=item.opened_scene)
+        slide = open_slide(path, NOMINAL_UM_PER_PX, prefer_scale="file", scene=item.scene)
     with ExitStack() as opened:
         opened.enter_context(slide)
         if item.crop_px:
@@ -106,7 +106,7 @@ def remember_content(store: Store, item: Item) -> None:
 
 
 def thumbnail_of(slide: Slide) -> Rgb:
-    return slide.survey(max(size_um(slide)) / THUMBNAIL_PX)[0]
+    return slide.survey(max(max(size_um(slide)) / THUMBNAIL_PX, slide.um_per_px))[0]
 
 
 @lru_cache(maxsize=64)

@@ -43,7 +43,7 @@ def add_crop(store: Store, item: Item, box_px: Sequence[float]) -> Item:
         raise UroLensError("Draw the crop on the picture.")
     x, y = item.crop_px[:2] if item.crop_px else (0, 0)
     crop = _part_of(item, "", crop_px=(x + left, y + top, x + right, y + bottom))
-    crop.stated_scale, crop.scene = item.geometry.scale, item.opened_scene
+    crop.stated_scale = item.geometry.scale
     with _sharing_files(store, item, [crop]), store.editing(Case, item.case_id) as case:
         case.images_added += 1
         crop.title = f"Image {case.images_added}, a crop of {item.title.split(',')[0]}"

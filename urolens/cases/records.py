@@ -10,7 +10,6 @@ from pydantic import BaseModel, Field
 from urolens.cases.signout.entries import Entry
 from urolens.pipeline.fields import Box, Kind
 from urolens.pipeline.inputs.scale import ScaleOrigin
-from urolens.pipeline.inputs.scenes import MAIN_IMAGE
 from urolens.pipeline.models import Model
 from urolens.pipeline.organs import ORGANS, Organ
 from urolens.pipeline.overlays import Overlay
@@ -143,7 +142,7 @@ class Item(Record):
     prefer_scale: ScaleOrigin | None = "file"
     """Which wins where the file's own scale and `fallback_scale` differ. None asks."""
     scene: int | None = Field(None, ge=0)
-    """Its number, in a file of several images."""
+    """Its number in a file of several images, or `scenes.MAIN_IMAGE`."""
     crop_px: tuple[int, int, int, int] | None = None
     """Left, top, right and bottom of the part of the file that it is."""
 
@@ -223,11 +222,6 @@ class Item(Record):
     @property
     def has_scale_conflict(self) -> bool:
         return self.needs_scale and bool(self.fallback_scale) and self.prefer_scale is None
-
-    @property
-    def opened_scene(self) -> int | None:
-        """Release 0.2.0 analysed a file's main image alone, and recorded no scene."""
-        return MAIN_IMAGE if self.scene is None and self.geometry else self.scene
 
     @property
     def is_slide(self) -> bool:

@@ -20,6 +20,10 @@ Json = dict[str, Any]
 
 UNNAMED_RULES = 0
 """These results do not say which release's reporting rules scored them."""
+MAIN_IMAGE = 0
+"""Of a file with several scenes, only this one was analysed."""
+SYNTHETIC_SAMPLE = re.compile(r"\(synthetic (patch|slide)\)")
+"""Only its case's alias marked a drawing, from which no model must learn."""
 ROLES = ("overview", "field-1", "field-2", "field-3", "trees", "hot-spot")
 ARRAYS = {
     *("cells", "tissue_mm2", "fragments"),
@@ -36,9 +40,12 @@ def upgrade_records(cases: list[Json], items: list[Json], meetings: list[Json]) 
             summary["rules"] = UNNAMED_RULES
             summary["core_scores"] = _core_scores(summary)
     lab_checks = {case["id"] for case in cases if case["is_lab_check"]}
+    drawn = {case["id"] for case in cases if SYNTHETIC_SAMPLE.search(case["alias"])}
     for item in items:
         was_blind = item.pop("own_opinion_was_blind") or item["case_id"] in lab_checks
         item["blind_opinion"] = item["own_opinion"] if was_blind else ""
+        item["is_synthetic"] = item["case_id"] in drawn and item["title"] == "Image 1"
+        item["scene"] = MAIN_IMAGE if item["geometry"] else None
     items_by_id = {item["id"]: item for item in items}
     for case in cases:
         _file_conclusion(case, [one for one in meetings if case["id"] in one["case_ids"]])
