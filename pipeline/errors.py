@@ -46,6 +46,10 @@ class ScaleConflictError(NoScaleError):
     """The stated scale contradicts the slide's own, and the user has not said which is right."""
 
 
+CHOOSE_SCALE = "Say which is right: --prefer-scale stated, or --prefer-scale file."
+"""What a command adds to that."""
+
+
 class SeveralScenesError(UnreadableError):
     """The file holds several images of tissue, and none was chosen."""
 

@@ -8,7 +8,7 @@ from urolens.pipeline.arrays import Rgba
 from urolens.pipeline.fields import Artefact, Layout
 from urolens.pipeline.review import Reviewed, in_regions
 
-MASKED_KEY = ("Masked: pen, drawing, surround or window", "#7B68B5")
+MASKED_KEY = ("Masked: pen, drawing, surround or window", "#607D8B")
 MASKED_WORDS = {
     Artefact.PEN: "Pen on the glass was left out.",
     Artefact.SURROUND: "The black surround was left out.",

@@ -11,7 +11,6 @@ from urolens.pipeline.evaluation import Role, Table
 from urolens.pipeline.grader import Grader, Reading
 from urolens.pipeline.inputs.examples import Example
 from urolens.pipeline.inputs.resampling import resample
-from urolens.pipeline.inputs.slides import open_slide
 from urolens.training.augment import through_jpeg
 from urolens.training.patches import cut_patches
 
@@ -77,7 +76,7 @@ def _patches(grader: Grader[Any], examples: Sequence[Example], count: int) -> It
     """Up to `count` patches at their own scale, spread evenly over the examples."""
     for index in np.random.default_rng(0).permutation(len(examples))[:count]:
         example = examples[index]
-        with open_slide(example.path, example.um_per_px) as slide:
+        with example.open() as slide:
             scale = slide.um_per_px
         field_px = round(grader.field_px * grader.um_per_px / scale)
         for patch in islice(cut_patches(example, field_px, scale), max(count // len(examples), 1)):

@@ -14,7 +14,6 @@ from urolens.pipeline.examination import Examination
 from urolens.pipeline.grader import Grader
 from urolens.pipeline.inputs.examples import Example
 from urolens.pipeline.inputs.labels import CARCINOMA
-from urolens.pipeline.inputs.slides import open_slide
 from urolens.pipeline.metrics import TUMOUR_AUC, Predictions, score
 from urolens.pipeline.organs import PROSTATE, Organ
 from urolens.pipeline.summary import CarcinomaCall, Summary
@@ -46,7 +45,7 @@ class Outcome:
 
 def grade_example(organ: Organ, grader: Grader[Any], example: Example) -> Outcome:
     try:
-        with open_slide(example.path, example.um_per_px) as slide:
+        with example.open() as slide:
             if kind_of(slide) != "patch":
                 raise RefusedError("This is a slide, which has no single pattern. Give patches.")
             summary = grade_patch(Examination(slide, organ, grader)).summary

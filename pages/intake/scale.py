@@ -91,7 +91,11 @@ def correct_scale(item: Item) -> None:
     answer = choose_scale(item, key=f"correct-{item.id}")
     own_um_per_px = now.um_per_px if now.origin == "file" else item.geometry.file_um_per_px
     scale = answer and answer.scale_for(item)
+    action = "Analyse again"
     if scale and own_um_per_px and not _is_same(scale.um_per_px, own_um_per_px):
+        action = (
+            "Overrule the file"  # Another button, so that no click can come before the warning.
+        )
         st.warning(
             f"The file gives {own_um_per_px:.4g} µm/px, and you state {scale.um_per_px:.4g}. "
             "Overrule it only if the image was resized, or its scanner was set wrongly."
@@ -103,7 +107,7 @@ def correct_scale(item: Item) -> None:
     chosen = alike if len(alike) > 1 and st.checkbox(label) else [item]
     name = _name_to_save(answer, key=f"correct-{item.id}")
     with st.container(horizontal=True):
-        is_asked = st.button("Analyse again", type="primary")
+        is_asked = st.button(action, type="primary")
         overruled = item.geometry.file_um_per_px
         is_taken_back = overruled and st.button(f"Use the file’s own {overruled:.4g} µm/px")
     if is_taken_back:

@@ -13,6 +13,7 @@ from urolens.pipeline.inputs.examples import Example
 from urolens.pipeline.inputs.labels import CARCINOMA, folded, pattern_named
 from urolens.pipeline.inputs.limits import MAX_TABLE_BYTES, check_limit
 from urolens.pipeline.inputs.regions import regions_beside
+from urolens.pipeline.inputs.scale import ScaleOrigin
 from urolens.pipeline.inputs.tables import LabelRow, read_label_table
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls")
@@ -20,7 +21,10 @@ FOLDER_TABLES = ("labels.csv", "labels.xlsx")
 
 
 def find_examples(
-    paths: Iterable[Path], classes: Sequence[str], um_per_px: float | None = None
+    paths: Iterable[Path],
+    classes: Sequence[str],
+    um_per_px: float | None = None,
+    prefer_scale: ScaleOrigin | None = None,
 ) -> list[Example]:
     """The examples that files, folders and label tables hold, each file once.
 
@@ -40,7 +44,9 @@ def find_examples(
     if not examples:
         raise UnreadableError("No slide or patch was found there.")
     return [
-        replace(one, regions=regions_beside(one.path), classes=tuple(classes))
+        replace(
+            one, regions=regions_beside(one.path), classes=tuple(classes), prefer_scale=prefer_scale
+        )
         for one in examples.values()
     ]
 

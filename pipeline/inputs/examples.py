@@ -2,6 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from urolens.pipeline.inputs.scale import ScaleOrigin
+
+if TYPE_CHECKING:
+    from urolens.pipeline.inputs.slides import Slide
 
 
 @dataclass(frozen=True)
@@ -23,3 +29,10 @@ class Example:
     """QuPath GeoJSON; only patches over 75% inside its regions are used."""
     classes: tuple[str, ...] = ()
     """The pattern keys that a region's class may name."""
+    prefer_scale: ScaleOrigin | None = None
+    """Which wins where `um_per_px` contradicts the file's own."""
+
+    def open(self) -> "Slide":
+        from urolens.pipeline.inputs.slides import open_slide  # Finding examples needs no decoder.
+
+        return open_slide(self.path, self.um_per_px, prefer_scale=self.prefer_scale)

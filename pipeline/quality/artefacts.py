@@ -87,7 +87,7 @@ def find_artefacts(rgb: Rgb, um_per_px: float) -> Artefacts:
     lit = Artefacts(light, covered, um_per_px).remove(rgb)
     pen = find_pen(lit, um_per_px)
     if may_be_drawn_on:
-        covered[find_lines(lit) & (covered == 0)] = Artefact.LINE
+        covered[find_lines(lit, um_per_px) & (covered == 0)] = Artefact.LINE
     covered[pen & np.isin(covered, (Artefact.NONE, Artefact.LINE))] = Artefact.PEN
     if pen.any() or (covered == Artefact.LINE).any():
         # Ink can pass for shading, and a bright line for the light.

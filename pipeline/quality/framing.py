@@ -1,6 +1,6 @@
 """What a camera or a screen adds to tissue: an eyepiece's surround, panels and drawn lines.
 
-All sizes are in pixels, as these things are made in pixels whatever the scale.
+Most sizes are in pixels, as these things are made in pixels whatever the scale.
 """
 
 from collections.abc import Iterator
@@ -25,6 +25,10 @@ LINE_COLOURS = ((255, 0, 0), (200, 0, 0), (255, 0, 255), (0, 0, 255), (255, 128,
 LINE_TOLERANCES = (45, 80, 115)
 MIN_LINE_PX = 40
 MAX_LINE_WIDTH_PX = 12
+PURE_GREENNESS = 150
+LONGEST_FIBRE_UM = 45
+"""A spindle nucleus or a stained membrane is as smooth and dark as a line, but only so far."""
+EDGE_PX = 6
 
 
 def find_surround(rgb: Rgb) -> Mask:
@@ -109,8 +113,15 @@ def _margin_px(rgb: Rgb, is_flat: Mask, is_edge: Mask) -> int:
     for end in ends[ends > 3]:
         is_sudden = is_flat[max(end - 3, 0) : end].mean(axis=1).max() > 0.75
         if is_sudden and is_flat[end + 2 : end + 10].mean() < 0.6:
-            return 0 if _is_glass(rgb[: end - 2]) else int(end) + 3
+            band = rgb[: end - 2]
+            return 0 if _is_glass(band) or _is_filler(band) else int(end) + 3
     return 0
+
+
+def _is_filler(rgb: Rgb) -> bool:
+    """A scanner's pure white beside scraps of tissue, which are coloured as lettering is not."""
+    darkest = rgb.min(axis=2)
+    return bool(np.median(darkest) >= 250 and np.median(np.ptp(rgb[darkest < 200], axis=1)) > 30)
 
 
 def _is_glass(rgb: Rgb) -> bool:
@@ -118,21 +129,42 @@ def _is_glass(rgb: Rgb) -> bool:
     return not rgb.size or bool(np.mean(rgb.min(axis=2) < 200) < 0.01)
 
 
-def find_lines(rgb: Rgb) -> Mask:
-    """Outlines, arrows and rulers: long, thin, smooth and of one pure colour."""
+def find_lines(rgb: Rgb, um_per_px: float) -> Mask:
+    """Outlines, arrows and rulers: long, thin, smooth and of one pure colour.
+
+    Short pieces, such as a label's letters, count only in an image that has surely been drawn on.
+    """
     red, green, blue = (one.astype(np.int16) for one in cv2.split(rgb))
     # Yellow, green and cyan: stains absorb green at least as much as the other two together.
     greenness = np.where(green > np.maximum(red, blue) - 30, 2 * green - red - blue, 0)
-    lines = np.zeros(greenness.shape, np.uint8)
+    pieces = []
     for piece in _thin_pieces(greenness > 30, min_px=10):
-        lines[piece] = np.percentile(greenness[piece], 90) > 70
+        if (strength := np.percentile(greenness[piece], 90)) > 70:
+            pieces.append((piece, strength > PURE_GREENNESS))
     for colour in LINE_COLOURS:
         distance = _brightest(cv2.absdiff(rgb, np.array([*colour, 0.0])))
         for tolerance in LINE_TOLERANCES:
-            for piece in _thin_pieces(distance < tolerance, min_px=MIN_LINE_PX, smooth=True):
-                lines[piece] = 1
+            is_pure = any(colour) and tolerance == LINE_TOLERANCES[0]
+            found = _thin_pieces(distance < tolerance, min_px=MIN_LINE_PX, smooth=True)
+            pieces += [(piece, is_pure) for piece in found]
+
+    lines = np.zeros(greenness.shape, np.uint8)
+    longer_than_cells_px = max(LONGEST_FIBRE_UM / um_per_px, 1.5 * MIN_LINE_PX)
+    if any(
+        _reach_px(piece, lines.shape) >= (MIN_LINE_PX / 2 if is_pure else longer_than_cells_px)
+        for piece, is_pure in pieces
+    ):
+        for piece, _ in pieces:
+            lines[piece] = 1
     # JPEG bleeds a line's colour into its neighbours.
     return np.asarray(cv2.dilate(lines, np.ones((7, 7), np.uint8)) > 0)
+
+
+def _reach_px(piece: tuple[Ints, Ints], shape: tuple[int, ...]) -> int:
+    """A piece's extent, away from the image's edge, where cutting and coding leave lines too."""
+    points = np.column_stack(piece)
+    inner = points[((points >= EDGE_PX) & (points < np.subtract(shape, EDGE_PX))).all(axis=1)]
+    return int(np.ptp(inner, axis=0).max()) if len(inner) else 0
 
 
 def _thin_pieces(mask: Mask, *, min_px: int, smooth: bool = False) -> Iterator[tuple[Ints, Ints]]:

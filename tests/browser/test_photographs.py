@@ -76,10 +76,9 @@ def test_a_red_cell_gives_a_scale_and_a_crop_is_a_new_image(page, server):
 def test_a_resized_slides_own_scale_is_overruled_with_both_in_view(page, server, tmp_path, keratin):
     (item,) = show(page, server, {"a.tif": write_slide(tmp_path / "a", keratin, 0.4).read_bytes()})
     button(page, "Correct the scale").click()
-    page.get_by_label("µm per pixel").fill("0,23")
-    page.keyboard.press("Enter")
-    expect(page.get_by_text("The file gives 0.4 µm/px, and you state 0.23.")).to_be_visible()
     give_scale(page, "0,23")
+    expect(page.get_by_text("The file gives 0.4 µm/px, and you state 0.23.")).to_be_visible()
+    button(page, "Overrule the file").click()
     expect(page.get_by_text("Scale: 0.23 µm/px, entered")).to_be_visible()
     settle(page)
     button(page, "Correct the scale").click()

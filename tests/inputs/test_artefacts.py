@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+import skimage.data
 from PIL import Image
 
 from tests import spoiling
@@ -130,3 +131,10 @@ def test_real_slides_keep_every_pixel(real_data, name):
     with open_slide(real_data / name) as slide:
         overview = slide.whole(14)
     assert find_artefacts(overview, 14).remove(overview) is overview
+
+
+def test_a_spindle_nucleus_and_a_stained_membrane_are_no_drawing():
+    rgb = draw_tissue((400, 400), 0.4)
+    cv2.line(rgb, (100, 100), (160, 120), (25, 10, 40), 4, cv2.LINE_AA)
+    assert not find_artefacts(rgb, 0.4).covers_any
+    assert not find_artefacts(skimage.data.immunohistochemistry(), 0.5).covers_any

@@ -16,7 +16,6 @@ from urolens.pipeline.bladder.objects import UM_PER_PX, Mapped
 from urolens.pipeline.encoders import Encoder
 from urolens.pipeline.inputs.examples import Example
 from urolens.pipeline.inputs.resampling import resample
-from urolens.pipeline.inputs.slides import open_slide
 from urolens.pipeline.models import Model
 from urolens.pipeline.organs import BLADDER
 from urolens.training.patches import Patch, cut_patches
@@ -101,7 +100,7 @@ def _without_held_out(
     patches: list[Patch], example: Example, sought: Sequence[Patch]
 ) -> list[Patch]:
     """The patches of a slide that touch none of the sought ones."""
-    with open_slide(example.path, example.um_per_px) as slide:
+    with example.open() as slide:
         overview, um_per_px = slide.survey(SEARCH_UM_PER_PX)[0], slide.um_per_px
     is_held_out = find_patches(sought, overview)
 

@@ -17,6 +17,7 @@ from urolens.pipeline.analysis import analyse_fields
 from urolens.pipeline.arrays import encode_png
 from urolens.pipeline.device import find_device
 from urolens.pipeline.errors import (
+    CHOOSE_SCALE,
     ScaleConflictError,
     SeveralScenesError,
     UnreadableError,
@@ -31,7 +32,6 @@ from urolens.pipeline.summary import RESEARCH_NOTICE, Summary
 from urolens.tables import csv_bytes
 
 OVERVIEW_PX = 1600
-CHOOSE_SCALE = "Say which is right: --prefer-scale stated, or --prefer-scale file."
 
 
 class Analysed(NamedTuple):

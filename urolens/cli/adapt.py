@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from urolens.catalogue import load_grader
-from urolens.cli.options import ModelFolder, Mpp, OrganKey
+from urolens.cli.options import ModelFolder, Mpp, OrganKey, PreferScale
 from urolens.cli.progress import progress_bars
 from urolens.cli.train import command_as_typed, print_evaluation
 from urolens.pipeline.errors import UroLensError
@@ -20,6 +20,7 @@ def adapt(
     data: Annotated[list[Path], typer.Argument(help="Class folders, or tables.", exists=True)],
     out: Annotated[Path, typer.Option(help="The new model's folder.", file_okay=False)],
     mpp: Mpp = None,
+    prefer_scale: PreferScale = None,
     model: ModelFolder = None,
     name: Annotated[str, typer.Option(help="The model's name on its card.")] = "Our lab",
     version: Annotated[str, typer.Option()] = "1",
@@ -35,7 +36,7 @@ def adapt(
         raise UroLensError("--out is the model that is being adapted. Name a new folder.")
     if (out / CARD_FILE).exists() and not replace:
         raise UroLensError(f"{out} holds a finished model. Give another --out, or --replace.")
-    examples = find_examples(data, grader.organ.classes, mpp)
+    examples = find_examples(data, grader.organ.classes, mpp, prefer_scale)
     if not (count := sum(bool(one.label) for one in examples)):
         names = ", ".join(labels_for(grader.organ.classes))
         raise UroLensError(f"No patch here has a label. Use a table, or folders named {names}.")

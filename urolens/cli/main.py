@@ -13,7 +13,7 @@ from urolens.cli.export import cases, export, import_case
 from urolens.cli.nuclei import nuclei
 from urolens.cli.serve import serve
 from urolens.cli.train import compare_segmenters, cut_panda, evaluate, train
-from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.errors import CHOOSE_SCALE, ScaleConflictError, UroLensError
 
 app = typer.Typer(
     help="An inspectable second opinion on bladder and prostate histology. For research use.",
@@ -35,5 +35,7 @@ def main() -> None:
         arguments = ["serve", *arguments]
     try:
         app(arguments, prog_name="urolens")
+    except ScaleConflictError as error:
+        sys.exit(f"urolens: {error} {CHOOSE_SCALE}")
     except (UroLensError, OSError) as error:
         sys.exit(f"urolens: {error}")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Final
 
 import typer
 
-from urolens.cli.options import ModelFolder, Mpp
+from urolens.cli.options import ModelFolder, Mpp, PreferScale
 from urolens.pipeline.arrays import Floats
 from urolens.pipeline.errors import RefusedError, UnreadableError, UroLensError
 from urolens.pipeline.evidence import Nuclei
@@ -40,6 +40,7 @@ def nuclei(
     images: Annotated[list[Path], typer.Argument(help="H&E images, or folders of them.")],
     out: Annotated[Path, typer.Option(help="The folder to write into.", file_okay=False)],
     mpp: Mpp = None,
+    prefer_scale: PreferScale = None,
     method: Annotated[
         Method | None,
         typer.Option(
@@ -81,7 +82,7 @@ def nuclei(
     for path, target in zip(paths, targets, strict=True):
         row: dict[str, object] = {"file": str(path), "method": outliner, "reason": ""}
         try:
-            with open_slide(path, mpp) as slide:
+            with open_slide(path, mpp, prefer_scale=prefer_scale) as slide:
                 centres_um, areas_um2 = _outline(slide, segmenter, target)
                 own = Nuclei(centres_um, areas_um2, OUTLINES_CUT_UM)
                 seen = own if method else _as_the_model_sees(slide, grader)

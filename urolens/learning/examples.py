@@ -15,7 +15,6 @@ from urolens.pipeline.fields import State
 from urolens.pipeline.grader import Grader
 from urolens.pipeline.inputs.discovery import content_hash
 from urolens.pipeline.inputs.examples import Example
-from urolens.pipeline.inputs.slides import open_slide
 from urolens.pipeline.parallel import map_in_order
 from urolens.pipeline.tiling import kind_of
 
@@ -57,7 +56,7 @@ def names_no_patient(examples: Iterable[Example]) -> bool:
 def _read(grader: Grader[Any], example: Example) -> tuple[str, Tissue] | str:
     """Its hash and its features, or why it has none."""
     try:
-        with open_slide(example.path, example.um_per_px) as slide:
+        with example.open() as slide:
             if kind_of(slide) != "patch":
                 raise RefusedError("A slide has no single pattern. Label it in the dashboard.")
             examination = Examination(slide, grader.organ, grader)
