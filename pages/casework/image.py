@@ -43,7 +43,9 @@ def show_item(items: Sequence[Item], position: int) -> None:
     elif failure:
         show_failure(item, failure)
     elif item.geometry is None:
-        st.button("Resume the analysis", on_click=space.resume, args=[item.id])
+        st.button(
+            "Resume the analysis", on_click=errors_as_messages()(space.resume), args=[item.id]
+        )
     elif problem := space.library.problem_with_file(item):
         _show_without_tissue(item, problem)
     else:

@@ -12,7 +12,7 @@ from urolens.cases.microscopes import RED_CELL_UM, Change, Microscope, field_wid
 from urolens.cases.records import Item, Scale
 from urolens.pages.widgets.components import mount
 from urolens.pages.widgets.scene import describe_image
-from urolens.pages.widgets.text import small
+from urolens.pages.widgets.text import errors_as_messages, small
 from urolens.pipeline.inputs.scale import typed_um
 from urolens.pipeline.quality.framing import field_diameter_px
 
@@ -143,7 +143,8 @@ def _saved(item: Item, key: str) -> Answer | None:
         )
         if chosen is None:
             return None
-        st.button("Forget it", type="tertiary", on_click=store.delete, args=[Microscope, chosen])
+        forget = errors_as_messages()(store.delete)
+        st.button("Forget it", type="tertiary", on_click=forget, args=[Microscope, chosen])
     answer = Answer(saved[chosen])
     if not answer.scale_for(item):
         sizes = "{} × {}".format(*answer.microscope.size_px)

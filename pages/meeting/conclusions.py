@@ -7,7 +7,7 @@ import streamlit as st
 from urolens.cases.conclusions import conclusion_text
 from urolens.cases.records import Case
 from urolens.pages.widgets.components import saved_text
-from urolens.pages.widgets.text import heading
+from urolens.pages.widgets.text import errors_as_messages, heading
 from urolens.reports.outline import keep_scores_in_order
 from urolens.server.texts import conclusion_url
 
@@ -28,6 +28,7 @@ def show_conclusion(case: Case, occasion: str) -> None:
 
 
 @st.dialog("The meeting’s conclusion", on_dismiss="rerun")
+@errors_as_messages()
 def _edit_conclusion(case: Case, occasion: str) -> None:
     heading(case.alias, 3)
     saved_text("Conclusion", conclusion_url(case.id, occasion), conclusion_text(case, occasion))

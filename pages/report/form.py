@@ -11,7 +11,7 @@ from urolens.cases.signout.wording import authorship, headline
 from urolens.pages.casework.own_reading import reveal
 from urolens.pages.report.line import link_to_report
 from urolens.pages.widgets.components import mount
-from urolens.pages.widgets.text import counted
+from urolens.pages.widgets.text import counted, errors_as_messages
 from urolens.server.report import report_url
 from urolens.server.texts import comment_url
 
@@ -26,7 +26,7 @@ def show_report(case: Case, items: Sequence[Item]) -> None:
                 held = counted(len(hidden), "image")
                 st.text(f"The model’s opinion on {held} is held back.", width="stretch")
                 label, icon = "Show the model’s opinion", ":material/visibility:"
-                st.button(label, icon=icon, on_click=reveal, args=[hidden])
+                st.button(label, icon=icon, on_click=errors_as_messages()(reveal), args=[hidden])
     content = {
         "url": report_url(case.id),
         "comment": {"url": comment_url(case.id), "text": case.comment},

@@ -12,7 +12,8 @@ from urolens.pipeline.files import move_durably
 from urolens.upgrade import format_1
 from urolens.upgrade.format_1 import Json
 
-TABLES = ("cases", "items", "meetings")
+STEPPED_TABLES = ("cases", "items", "meetings")
+"""Those that a step is given. Any other table of records is copied as it is."""
 BACKUP_NAME = "cases.format-{version}.backup.sqlite"
 
 
@@ -78,7 +79,7 @@ def remove_from_backup(backup: sqlite3.Connection, identifier: str) -> None:
     backup.execute("BEGIN IMMEDIATE")
     with backup:
         backup.execute("DELETE FROM items WHERE case_id = ?", [identifier])
-        for table in TABLES:
+        for table in _record_tables(backup):
             backup.execute(f"DELETE FROM {table} WHERE id = ?", [identifier])
         for table, key in (("cases", "views"), ("meetings", "case_ids")):
             query = f"SELECT record FROM {table} WHERE instr(record, ?)"
@@ -87,6 +88,12 @@ def remove_from_backup(backup: sqlite3.Connection, identifier: str) -> None:
                 record[key] = record[key] and [x for x in record[key] if identifier not in str(x)]
                 change = f"UPDATE {table} SET record = ? WHERE id = ?"
                 backup.execute(change, [json.dumps(record, ensure_ascii=False), record["id"]])
+
+
+def _record_tables(database: sqlite3.Connection) -> list[str]:
+    query = """SELECT name FROM sqlite_master AS one WHERE type = 'table'
+        AND EXISTS (SELECT * FROM pragma_table_info(one.name) WHERE name = 'record')"""
+    return [name for (name,) in database.execute(query)]
 
 
 def _start_afresh(partial: Path) -> sqlite3.Connection:
@@ -104,9 +111,9 @@ def _copy_upgraded(old: sqlite3.Connection, new: sqlite3.Connection, version: in
             json.loads(text)
             for (text,) in old.execute(f"SELECT record FROM {table} ORDER BY rowid")
         ]
-        for table in TABLES
+        for table in _record_tables(old)
     }
-    upgrade_records(version, **records)
+    upgrade_records(version, *(records[table] for table in STEPPED_TABLES))
     for table, upgraded in records.items():
         rows = ((record["id"], json.dumps(record, ensure_ascii=False)) for record in upgraded)
         new.executemany(f"INSERT INTO {table} (id, record) VALUES (?, ?)", rows)
