@@ -253,6 +253,9 @@ def test_bladder_has_pattern_areas_and_buds(store, case, desk):
     )
     assert "Area: nodular/trabecular 0.50 mm2, infiltrative 0.25 mm2\n" in desk.text
     assert desk.report.rows[0].differences == Values(buds=2)
+    desk.enter(0, buds=None)
+    assert "Counted as a bud: " in desk.text
+    assert desk.text.isascii()
 
 
 def test_a_doubtful_call_is_not_headed_as_carcinoma(store, case, desk):
@@ -312,3 +315,40 @@ def test_a_length_is_given_as_exactly_as_it_was_entered(store, case, desk):
     add_slide(store, case, G34)
     desk.enter(0, tumour_mm=0.25)
     assert "Tumour length 0.25 mm." in desk.text
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_a_correction_after_confirming_asks_which_holds(space, store, case, desk, keep):
+    item = add_slide(store, case, G34)
+    desk.enter(0, tissue_mm=9)
+    desk.confirm()
+    with space.correcting(item.id) as review:
+        review.relabelled = dict.fromkeys(range(12, 16), "benign")
+    desk.confirm()
+    assert not desk.report.is_confirmed
+    assert "Gleason 3+4" in desk.text
+    assert "[To check: A correction" in desk.text
+    editing.settle_outdated(store, desk.report.rows[0].key, keep)
+    desk.confirm()
+    own = desk.report.rows[0].own
+    assert desk.report.is_confirmed
+    assert (own.diagnosis, own.tumour_mm, own.tissue_mm) == (("3+3", 3, 9), ("3+4", 4, 9))[keep]
+
+
+def test_another_models_opinion_leaves_a_report_signed_and_a_new_scale_does_not(store, case, desk):
+    item = add_slide(store, case, G34)
+    desk.confirm()
+    with store.editing(Item, item.id) as edited:
+        edited.original = add_slide(store, store.add(Case(alias="B")), G44).original
+    assert desk.report.is_confirmed
+    assert "It differed on: Image 1 (4+4, GG 4)" in desk.text
+    with store.editing(Item, item.id) as edited:
+        edited.geometry.scale.um_per_px *= 2
+    assert not desk.report.is_confirmed
+
+
+def test_the_models_line_leaves_out_what_the_report_does(store, case, desk):
+    add_slide(store, case, f"{G34}\n{G44}")
+    desk.enter(1, role="omitted")
+    desk.confirm()
+    assert desk.report.model_totals == desk.report.totals

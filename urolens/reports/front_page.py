@@ -101,7 +101,7 @@ def _cells(row: Row) -> Iterator[tuple[str, str]]:
     yield "Type", row.own.histological_type or ""
     yield from ((name, marked(describe)) for name, describe in MEASURES.items())
     findings = [name for name, found in row.findings.items() if found == PRESENT]
-    remarks = [row.entry.remark, *(f"To check: {problem}" for problem in row.contradictions)]
+    remarks = [row.entry.remark, *(f"To check: {problem}" for problem in text.row_problems(row))]
     remarks += [text.earlier_text(row, entry) for entry in row.earlier]
     yield "Findings", "; ".join(filter(None, findings + remarks))
     yield "Model", _of_model(row)

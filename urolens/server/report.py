@@ -28,6 +28,7 @@ _ON_STORE: dict[str, Callable[..., None]] = {
         editing.confirm,
         editing.answer_finding,
         editing.settle_earlier,
+        editing.settle_outdated,
         editing.give_overall_score,
     )
 }

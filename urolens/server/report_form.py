@@ -17,7 +17,11 @@ from urolens.pipeline.prostate.gleason import describe_range
 from urolens.server.urls import api_url
 
 Json = dict[str, Any]
+Button = tuple[str, str, Json]
+"""Its label, and the name and details of the edit that it makes to its row."""
 
+MOST_ROWS = 300
+"""More than any biopsy has. A batch of patches may have thousands, and is read in its gallery."""
 HEADINGS = {
     "diagnosis": "Diagnosis",
     "histological_type": "Type",
@@ -47,7 +51,7 @@ def describe_form(store: Store, case_id: str) -> Json:
 
 
 def _describe_report(store: Store, report: SignOut) -> Json:
-    rows = report.rows
+    rows = report.rows[:MOST_ROWS]
     parted = {row.item.id: row.item for row in rows if row.entry.fragments}
     layouts = {item_id: load_layout(store, item) for item_id, item in parted.items()}
     asked = {name for row in rows for name in row.asked}
@@ -69,6 +73,7 @@ def _describe_report(store: Store, report: SignOut) -> Json:
             _describe_row(row, above, layouts.get(row.item.id))
             for above, row in zip([None, *rows], rows, strict=False)
         ],
+        "rows_left_out": len(report.rows) - len(rows),
         "totals": text.total_lines(report, "[{}]"),
         "remarks": list(text.remarks(report)),
         "overall": _describe_overall(report),
@@ -106,7 +111,7 @@ def _describe_row(row: Row, above: Row | None, layout: Layout | None) -> Json:
         "is_confirmed": row.is_confirmed,
         "problems": row.contradictions,
         "notes": list(_notes(row, above)),
-        "earlier": [[entry.fragments, text.earlier_text(row, entry)] for entry in row.earlier],
+        "questions": list(_questions(row)),
         "regroupings": list(_regroupings(row, above)),
     }
 
@@ -124,8 +129,23 @@ def _notes(row: Row, above: Row | None) -> Iterator[str]:
         yield f"Before the model’s opinion was shown: {row.organ.opinion_name(blind)}."
 
 
-def _regroupings(row: Row, above: Row | None) -> Iterator[tuple[str, str, Json]]:
-    """A button's label, and the name and details of its edit."""
+def _questions(row: Row) -> Iterator[tuple[str, list[Button]]]:
+    for entry in row.earlier:
+        answers = {"Use it here": True, "Discard": False}
+        yield (
+            text.earlier_text(row, entry),
+            _answers("settle_earlier", answers, fragments=entry.fragments),
+        )
+    if row.outdated:
+        answers = {"Keep mine": True, "Propose the new ones": False}
+        yield text.OUTDATED, _answers("settle_outdated", answers)
+
+
+def _answers(edit: str, keeps: dict[str, bool], **details: object) -> list[Button]:
+    return [(label, edit, {"keep": keep, **details}) for label, keep in keeps.items()]
+
+
+def _regroupings(row: Row, above: Row | None) -> Iterator[Button]:
     if row.entry.fragments and above and above.item.id == row.item.id:
         yield "Join to the core above", "join", {"above": above.key}
     if row.core and len(row.core.fragments) > 1:

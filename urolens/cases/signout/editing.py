@@ -60,6 +60,16 @@ def confirm(store: Store, row: RowKey, seen: Mapping[str, Value]) -> None:
                 f"The values of {stored.name} have changed. Check them, and confirm again."
             )
         entry.values = stored.proposed.over(entry.values)
+        entry.accepted = stored.proposed.only(stored.model.given).over(entry.accepted)
+        entry.accepted_under = entry.accepted_under if stored.outdated else stored.basis
+
+
+def settle_outdated(store: Store, row: RowKey, keep: bool) -> None:
+    """`keep` the values that a correction has overtaken, or give way to the new proposals."""
+    with _editing(store, row) as (stored, entry):
+        entry.accepted = entry.accepted.only(entry.accepted.given.keys() - stored.outdated)
+        if not keep:
+            entry.values = entry.values.only(entry.values.given.keys() - stored.outdated)
 
 
 def answer_finding(store: Store, row: RowKey, finding: str, is_absent: bool) -> None:
@@ -130,6 +140,10 @@ def _editing(store: Store, key: RowKey) -> Iterator[tuple[Row, Entry]]:
 
 
 def _save(item: Item, row: Row, entry: Entry) -> None:
+    entry.accepted = entry.accepted.only(
+        dict(entry.accepted.given.items() & entry.values.given.items())
+    )
+    entry.accepted_under = entry.accepted_under if entry.accepted.given else ""
     diagnosis = entry.values.diagnosis or ""
     is_new = diagnosis != (row.entry.values.diagnosis or "")
     if entry.fragments:

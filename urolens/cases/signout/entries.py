@@ -1,6 +1,7 @@
 """What the clinician enters in a row of the report. Stored on its image, as part of the record."""
 
 from collections.abc import Collection, Iterator
+from functools import cache, lru_cache
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -78,6 +79,10 @@ class Entry(BaseModel):
     role: Role | None = None
     """None follows the slide's grouping."""
     values: Values = Values()
+    accepted: Values = Values()
+    """Those of its values that were the model's, and were confirmed as they stood."""
+    accepted_under: str = ""
+    """A digest of the image's corrections and scale at that time."""
     blind_diagnosis: str = ""
     findings: dict[str, str] = {}
     remark: str = Field(default="", max_length=MAX_REMARK_LENGTH)
@@ -87,6 +92,7 @@ class Entry(BaseModel):
         return self == Entry(fragments=self.fragments, fragment_count=self.fragment_count)
 
 
+@cache
 def diagnoses(organ: Organ) -> dict[str, str]:
     """All that a row can be called: names by key."""
     absent, *patterns = organ.labels
@@ -98,6 +104,7 @@ def score_of(diagnosis: str | None) -> Score | None:
     return Score(*map(int, diagnosis.split("+"))) if diagnosis in PROSTATE.scores else None
 
 
+@lru_cache(256)
 def pattern_of(organ: Organ, diagnosis: str | None) -> str:
     """The key of its highest tumour pattern, or CARCINOMA. Empty where it names no tumour."""
     if score := score_of(diagnosis):
@@ -105,6 +112,7 @@ def pattern_of(organ: Organ, diagnosis: str | None) -> str:
     return diagnosis if diagnosis in organ.labels and diagnosis != organ.classes[0] else ""
 
 
+@lru_cache(256)
 def rank(organ: Organ, diagnosis: str | None) -> tuple[int, ...]:
     """Higher is worse. A lone Gleason pattern ranks just under the score that it would double."""
     if score := score_of(diagnosis):

@@ -1,5 +1,6 @@
 """The rows of a report: a core, or a whole slide or patch, as the model and clinician see it."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -112,7 +113,26 @@ class Row:
 
     @property
     def is_confirmed(self) -> bool:
-        return bool(self.own.diagnosis) and not (self.proposed.given or self.earlier)
+        return bool(self.own.diagnosis) and not (
+            self.proposed.given or self.earlier or self.outdated
+        )
+
+    @property
+    def basis(self) -> str:
+        """What the clinician can change that changes the model's values."""
+        item = self.item
+        said = f"{item.review.model_dump_json()} {item.geometry and item.geometry.scale.um_per_px}"
+        return f"{zlib.crc32(said.encode()):08x}"
+
+    @cached_property
+    def outdated(self) -> list[str]:
+        """Values taken from the model, which a later correction or scale has changed.
+
+        Another model's opinion outdates nothing: a signed report stays signed.
+        """
+        accepted, own, model = self.entry.accepted.given, self.own.given, self.model.given
+        changed = [n for n, value in accepted.items() if own.get(n) == value != model.get(n)]
+        return changed if changed and model and self.basis != self.entry.accepted_under else []
 
     @property
     def is_uncertain(self) -> bool:

@@ -27,7 +27,8 @@ from urolens.pipeline.prostate.gleason import describe
 NOT_IDENTIFIED = "Not identified"
 COEXISTENT = "High-grade PIN"
 """The one finding that is sought in tissue without carcinoma too."""
-PLAIN = str.maketrans({"’": "'", "²": "2"})
+OUTDATED = "A correction or a new scale has changed values that were confirmed before it."
+PLAIN = str.maketrans({"µ": "u", "’": "'", "²": "2"})
 """Many a lab system takes ASCII alone. What the clinician typed is their affair."""
 
 
@@ -67,10 +68,14 @@ def row_text(row: Row) -> str:
         describe_findings(row.findings),
         row.entry.remark and sentence(row.entry.remark),
         proposed and f"[Model, not confirmed{doubt}: {proposed}]",
-        *(f"[To check: {problem}]" for problem in row.contradictions),
+        *(f"[To check: {problem}]" for problem in row_problems(row)),
         *(f"[{earlier_text(row, entry)}]" for entry in row.earlier),
     ]
     return " ".join(filter(None, parts))
+
+
+def row_problems(row: Row) -> list[str]:
+    return row.contradictions + [OUTDATED] * bool(row.outdated)
 
 
 def earlier_text(row: Row, entry: Entry) -> str:
@@ -169,6 +174,10 @@ def remarks(sign_out: SignOut) -> Iterator[str]:
     rows = sign_out.reported
     if any(row.values.tumour_mm for row in rows):
         yield "Tumour lengths leave out benign gaps."
+    counted = [row for row in rows if row.values.buds and row.values.buds == row.model.buds]
+    summary = counted[0].item.summary if counted else None
+    if summary and (rule := summary.facts.get("A candidate bud")):
+        yield f"Counted as a bud: {in_sentence(rule)}."
     sizes = {"tumour_mm", "tissue_mm", "nodular_mm2", "infiltrative_mm2", "buds"}
     if any(row.item.has_assumed_scale and sizes & row.values.given.keys() for row in rows):
         yield "Lengths and areas rest on an assumed scale."

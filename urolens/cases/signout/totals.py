@@ -8,6 +8,7 @@ from typing import NamedTuple
 from urolens.cases.records import Case, Item
 from urolens.cases.signout.entries import (
     INADEQUATE,
+    Entry,
     Values,
     pattern_of,
     pattern_percents,
@@ -95,8 +96,8 @@ class SignOut:
 
     @cached_property
     def unentered(self) -> "SignOut":
-        """As if nothing were entered: with corrections to the map, and without what is held."""
-        return self._with(entries=[], reported_by="", own_opinion="", findings={})
+        """The model's, on the same sites: with corrections to the map, and without what is held."""
+        return replace(self, items=list(map(_with_sites_alone, self.items)))
 
     @property
     def model_totals(self) -> Totals:
@@ -182,6 +183,13 @@ def add_up(organ: Organ, parts: Sequence[Part]) -> Totals:
         infiltrative_mm2=_sum(values.infiltrative_mm2 for values in positive),
         buds=max(buds, default=None),
     )
+
+
+def _with_sites_alone(item: Item) -> Item:
+    kept = {"fragments", "fragment_count", "site", "role"}
+    entries = [Entry(**entry.model_dump(include=kept)) for entry in item.entries]
+    blank = {"reported_by": "", "own_opinion": "", "findings": {}}
+    return item.model_copy(update=blank | {"entries": [e for e in entries if not e.is_blank]})
 
 
 def _without_repeats(parts: Sequence[Part]) -> list[Part]:

@@ -4,7 +4,7 @@ import { button, element } from "../viewer/dom.js";
 import { Field } from "./field.js";
 import { arrange, keep, redraw } from "./keeping.js";
 
-/** @import { Choices, Edit, Row, Save, Value } from "./types.js" */
+/** @import { Button, Choices, Edit, Row, Save, Value } from "./types.js" */
 
 /** @type {Choices} */
 const ROLES = [
@@ -162,21 +162,25 @@ export class ReportRow {
   }
 
   #drawNotices() {
-    const { key, problems, notes, earlier } = this.#row;
-    redraw(this.#notices, [problems, notes, earlier], () => [
+    const { problems, notes, questions } = this.#row;
+    redraw(this.#notices, [problems, notes, questions], () => [
       ...problems.map((text) => element("p.problem", { role: "alert" }, text)),
       ...notes.map((text) => element("p.hint", {}, text)),
-      ...earlier.map(([fragments, text]) => {
-        const settle = (/** @type {boolean} */ keep) => () =>
-          this.#save(["settle_earlier", { row: key, fragments, keep }]);
-        const answers = [button("Use it here", settle(true)), button("Discard", settle(false))];
-        return element("p.problem", {}, element("span", {}, text), ...answers);
-      }),
+      ...questions.map(([text, answers]) =>
+        element("p.problem", {}, element("span", {}, text), ...this.#buttons(answers)),
+      ),
     ]);
   }
 
+  /** @param {Button[]} buttons */
+  #buttons(buttons) {
+    return buttons.map(([label, name, details]) =>
+      button(label, () => this.#save([name, { row: this.#row.key, ...details }])),
+    );
+  }
+
   #drawOptions() {
-    const { key, role, regroupings } = this.#row;
+    const { role, regroupings } = this.#row;
     redraw(this.#options, [role, regroupings], () => {
       const roles = ROLES.map(([value, name]) => new Option(name, value, false, value === role));
       const list = element("select", { ariaLabel: "Its part in the report" }, ...roles);
@@ -185,13 +189,7 @@ export class ReportRow {
         const entered = [...this.#values.keys()].filter((name) => name in this.#row.own);
         this.#save(...entered.map((name) => this.#entering(name, null)));
       };
-      return [
-        list,
-        ...regroupings.map(([label, name, details]) =>
-          button(label, () => this.#save([name, { row: key, ...details }])),
-        ),
-        button("Clear my values", clear),
-      ];
+      return [list, ...this.#buttons(regroupings), button("Clear my values", clear)];
     });
   }
 

@@ -28,6 +28,7 @@ export class Sheet {
     {},
     "A value in [brackets] is proposed. It becomes yours when you confirm it or enter your own.",
   );
+  #leftOut = element("p");
   #totals = element("dl");
   #remarks = element("p.hint");
   #findings = element("div.answers");
@@ -54,6 +55,7 @@ export class Sheet {
       {},
       this.#header,
       element("div.rows", {}, this.#table),
+      this.#leftOut,
       this.#legend,
       element("div.halves", {}, this.totals, this.#findings),
     );
@@ -81,6 +83,8 @@ export class Sheet {
     this.#confirm.disabled = !rows.flatMap(confirming).length;
     this.#legend.hidden = this.#confirm.disabled;
     this.#drawRows(report.columns.map((name) => [name, headings[name]]));
+    this.#leftOut.hidden = !report.rows_left_out;
+    this.#leftOut.textContent = `${report.rows_left_out} more rows are in the totals and the text. Record your opinion on their own pages.`;
     this.#drawTotals();
     this.#drawFindings();
   }

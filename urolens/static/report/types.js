@@ -5,6 +5,7 @@
  * @typedef {[string, number[]]} RowKey An image's id, and a core's fragments.
  * @typedef {[string, object]} Edit The name of a function of the server's, and its keywords.
  * @typedef {(...edits: Edit[]) => void} Save
+ * @typedef {[string, string, object]} Button Its label, and its edit to a row.
  * @typedef {[string, string][]} Choices Values and their names.
  *
  * @typedef {object} Row
@@ -25,8 +26,8 @@
  * @property {boolean} is_confirmed
  * @property {string[]} problems
  * @property {string[]} notes
- * @property {[number[], string][]} earlier
- * @property {[string, string, object][]} regroupings
+ * @property {[string, Button[]][]} questions
+ * @property {Button[]} regroupings
  *
  * @typedef {object} Finding
  * @property {string} name
@@ -45,6 +46,7 @@
  * @property {string} model_headline
  * @property {string[]} columns
  * @property {Row[]} rows
+ * @property {number} rows_left_out
  * @property {Record<string, string>} totals
  * @property {string[]} remarks
  * @property {{ own: Value, calculated: string, choices: Choices } | null} overall
