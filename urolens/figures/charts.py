@@ -67,10 +67,9 @@ def gain_chart(gain: Table, *, titled: bool = True) -> bytes:
     figure = Figure(figsize=(11, 4.6 if titled else 3.8), layout="constrained")
     panels = figure.subplots(1, len(labs), sharey=True, squeeze=False)[0]
     for lab, axes in zip(labs, panels, strict=True):
-        counts, before, *after = np.array([r[1:] for r in gain.rows if r[0] == lab], float).T
-        ways = zip(gain.columns[3:], after, (MUTED, BRAND), ("o--", "o-"), strict=True)
-        for name, errors, colour, style in ways:
-            axes.plot([0, *counts], [before[0], *errors], style, color=colour, label=name)
+        counts, before, after = np.array([r[1:] for r in gain.rows if r[0] == lab], float).T
+        axes.axhline(before[0], color=MUTED, linestyle="--", label="Not adapted")
+        axes.plot([0, *counts], [before[0], *after], "o-", color=BRAND, label="Adapted")
         axes.set_title(fill(lab, 22), size=11, weight="bold", parse_math=False)
         axes.set(xticks=[0, *counts], xlabel="Labels")
         axes.grid(axis="y", color=LINE)
