@@ -8,7 +8,8 @@ from urolens import workspace
 from urolens.cases.records import NOT_ASSESSED, Item
 from urolens.cases.signout import editing
 from urolens.cases.signout.entries import ABSENT, PRESENT
-from urolens.cases.signout.rows import Row, is_by_core, is_read, rows_of_image
+from urolens.cases.signout.row import Row
+from urolens.cases.signout.rows import is_by_core, is_read, rows_of_image
 from urolens.pages.report.line import link_to_report
 from urolens.pages.widgets.components import saved_text
 from urolens.pages.widgets.controls import show_stored

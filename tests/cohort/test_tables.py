@@ -7,6 +7,7 @@ from tests.commands import urolens as command
 from tests.synthetic import draw_tissue, write_sparse_slide
 from urolens.cases.records import Case, Item, Meeting
 from urolens.cases.signout.editing import enter
+from urolens.cases.signout.row import RowKey
 from urolens.cases.transfer.packing import pack_case
 from urolens.cases.transfer.unpacking import import_case
 from urolens.cohort import trees
@@ -36,7 +37,7 @@ def test_a_slides_row_has_the_models_values_beside_the_corrected_ones(space, stu
 
 def test_a_cases_row_keeps_the_model_and_the_pathologist_apart(space, study):
     assert table(space, "case").filter(like="reported_").isna().all(axis=None)
-    enter(space.store, study["Trial 10"].id, [1], "diagnosis", "4+5", None)
+    enter(space.store, RowKey(study["Trial 10"].id, (1,)), "diagnosis", "4+5", None)
     rows = table(space, "case").set_index("case")
     biopsy = rows.loc["Trial 10"]
     assert (biopsy.model_diagnosis, biopsy.reported_diagnosis) == ("4+3", "4+5")

@@ -13,7 +13,7 @@ from tests.reports.made_up import add_patch, add_slide
 from urolens.cases.records import Case, Item
 from urolens.cases.signout import editing
 from urolens.cases.signout.entries import Entry, Values
-from urolens.cases.signout.rows import RowKey
+from urolens.cases.signout.row import RowKey
 from urolens.cases.signout.text import rows_to_assess, summary_lines
 from urolens.cases.signout.totals import sign_outs
 from urolens.cases.signout.wording import authorship, headline

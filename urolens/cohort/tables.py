@@ -9,7 +9,8 @@ from typing import Literal
 from urolens.batch import rows as results
 from urolens.batch.rows import Row
 from urolens.cases.records import NOT_ASSESSED, Case, Item
-from urolens.cases.signout.totals import SignOut, Totals, sign_outs
+from urolens.cases.signout.sums import Totals
+from urolens.cases.signout.totals import SignOut, sign_outs
 from urolens.cases.signout.wording import authorship, headline
 from urolens.cases.store import Store
 from urolens.cohort.finding import is_corrected, needs_review

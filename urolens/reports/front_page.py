@@ -6,7 +6,7 @@ from urolens.cases.conclusions import conclusions_for
 from urolens.cases.records import Case, Item, Meeting
 from urolens.cases.signout import text, wording
 from urolens.cases.signout.entries import PRESENT, Values
-from urolens.cases.signout.rows import Row
+from urolens.cases.signout.row import Row
 from urolens.cases.signout.totals import SignOut, sign_outs
 from urolens.reports.outline import FrontPage, Grid, Line, Passage
 

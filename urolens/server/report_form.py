@@ -8,7 +8,8 @@ from urolens.cases.results import load_layout
 from urolens.cases.signout import text, wording
 from urolens.cases.signout.editing import own_values
 from urolens.cases.signout.entries import HISTOLOGICAL_TYPES, PRESENT
-from urolens.cases.signout.rows import Row, cores_of
+from urolens.cases.signout.row import Row
+from urolens.cases.signout.rows import cores_of
 from urolens.cases.signout.totals import SignOut, sign_outs
 from urolens.cases.store import Store
 from urolens.pipeline.fields import Layout

@@ -15,7 +15,8 @@ from urolens.cases.signout.entries import (
     diagnoses,
     rank,
 )
-from urolens.cases.signout.rows import Row, RowKey, rows_of_image
+from urolens.cases.signout.row import Row, RowKey
+from urolens.cases.signout.rows import rows_of_image
 from urolens.cases.store import Store
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.organs import PROSTATE, Organ

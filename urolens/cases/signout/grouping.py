@@ -3,7 +3,7 @@
 from urolens.cases.records import Item
 from urolens.cases.signout import editing
 from urolens.cases.signout.entries import MAX_SITE_LENGTH
-from urolens.cases.signout.rows import Row, RowKey
+from urolens.cases.signout.row import Row, RowKey
 from urolens.pipeline.review import Core
 from urolens.workspace import Workspace
 

@@ -10,8 +10,10 @@ from urolens.cases.signout.entries import (
     Entry,
     pattern_of,
 )
-from urolens.cases.signout.rows import Row, is_by_core, place_of
-from urolens.cases.signout.totals import Part, SignOut
+from urolens.cases.signout.row import Row, place_of
+from urolens.cases.signout.rows import is_by_core
+from urolens.cases.signout.sums import Part
+from urolens.cases.signout.totals import SignOut
 from urolens.cases.signout.wording import (
     authorship,
     describe_findings,

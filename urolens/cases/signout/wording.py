@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from urolens.cases.signout.entries import INADEQUATE, PRESENT, Values, pattern_of, score_of
-from urolens.cases.signout.totals import SignOut, Totals
+from urolens.cases.signout.sums import Totals
+from urolens.cases.signout.totals import SignOut
 from urolens.pipeline.organs import BLADDER, PROSTATE, Organ
 from urolens.pipeline.prostate.gleason import PATTERN_NUMBERS, describe, describe_range
 from urolens.pipeline.summary import Summary
