@@ -29,6 +29,7 @@ page = st.navigation(
         st.Page("lab_check.py", title="Check your lab"),
         st.Page("adapt.py", title="Adapt to my lab"),
         st.Page("teach.py", title="Teach"),
+        st.Page("study.py", title="Cluster"),
     ],
     position="top",
 )

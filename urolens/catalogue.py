@@ -70,6 +70,12 @@ def install_model(model: Model, models_dir: Path) -> str:
     return name
 
 
+def next_version(organ: Organ, name: str, models_dir: Path) -> int:
+    cards = [one.card for one in available_models(organ, models_dir).values()]
+    taken = [int(card.version) for card in cards if card.name == name and card.version.isdecimal()]
+    return max(taken, default=0) + 1
+
+
 def defaults(organ: Organ, models_dir: Path) -> list[str]:
     """The models that new cases have started with, of those still there. The last is today's."""
     file, models = _defaults_file(organ, models_dir), available_models(organ, models_dir)

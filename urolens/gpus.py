@@ -35,7 +35,7 @@ def _claim() -> None:
     secret, addresses, problem = secrets.token_hex(), [], ""
     for ordinal in range(driver.gpu_count):
         worker, address = Worker(), arbitrary_address(default_family)
-        own = partial(worker.call, _own, ordinal, address, secret)
+        own = partial(worker.call, partial(_own, ordinal, address, secret))
         if fault := own():
             problem = fault
             worker.stop()

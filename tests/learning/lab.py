@@ -4,6 +4,7 @@ from functools import cache
 
 from tests.cases.working import upload
 from tests.synthetic import draw_tissue
+from urolens.cases.adaptations import Adaptation
 from urolens.cases.records import Item, Scale
 from urolens.learning.job import run_adaptation
 from urolens.pipeline.arrays import encode_png
@@ -26,6 +27,6 @@ def add_patch(space, seed, opinion="", **order):
 def adapted(space, lab, name="Our lab"):
     """The record of the finished job."""
     lab.adapt(name)
-    (job,) = space.store.adaptations_running()
+    (job,) = space.store.running(Adaptation)
     run_adaptation(space.store.folder, job)
     return lab.adaptations()[0]

@@ -22,6 +22,7 @@ from urolens.cases.adaptations import Adaptation
 from urolens.cases.database import StorageError
 from urolens.cases.microscopes import Microscope
 from urolens.cases.records import Case, Item, Meeting, Record, Stage
+from urolens.cases.studies import Study
 from urolens.pipeline.errors import UroLensError
 from urolens.upgrade.cases import FORMAT_VERSION, backups, remove_from_backup, upgrade_database
 
@@ -33,6 +34,7 @@ TABLES: dict[type[Record], str] = {
     Meeting: "meetings",
     Microscope: "microscopes",
     Adaptation: "adaptations",
+    Study: "studies",
 }
 WITH_LABELS = f"WHERE {database.ORGAN} = ? AND {database.MAY_HAVE_LABELS}"
 
@@ -140,8 +142,9 @@ class Store:
     def items_to_score_again(self, *, limit: int = -1) -> list[Item]:
         return self._select(Item, f"WHERE {database.WANTS_MODEL} LIMIT ?", limit)
 
-    def adaptations_running(self) -> list[Adaptation]:
-        return self._select(Adaptation, "WHERE json_extract(record, '$.stage') = 'running'")
+    def running(self, kind: type[AnyRecord]) -> list[AnyRecord]:
+        """The adaptations or studies that are still jobs."""
+        return self._select(kind, "WHERE json_extract(record, '$.stage') = 'running'")
 
     def newest_items(self, organ_key: str, *, limit: int) -> list[Item]:
         clause = f"WHERE {database.ORGAN} = ? ORDER BY rowid DESC LIMIT ?"
@@ -197,10 +200,10 @@ class Store:
 
     def _delete_records(self, kind: type[Record], identifier: str) -> list[str]:
         with self.transaction():
-            item_ids = [item.id for item in self.items(identifier)]
+            case_id, item_ids = identifier, [item.id for item in self.items(identifier)]
             if kind is Item:
-                item_ids = [identifier]
-                with self.editing(Case, self.get(Item, identifier).case_id) as case:
+                case_id, item_ids = self.get(Item, identifier).case_id, [identifier]
+                with self.editing(Case, case_id) as case:
                     case.views = [v for v in case.views if v.item_id != identifier]
             for meeting in self._select(Meeting, "WHERE instr(record, ?)", identifier):
                 with self.editing(Meeting, meeting.id) as edited:
@@ -209,6 +212,9 @@ class Store:
                 if any(error.item_id in item_ids for error in adaptation.errors):
                     with self.editing(Adaptation, adaptation.id) as done:
                         done.errors = [one for one in done.errors if one.item_id not in item_ids]
+            for study in self._select(Study, "WHERE instr(record, ?)", case_id):
+                with self.editing(Study, study.id) as reduced:
+                    reduced.forget({identifier, *item_ids})
             self._execute(f"DELETE FROM {TABLES[kind]} WHERE id = ?", identifier)
         return item_ids
 

@@ -137,7 +137,7 @@ class _Edit:
         self._add("Cast", values, output=given.name, to=kind.elem_type)
         self._graph.ClearField("input")
         self._graph.ClearField("value_info")
-        shape = ["n", source.side_px, source.side_px, 3]
+        shape: list[str | int] = ["n", source.side_px, source.side_px, 3]
         self._graph.input.append(helper.make_tensor_value_info(PIXELS, TensorProto.UINT8, shape))
 
     def give_cells(self, features: Floats) -> None:

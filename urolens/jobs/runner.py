@@ -11,7 +11,9 @@ from urolens.cases.adaptations import Adaptation
 from urolens.cases.database import StorageError
 from urolens.cases.records import Item, Stage
 from urolens.cases.store import AnyRecord, NotFoundError, Store
+from urolens.cases.studies import Study
 from urolens.isolation import VIEWER, Worker, WorkerCrashedError, WorkerError
+from urolens.jobs.studies import supervise
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.summary import Summary
 
@@ -44,7 +46,8 @@ class JobRunner:
             partial(serve, as_patch, lambda: store.items_at("queued", limit=1)),
             partial(serve, as_slide, lambda: store.items_at("running", "waiting", limit=1)),
             partial(serve, as_slide, lambda: store.items_to_score_again(limit=1)),
-            partial(serve, self._adapt, store.adaptations_running),
+            partial(serve, self._adapt, lambda: store.running(Adaptation)),
+            partial(serve, self._study, lambda: store.running(Study)[:1]),
             partial(self._warm_up, self._patches, _warm_up_analysis),
             partial(self._warm_up, VIEWER, _warm_up_viewing),
         ):
@@ -106,6 +109,14 @@ class JobRunner:
             if not self._is_shutdown(error):
                 with suppress(NotFoundError), self._store.editing(Adaptation, adaptation.id) as job:
                     job.stage, job.problem = "failed", str(error)
+
+    def _study(self, study: Study) -> None:
+        try:
+            supervise(self._store, study, self._stopping)
+        except UroLensError as error:
+            if not self._is_shutdown(error):
+                with suppress(NotFoundError), self._store.editing(Study, study.id) as job:
+                    job.fail(job.problem or str(error))
 
     def _is_shutdown(self, error: UroLensError) -> bool:
         """A service manager signals the workers along with the server: that is no crash."""

@@ -49,10 +49,9 @@ class LabModels:
             earlier = self.adaptations()
             if any(one.stage == "running" for one in earlier):
                 return
-            cards = [model.card for model in self.models.values() if model.card.name == name]
-            taken = [int(card.version) for card in cards if card.version.isdecimal()]
-            taken += [one.version for one in earlier if (one.name, one.stage) == (name, "done")]
-            version = max(taken, default=0) + 1
+            taken = [one.version for one in earlier if (one.name, one.stage) == (name, "done")]
+            free = catalogue.next_version(self.organ, name, self._folder)
+            version = max(free, max(taken, default=0) + 1)
             job = Adaptation(
                 organ_key=self.organ.key, name=name, version=version, start_from=start_from
             )

@@ -1,0 +1,1 @@
+"""The parts of the page that clusters a lab's bladder fields."""
