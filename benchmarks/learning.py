@@ -1,4 +1,4 @@
-"""Adapting to 500 labels, dealing a hand, and a search among 100,000 labelled fields."""
+"""Adapting to 500 labels, and a search among 100,000 labelled fields."""
 
 import csv
 import math
@@ -16,7 +16,6 @@ from tests.learning.lab import adapted
 from tests.server import wait_for
 from urolens.cases.library import in_viewer
 from urolens.cases.records import Case, Item, new_identifier
-from urolens.learning.dealing import deal_hand
 from urolens.learning.lab_models import LabModels
 from urolens.learning.similar import Found, find_similar
 from urolens.pipeline.organs import PROSTATE
@@ -26,7 +25,6 @@ from urolens.tables import csv_bytes
 from urolens.workspace import Workspace
 
 LABELS = 500
-SLIDES_DEALT_FROM = 30
 FIELDS = 100_000
 
 
@@ -41,12 +39,6 @@ def adapting(data: Path, scratch: Path) -> Iterator[Line]:
     upload(space, contents, organ="prostate", labelled=True)
     elapsed_s = median_seconds(lambda: adapted(space, LabModels(space, PROSTATE)), 3)
     yield Line(f"Adapt to {LABELS} labels, with cross-validation", f"{elapsed_s:.1f} s")
-
-    _copy(space, _biopsy(space, data), SLIDES_DEALT_FROM)
-    elapsed_s = median_seconds(lambda: deal_hand(scratch, "prostate", ""), 3)
-    yield Line(
-        f"Deal a hand from {SLIDES_DEALT_FROM} slides, after those labels", f"{elapsed_s:.1f} s"
-    )
 
 
 def similar(data: Path, scratch: Path) -> Iterator[Line]:

@@ -1,4 +1,4 @@
-"""Label the fields that would teach most, one key each. `?organ=` says of which organ."""
+"""Label fields from all cases, one key each. `?organ=` says of which organ."""
 
 import streamlit as st
 

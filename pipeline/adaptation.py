@@ -1,4 +1,4 @@
-"""Fit a model's head to a lab's labels, test that on cases left out, and choose what to label."""
+"""Fit a model's head to a lab's labels, and test that on cases left out."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,7 +7,6 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from urolens.pipeline.arrays import Floats, Ints, Mask
 from urolens.pipeline.grader import Features, Grader
@@ -18,10 +17,6 @@ from urolens.pipeline.summary import Summary
 FOLDS = 5
 MAX_FIELDS_A_LABEL = 4
 """So that a large patch does not outweigh many small ones."""
-MAX_POOL = 2000
-"""Dealing compares every pair of fields."""
-LEAST_DOUBT = 0.05
-"""On a new lab's tissue a model is also wrong where it is sure."""
 
 
 @dataclass(frozen=True)
@@ -72,40 +67,6 @@ def assign_folds(groups: Sequence[str]) -> Ints:
         fold_of[group] = int(sizes.argmin())
         sizes[fold_of[group]] += size
     return np.array([fold_of[group] for group in groups])
-
-
-def deal(
-    embeddings: Floats,
-    probabilities: Floats,
-    labelled_embeddings: Floats,
-    count: int,
-    random: np.random.Generator,
-) -> Ints:
-    """The rows that would teach most, best first: doubtful, and unlike one another.
-
-    Each is the field that brings most doubtful tissue nearer to a label: greedy k-medoids, weighted
-    by doubt. The most doubtful fields alone would be near copies, and the most unlike, artefacts.
-    """
-    pool = random.permutation(len(embeddings))[:MAX_POOL]
-    if not len(pool):
-        return pool
-    doubt = doubt_of(probabilities[pool])
-    distances = cdist(embeddings[pool], embeddings[pool], "sqeuclidean").astype(np.float32)
-    to_label = np.full(len(pool), distances.max())
-    if len(labelled_embeddings):
-        to_label = cdist(embeddings[pool], labelled_embeddings, "sqeuclidean").min(axis=1)
-    dealt: list[int] = []
-    for _ in range(min(count, len(pool))):
-        gains = np.maximum(to_label - distances, 0) @ doubt
-        gains[dealt] = -1
-        dealt.append(int(gains.argmax()))
-        to_label = np.minimum(to_label, distances[dealt[-1]])
-    return pool[dealt]
-
-
-def doubt_of(probabilities: Floats) -> Floats:
-    """(n,) over 0: the chance that two draws from a row disagree."""
-    return np.asarray(LEAST_DOUBT + 1 - np.square(probabilities).sum(axis=1))
 
 
 def _fields_meant(grader: Grader[Any], one: Labelled) -> Sequence[Features]:

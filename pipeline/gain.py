@@ -28,7 +28,7 @@ BLIND = (
 )
 BIASED = (
     "Labels given after seeing the model’s opinion lean towards it, and fields that were corrected "
-    "or dealt as doubtful are harder than most, so these figures are biased."
+    "are harder than most, so these figures are biased."
 )
 
 

@@ -7,13 +7,11 @@ import numpy as np
 import streamlit as st
 
 from urolens import workspace
-from urolens.cases.library import in_viewer
 from urolens.cases.records import Item
 from urolens.cases.store import NotFoundError
 from urolens.figures.scale_bar import bar_length_um, length_text
-from urolens.learning.dealing import deal_hand
 from urolens.learning.labels import Source, labels_of
-from urolens.learning.teaching import Card, teach
+from urolens.learning.teaching import Card, deal_hand, teach
 from urolens.pages.learning.tiles import label_html, show_tile
 from urolens.pages.widgets.components import mount
 from urolens.pages.widgets.controls import choose_page
@@ -32,11 +30,9 @@ SHORTCUTS |= {"non-tumour": "1", "mild": "2", "infiltrative": "3"}
 
 
 def show_hand(organ: Organ) -> None:
-    space, state = workspace.current(), f"hand-{organ.key}"
+    state = f"hand-{organ.key}"
     if not st.session_state.get(state):
-        with st.spinner("Choosing the fields that would teach most…"):
-            model = space.default_model(organ)
-            st.session_state[state] = in_viewer(deal_hand, space.store.folder, organ.key, model)
+        st.session_state[state] = deal_hand(workspace.current().store, organ)
     hand: list[Card] = st.session_state[state]
     if not (cards := _describe_hand(hand)):
         del st.session_state[state]
@@ -44,8 +40,7 @@ def show_hand(organ: Organ) -> None:
             st.rerun()
         st.info(
             f"There is no {organ.name.lower()} field left to label. Add slides or patches from "
-            "your lab, of ten cases or more. Drawn samples, and images whose opinion is held back, "
-            "are not dealt."
+            "your lab, of ten cases or more. Drawn samples are not dealt."
         )
         return
     content = {

@@ -1,4 +1,4 @@
-"""Cross-validation over cases, its verdict, and dealing."""
+"""Cross-validation over cases, and its verdict."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as some
 
 from tests.learning.toy import ToyGrader, toy_labels
-from urolens.pipeline.adaptation import assign_folds, cross_validate, deal, fit_head, opinions_on
+from urolens.pipeline.adaptation import assign_folds, cross_validate, fit_head, opinions_on
 from urolens.pipeline.gain import measure_gain
 from urolens.pipeline.organs import PROSTATE
 
@@ -104,19 +104,3 @@ def test_a_group_lies_in_one_fold(groups):
     folds = assign_folds(groups)
     assert len(set(zip(groups, folds, strict=True))) == len(set(groups))
     assert len(set(folds)) == min(5, len(set(groups)))
-
-
-def test_dealing_takes_one_of_each_doubtful_kind_that_has_no_label():
-    random = np.random.default_rng(0)
-    kinds = np.repeat(np.arange(4), 25)
-    embeddings = np.eye(4)[kinds] + random.normal(0, 0.02, (100, 4))
-    probabilities = np.where(kinds[:, None] == 3, [1.0, 0], [0.5, 0.5])
-    dealt = deal(embeddings, probabilities, np.eye(4)[:1], 3, random)
-    assert [sorted(kinds[dealt[:2]]), kinds[dealt[2]]] == [[1, 2], 3]
-
-
-@given(some.integers(0, 12), some.integers(0, 12))
-def test_no_field_is_dealt_twice_even_if_all_are_alike(fields, count):
-    random, alike = np.random.default_rng(0), np.ones((fields, 2))
-    dealt = deal(alike, alike / 2, alike[:0], count, random)
-    assert len(set(dealt)) == len(dealt) == min(fields, count)

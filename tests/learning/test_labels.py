@@ -1,16 +1,15 @@
 """Which of the clinician's words become labels, and which fields are dealt to get more."""
 
-import shutil
+from collections import Counter
 
 import pytest
 
 from tests.cases.working import finish, upload
 from tests.learning.lab import SCALE, add_patch, patch
 from urolens.cases.records import Item
-from urolens.learning import labels
-from urolens.learning.dealing import deal_hand
+from urolens.learning import labels, teaching
 from urolens.learning.labels import Source, gather
-from urolens.learning.teaching import SKIPPED, teach
+from urolens.learning.teaching import SKIPPED, deal_hand, teach
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.organs import BLADDER, PROSTATE
 from urolens.pipeline.review import Region
@@ -93,32 +92,42 @@ def test_a_lab_check_is_blind_and_split_by_its_patients(space, groups):
     assert gathered.has_unnamed_patients == (not groups)
 
 
-def test_a_hand_is_from_all_cases_and_holds_nothing_labelled_hidden_or_drawn(space, slide):
-    unread = add_patch(space, 0)
+def test_a_hand_is_from_all_cases_and_holds_nothing_labelled_or_drawn(space, slide):
+    unread = add_patch(space, 0, held_back=True)
     add_patch(space, 1, "mild")
-    add_patch(space, 2, held_back=True)
     with space.store.editing(Item, add_patch(space, 3).id) as item:
         item.is_synthetic = True
     with space.correcting(slide.id) as review:
         review.relabelled, review.rejected = {0: "mild"}, {1}
-    hand = deal_hand(space.store.folder, "bladder", "")
+    hand = deal_hand(space.store, BLADDER)
     of_slide = {(slide.id, field) for field in range(2, slide.progress.total)}
     assert {(card.item_id, card.field) for card in hand} == {(unread.id, 0), *of_slide}
 
 
+def test_a_large_case_is_dealt_no_more_than_a_small_one(space, slide, monkeypatch):
+    monkeypatch.setattr(teaching, "HAND_FIELDS", 4)
+    first = add_patch(space, 0)
+    patches = [first, *(add_patch(space, seed, case_id=first.case_id) for seed in (1, 2))]
+    case_of = {item.id: item.case_id for item in (slide, *patches)}
+    hands = [deal_hand(space.store, BLADDER) for _ in range(10)]
+    for hand in hands:
+        assert list(Counter(case_of[card.item_id] for card in hand).values()) == [2, 2]
+    assert len(set(map(frozenset, hands))) > 1
+
+
 def test_taught_labels_change_no_result_and_are_not_dealt_again(space, slide):
-    shutil.rmtree(space.store.features / slide.id)
-    first, second, third, *rest = deal_hand(space.store.folder, "bladder", "")
+    first, second, third, *rest = deal_hand(space.store, BLADDER)
     for card, label in ((first, "mild"), (second, SKIPPED), (third, "mild"), (third, None)):
         teach(space.store, card, label)
     assert said(space) == {first.field: ("mild", Source.TAUGHT)}
+    assert gather(space.store, BLADDER).labels[0].blind_key == "mild"
     assert space.store.get(Item, slide.id).summary == slide.summary
-    assert set(deal_hand(space.store.folder, "bladder", "")) == {third, *rest}
+    assert set(deal_hand(space.store, BLADDER)) == {third, *rest}
 
 
 def test_a_label_is_not_put_on_the_fields_of_another_analysis(space):
     item = add_patch(space, 0)
-    (card,) = deal_hand(space.store.folder, "bladder", "")
+    (card,) = deal_hand(space.store, BLADDER)
     teach(space.store, card, "mild")
     space.analyse_again(item.id, scale=SCALE.model_copy(update={"um_per_px": 2.0}))
     finish(space, item)

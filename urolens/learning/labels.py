@@ -1,11 +1,11 @@
 """All that the clinician has said of tissue, in any case, as labels on patches and fields."""
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
-from itertools import chain, zip_longest
-from typing import NamedTuple
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from networkx.utils import UnionFind
@@ -21,6 +21,8 @@ from urolens.pipeline.review import apply_review
 FIELDS_A_STROKE = 20
 """One outline, or one word on a slide, may cover thousands of fields that teach the same."""
 MAX_LABELS = 5000
+
+One = TypeVar("One")
 
 
 class Source(StrEnum):
@@ -71,7 +73,7 @@ def labels_of(store: Store, item: Item) -> list[Label]:
         return []
     unread = FieldMap.assemble(layout, [], len(item.organ.classes))
     reviewed = apply_review(item.organ, unread, item.review)
-    found = {field: (key, Source.TAUGHT, "") for field, key in item.taught.items() if key}
+    found = {field: (key, Source.TAUGHT, key) for field, key in item.taught.items() if key}
     classes = item.organ.classes
     for field in np.flatnonzero(reviewed.corrected).tolist():
         source = Source.RELABELLED if field in item.review.relabelled else Source.REGION
@@ -103,21 +105,27 @@ def gather(store: Store, organ: Organ) -> Gathered:
     by_group = defaultdict(list)
     for label in latest.values():
         by_group[groups[label.item_id]].append(label)
-    in_turn = [one for one in chain(*zip_longest(*by_group.values())) if one][:MAX_LABELS]
-    counted = {label.item_id: items[label.item_id] for label in in_turn}
-    return Gathered(in_turn, counted, groups, _has_unnamed_patients(list(counted.values())))
+    kept = list(islice(in_turn(by_group.values()), MAX_LABELS))
+    counted = {label.item_id: items[label.item_id] for label in kept}
+    return Gathered(kept, counted, groups, _has_unnamed_patients(list(counted.values())))
 
 
-def random_for(item: Item) -> np.random.Generator:
-    """The same choice of an item's fields each time, so that their features are kept."""
-    return np.random.default_rng(int(item.id, 16))
+def in_turn(sources: Iterable[Iterable[One]]) -> Iterator[One]:
+    """One from each, round and round. None is asked before its turn."""
+    waiting = deque(map(iter, sources))
+    while waiting:
+        source = waiting.popleft()
+        for one in islice(source, 1):
+            yield one
+            waiting.append(source)
 
 
 def _of_benign_slide(
     store: Store, item: Item, layout: Layout, included: Mask
 ) -> Iterator[tuple[int, str]]:
     """Fields at random, and then those that the model took for tumour, each with its blind key."""
-    shuffled = random_for(item).permutation(len(layout))
+    # The same choice each time, so that their features are kept.
+    shuffled = np.random.default_rng(int(item.id, 16)).permutation(len(layout))
     blind_key = item.blind_opinion if item.blind_opinion == item.own_opinion else ""
     for field in shuffled[included[shuffled]][:FIELDS_A_STROKE].tolist():
         yield field, blind_key
