@@ -26,7 +26,7 @@ def test_a_folder_becomes_an_encoder_with_its_terms(
     worker, tmp_path, family, settings, side_px, cells
 ):
     folder = worker.call(write_folder, tmp_path / "private", family, **settings)
-    made = worker.call(convert, folder, name="ours", um_per_px=1, side_px=side_px)
+    made = worker.call(convert, folder, name="ours", side_px=side_px)
     assert made.difference < 0.005
     assert made.encoder.manifest.credit[0].terms == "lab-only"
     fields = np.zeros((5, 16 * cells, 16 * cells, 3), np.uint8)
@@ -55,9 +55,9 @@ def test_a_folder_that_would_give_wrong_features_is_refused(
     if removed:
         (tmp_path / removed).unlink()
     with pytest.raises(UroLensError, match=message):
-        worker.call(convert, folder, name="ours", um_per_px=1)
+        worker.call(convert, folder, name="ours")
 
 
 def test_a_name_that_cannot_be_fetched_says_what_to_do(worker):
     with pytest.raises(UroLensError, match="hf auth login"):
-        worker.call(convert, "our-lab/not-cached", name="ours", um_per_px=1)
+        worker.call(convert, "our-lab/not-cached", name="ours")

@@ -30,7 +30,7 @@ def file_of(folder, text):
 
 
 def convert(file, normalisation=COLOURS):
-    return conversion.convert(file, name="a", um_per_px=1, side_px=32, normalisation=normalisation)
+    return conversion.convert(file, name="a", side_px=32, normalisation=normalisation)
 
 
 @pytest.mark.parametrize("text", [MAP, TOKENS, CHANNELS_LAST], ids=["map", "tokens", "last"])
@@ -73,11 +73,11 @@ def test_encoders_are_added_listed_and_removed_by_name(tmp_path):
         return done.returncode, done.stdout + done.stderr
 
     add = ["add", file_of(tmp_path, MAP), "--mean", *COLOURS.mean, "--std", *COLOURS.std]
-    status, said = run(*add, "--terms=CC0", "--mpp=2")
+    status, said = run(*add, "--terms=CC0")
     assert (status, "4 × 4 cells of 3 features" in said) == (0, True)
     assert find_encoder("blocks", tmp_path / "data/encoders").manifest.side_px == 32
     assert "already named blocks" in run(*add)[1]
-    assert run("list")[1].startswith("blocks: 32 px at 2 µm/px")
+    assert run("list")[1].startswith("blocks: 32 px at 7 µm/px")
     assert "Those added are: blocks" in run("remove", "other")[1]
     assert run("remove", "blocks")[0] == 0
     assert not list((tmp_path / "data/encoders").iterdir())

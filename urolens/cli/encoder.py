@@ -21,9 +21,6 @@ def add(
         str, typer.Argument(help="A Hugging Face model's name or folder, or an ONNX file.")
     ],
     name: Annotated[str, typer.Option(help="By default, the last part of the source.")] = "",
-    mpp: Annotated[
-        float, typer.Option(help="The µm per pixel at which it is shown tissue.", min=0.25, max=4)
-    ] = 1.0,
     side: Annotated[
         int | None, typer.Option(help="Its images' side in pixels.", min=32, max=1024)
     ] = None,
@@ -45,9 +42,7 @@ def add(
     if (mean or std) and not (mean and std and all(0 <= m <= 1 for m in mean) and min(std) > 0):
         raise typer.BadParameter("give --mean and --std together, on a scale of 0 to 1")
     normalisation = Normalisation(mean, std) if mean and std else None
-    made = convert(
-        source, name=name, um_per_px=mpp, side_px=side, normalisation=normalisation, terms=terms
-    )
+    made = convert(source, name=name, side_px=side, normalisation=normalisation, terms=terms)
     made.encoder.write(folder)
     typer.echo(_describe(made.encoder.manifest, len(made.encoder.graph)))
     typer.echo(

@@ -12,6 +12,7 @@ from urolens.encoders.graphs import CELLS, Normalisation, Source, as_cells, enco
 from urolens.pipeline.arrays import Floats, Rgb
 from urolens.pipeline.encoders import DataCredit, Encoder, EncoderManifest
 from urolens.pipeline.errors import UroLensError
+from urolens.pipeline.models import Model
 from urolens.pipeline.organs import PROSTATE
 from urolens.pipeline.runtime import Network
 from urolens.samples.synthetic import SAMPLES
@@ -34,7 +35,6 @@ def convert(
     origin: str,
     *,
     name: str,
-    um_per_px: float,
     side_px: int | None = None,
     normalisation: Normalisation | None = None,
     terms: str = "",
@@ -57,6 +57,8 @@ def convert(
     credit = DataCredit(
         name=f"{name} weights", credit=source.credit, terms=terms or source.terms or NO_TERMS
     )
+    fields_of = Model.shipped(PROSTATE.key).manifest  # Each is shown to it whole.
+    um_per_px = fields_of.field_px * fields_of.um_per_px / source.side_px
     manifest = EncoderManifest(
         name=name, um_per_px=um_per_px, side_px=source.side_px, outputs=[CELLS], credit=[credit]
     )

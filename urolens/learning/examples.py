@@ -9,7 +9,7 @@ import numpy as np
 
 from urolens.learning.tissue import UNASSESSED, Tissue, with_label
 from urolens.pipeline.adaptation import Labelled
-from urolens.pipeline.errors import ModelError, RefusedError, UroLensError
+from urolens.pipeline.errors import DeviceError, ModelError, RefusedError, UroLensError
 from urolens.pipeline.examination import Examination
 from urolens.pipeline.fields import State
 from urolens.pipeline.grader import Grader
@@ -62,7 +62,7 @@ def _read(grader: Grader[Any], example: Example) -> tuple[str, Tissue] | str:
             examination = Examination(slide, grader.organ, grader)
             encoded = examination.encode(range(len(examination.layout)))
         content = content_hash(example.path)
-    except ModelError:
+    except (DeviceError, ModelError):
         raise
     except UroLensError as error:
         return str(error)

@@ -15,7 +15,7 @@ from urolens.cases.store import NotFoundError, Store
 from urolens.learning.labels import Gathered, Label
 from urolens.pipeline.adaptation import Labelled
 from urolens.pipeline.arrays import Floats
-from urolens.pipeline.errors import ModelError, RefusedError, UroLensError
+from urolens.pipeline.errors import DeviceError, ModelError, RefusedError, UroLensError
 from urolens.pipeline.fields import State
 from urolens.pipeline.grader import Features, Grader
 from urolens.pipeline.inputs.labels import allowed_classes
@@ -74,7 +74,7 @@ def load_labelled(
         try:
             with open_cache(store, gathered.items[item_id], grader) as cache:
                 tissues = read_tissue(cache, [label.field for label in labels])
-        except (ModelError, StorageError):
+        except (DeviceError, ModelError, StorageError):
             raise
         except UroLensError as error:
             left_out[str(error)] += len(labels)
