@@ -49,7 +49,8 @@ def _rounding_as_cuda(graph: bytes) -> bytes:
     wide = {name for node in model.graph.node if node.op_type in KEPT_WIDE for name in node.input}
     for tensor in model.graph.initializer:
         if tensor.data_type == FLOAT and tensor.name not in wide:
-            rounded = convert_np_to_float16(numpy_helper.to_array(tensor)).astype(np.float32)
+            exact = numpy_helper.to_array(tensor)
+            rounded = convert_np_to_float16(exact.ravel()).astype(np.float32).reshape(exact.shape)
             tensor.CopyFrom(numpy_helper.from_array(rounded, tensor.name))
     nodes = []
     for node in map(copy, model.graph.node):

@@ -35,7 +35,7 @@ def _claim() -> None:
     secret, addresses, problem = secrets.token_hex(), [], ""
     for ordinal in range(driver.gpu_count):
         worker, address = Worker(), arbitrary_address(default_family)
-        own = partial(worker.call, partial(_own, ordinal, address, secret))
+        own = partial(_start, worker, ordinal, address, secret)
         if fault := own():
             problem = fault
             worker.stop()
@@ -47,6 +47,10 @@ def _claim() -> None:
     else:
         device.require_if_wanted(problem)
         os.environ[device.DEVICE_VARIABLE] = "cpu"  # Or each worker would open the card to see.
+
+
+def _start(worker: Worker, ordinal: int, address: str, secret: str) -> str:
+    return worker.call(_own, ordinal, address, secret)
 
 
 def _keep_alive(own: partial[str]) -> None:
