@@ -18,9 +18,9 @@ from urolens.pipeline.errors import ModelError
 from urolens.pipeline.files import writing_whole
 from urolens.pipeline.runtime import Network
 
-InputForm = Literal["rgb", "chromogen", "tumour cells", "tree features"]
-"""`rgb`: uint8 (n, h, w, 3). `chromogen` and `tumour cells`: uint8 (n, h, w, 2), that map and its
-objects."""
+InputForm = Literal["rgb", "standardised colour", "chromogen", "tumour cells", "tree features"]
+"""`rgb` and `standardised colour`: uint8 (n, h, w, 3). `chromogen` and `tumour cells`: uint8
+(n, h, w, 2), that map and its objects."""
 
 _loaded: WeakValueDictionary[str, Network] = WeakValueDictionary()
 
@@ -41,6 +41,8 @@ class EncoderManifest(BaseModel):
     input: InputForm = "rgb"
     side_px: PositiveInt | None = None
     """For a graph that takes squares of one size only."""
+    side_step_px: PositiveInt = 1
+    """For a graph that takes multiples of this only."""
     outputs: list[str]
     credit: list[DataCredit] = []
     cpu_only: bool = False

@@ -37,6 +37,8 @@ def _on_cpu(graph: bytes) -> Run:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
+    # Without VNNI, products of 8-bit weights overflow unless they are made unsigned.
+    options.add_session_config_entry("session.x64quantprecision", "1")
     session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
     input_name = session.get_inputs()[0].name
     return lambda batch, outputs: list(session.run(list(outputs), {input_name: batch}))

@@ -1,6 +1,7 @@
 """Tissue as another lab might have stained and scanned it, for training and for stress tests."""
 
 import io
+from collections.abc import Callable
 
 import cv2
 import numpy as np
@@ -93,3 +94,13 @@ def smooth_noise(shape: tuple[int, ...], grain_px: float, random: Generator) -> 
 
 def log_uniform(random: Generator, low: float, high: float) -> float:
     return float(low * (high / low) ** random.random())
+
+
+DISTORTIONS: dict[str, Callable[[Rgb, Generator], Rgb]] = {
+    "As scanned": lambda rgb, _: rgb,
+    "Restained": restain,
+    "Faded to half": lambda rgb, _: fade(rgb, 0.5),
+    "Over-exposed by 35%": lambda rgb, _: expose(rgb, 1.35),
+    "Blurred by 1.5 µm": lambda rgb, _: blur(rgb, 1.5),
+}
+"""What H&E at 1 µm/px is tested under."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from urolens.pipeline.encoders import DataCredit
+from urolens.pipeline.encoders import DataCredit, Encoder
 from urolens.pipeline.errors import UnreadableError
 
 
@@ -29,6 +29,8 @@ class TrainingOptions:
     """What the data cannot show, for the card."""
     command: str = ""
     """The command that repeats this run, for the evaluation file."""
+    encoder: Encoder | None = None
+    """For prostate: one that the user added, to read the fields beside the shipped ones."""
 
 
 class _About(BaseModel, extra="forbid"):

@@ -5,10 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, product, zip_longest
+from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
-from urolens.pipeline.arrays import Ints, Rgb
+from urolens.pipeline.arrays import Ints, Mask, Rgb
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.examples import Example
 from urolens.pipeline.inputs.regions import Region, rasterise, read_regions
@@ -18,6 +20,7 @@ from urolens.pipeline.tissue import tissue_mask
 MIN_TISSUE_SHARE = 0.5
 MIN_SHARE_IN_REGIONS = 0.75
 OVERVIEW_UM_PER_PX = 8.0
+TUMOUR_CHANNEL, GLAND_CHANNEL = 0, 1
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,20 @@ def cut_patches(
             except UnreadableError:
                 continue
             yield Patch(rgb, xy, replace(example, label=label))
+
+
+def has_mask(example: Example) -> bool:
+    return _mask_path(example).exists()
+
+
+def read_mask(example: Example, channel: int) -> Mask:
+    """From `masks/` beside the image: tumour is red there, and benign glands are green."""
+    with Image.open(_mask_path(example)) as mask:
+        return np.asarray(mask.convert("RGB"))[..., channel] > 127
+
+
+def _mask_path(example: Example) -> Path:
+    return example.path.parent / "masks" / example.path.name
 
 
 def spread_over_groups(examples: Sequence[Example], limit: int) -> list[Example]:

@@ -147,12 +147,11 @@ def _blend(layout: Layout, reviewed: Reviewed, own: Ints, read: Mask) -> Floats:
     readings = reviewed.fields.readings
     weights = _by_cell(read)[..., None]
     cams = np.moveaxis(_by_cell(readings.cams[own]), 1, -1)
+    fields = np.log(np.maximum(readings.probabilities[own], LEAST_PROBABILITY))[:, None, None]
     # A CAM says where; the field's calibrated probabilities say how much.
-    cams -= (cams * weights).sum((1, 2), keepdims=True) / (
-        weights.sum((1, 2), keepdims=True) + 1e-9
-    )
-    cams += np.log(np.maximum(readings.probabilities[own], LEAST_PROBABILITY))[:, None, None]
-    logits, weights = layout.stitch(cams), layout.stitch(weights)
+    cells, shares = _by_question(cams), weights / (weights.sum((1, 2), keepdims=True) + 1e-9)
+    cells += _by_question(fields) - (cells * shares).sum((1, 2), keepdims=True)
+    logits, weights = layout.stitch(cells), layout.stitch(weights)
     sigmas_px = BLENDING_UM * CELLS_PER_FIELD / np.array(layout.field_um)
 
     def mean(values: Floats, weights: Floats) -> Floats:
@@ -162,10 +161,16 @@ def _blend(layout: Layout, reviewed: Reviewed, own: Ints, read: Mask) -> Floats:
         )
         return np.asarray(np.atleast_3d(sums) / (np.atleast_3d(total) + 1e-12))
 
-    carcinoma = logsumexp(logits[..., 1:], axis=-1, keepdims=True) - logits[..., :1]
+    carcinoma = logits[..., :1]
     # What pattern benign tissue would have means nothing, and must not rim a focus.
     patterns = mean(logits[..., 1:], weights * (expit(carcinoma) + 1e-3))
     return np.concatenate([mean(carcinoma, weights), patterns], axis=-1, dtype=np.float32)
+
+
+def _by_question(logits: Floats) -> Floats:
+    """Those of the four classes, to that of carcinoma and those of its patterns."""
+    any_pattern = logsumexp(logits[..., 1:], axis=-1, keepdims=True)
+    return np.concatenate([any_pattern - logits[..., :1], logits[..., 1:] - any_pattern], axis=-1)
 
 
 def _by_cell(tiles: NDArray[Any]) -> Floats:

@@ -28,7 +28,6 @@ def test_the_real_4_plus_3_biopsy_is_carcinoma_and_never_graded_as_another_score
         assert "4+3" in row["reason"]
 
 
-@pytest.mark.xfail(strict=True, reason="The shipped model takes its pattern 3 for pattern 4")
 def test_the_real_4_plus_3_biopsy_is_scored_as_such(biopsy):
     assert biopsy[0]["label"] == "4+3"
 

@@ -7,11 +7,11 @@ from urolens.pipeline.models import Model, write_model
 from urolens.pipeline.nuclei.features import graph_features
 from urolens.pipeline.nuclei.stains import measure_stain
 from urolens.pipeline.prostate.ensemble import LEARNERS, STACK_NAME, Ensemble, EnsembleSettings
-from urolens.training.prostate.ensemble import fit_ensemble, measure_patches
-from urolens.training.prostate.ensemble_export import export_ensemble, parity
-from urolens.training.prostate.graph_tables import medoid_guesses, paper_results
+from urolens.training.prostate.paper.ensemble import fit_ensemble, measure_patches
+from urolens.training.prostate.paper.export import export_ensemble, parity
+from urolens.training.prostate.paper.selection import elected
+from urolens.training.prostate.paper.tables import medoid_guesses, paper_results
 from urolens.training.prostate.rows import CUTS_UM, Rows, at_cut, balancing_weights, inner_folds
-from urolens.training.prostate.selection import elected
 
 CLASSES = ("benign", "G3", "G4", "G5")
 TELLING_CUT_UM, TELLING_FEATURES = 12.0, [3, 11, 20, 25]

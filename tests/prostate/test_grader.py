@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
 from tests.synthetic import draw_tissue
 from urolens.catalogue import load_grader
@@ -12,8 +13,8 @@ from urolens.pipeline.fields import State
 from urolens.pipeline.inputs.datasets import find_examples
 from urolens.pipeline.inputs.slides import open_slide
 from urolens.pipeline.organs import PROSTATE
-from urolens.pipeline.prostate.grader import GRAPH_ENSEMBLE, IMAGE_READER
-from urolens.pipeline.prostate.novelty import log_tissue_area
+from urolens.pipeline.prostate.ensemble import Ensemble
+from urolens.training.augment import expose, fade
 from urolens.training.stability import read_patch
 
 
@@ -34,13 +35,17 @@ def unseen_benign(grader, real_data):
 
 @pytest.mark.parametrize("size_px", [(224, 224), (79, 336), (101, 97)])
 def test_any_field_gets_an_opinion_that_its_cams_add_up_to(grader, size_px):
-    reading = read_patch(grader, draw_tissue(size_px))
-    assert list(reading.readers) == [IMAGE_READER, GRAPH_ENSEMBLE]
-    for probabilities in reading.probabilities, *reading.readers.values():
-        assert probabilities.sum() == pytest.approx(1, abs=1e-4)
-    odds = np.exp(reading.cams.mean(axis=(1, 2)))
-    np.testing.assert_allclose(odds / odds.sum(), reading.readers[IMAGE_READER], atol=1e-5)
-    np.testing.assert_allclose(reading.cams.shape[1:], np.divide(size_px[::-1], 25.6), atol=1)
+    reading = read_patch(grader, rgb := draw_tissue(size_px))
+    assert reading.probabilities.sum() == pytest.approx(1, abs=1e-4)
+    assert reading.anatomy.shape[0] == 2
+    (features,) = grader.encode(rgb[None], grader.profile([rgb]))
+    against = 2 * reading.cams[0].sum() / features["weights"].sum()
+    assert expit(against) == pytest.approx(reading.probabilities[0], abs=0.005)
+
+
+def test_the_ensemble_neither_runs_for_an_opinion_nor_is_shown_as_part_of_it(grader, monkeypatch):
+    monkeypatch.delattr(Ensemble, "features")
+    assert read_patch(grader, draw_tissue((160, 160))).readers == {}
 
 
 def test_a_field_reads_the_same_alone_and_in_a_batch(grader):
@@ -57,9 +62,25 @@ def test_stripes_in_the_colours_of_tissue_are_unfamiliar(grader):
     )
 
 
-def test_a_large_field_is_held_to_the_same_limit_as_a_slides_tile():
-    small, tile, large = log_tissue_area(np.zeros((side, side, 3)) for side in (70, 140, 210))
-    assert small < tile == large
+def test_an_added_encoder_has_no_say_until_the_head_is_refitted(grader):
+    fields = np.stack([draw_tissue((112, 112), 0.7 + n % 2, seed=n) for n in range(8)])
+    wider, profile = grader.with_encoder(grader.model.encoders["anatomy"]), grader.profile(fields)
+    features = wider.encode(fields, profile)
+    for before, after in zip(grader.read(fields, profile), wider.classify(features), strict=True):
+        np.testing.assert_allclose(before.probabilities, after.probabilities, atol=1e-4)
+    assert wider.features_key != grader.features_key
+    head = wider.refit(features, np.eye(4, dtype=bool)[np.arange(8) % 2], np.arange(8))
+    assert head["weights"][len(grader.head.weights) :].any()
+
+
+def test_enough_pattern_labels_refit_the_ensembles_judge(grader):
+    tissue = [draw_tissue((160, 160), 0.7 + n % 2 * 0.6, seed=n) for n in range(20)]
+    trees = np.stack([grader.trees(rgb, grader.profile([rgb])) for rgb in tissue])
+    labels = np.eye(4, dtype=bool)[1 + np.arange(20) % 2]
+    assert grader.refit_ensemble(trees[1:], labels[1:]) is None
+    refitted = grader.with_head(grader.refit_ensemble(trees, labels))
+    before, after = (one.ensemble.probabilities(trees)[labels].mean() for one in (grader, refitted))
+    assert after > before + 0.1
 
 
 def test_explain_gives_the_graph_readers_evidence(grader):
@@ -89,3 +110,14 @@ def test_unseen_benign_tissue_stays_benign_beside_glass(grader, unseen_benign, g
 
 def test_unseen_benign_tissue_is_mostly_familiar(grader, unseen_benign):
     assert np.mean([bool(read_patch(grader, rgb).doubt) for rgb in unseen_benign]) <= 0.25
+
+
+@pytest.mark.parametrize("change", [lambda rgb: expose(rgb, 1.3), lambda rgb: fade(rgb, 0.5)])
+def test_carcinoma_is_still_found_when_over_exposed_or_faded(grader, real_data, change):
+    examples = find_examples([real_data / "tcga"], PROSTATE.classes)
+    found = []
+    for one in (one for one in examples if one.split == "report" and one.label == "carcinoma"):
+        with open_slide(one.path, one.um_per_px) as slide:
+            found.append(read_patch(grader, change(slide.whole(1))).probabilities[0] < 0.5)
+    assert len(found) == 10
+    assert sum(found) >= 8

@@ -12,7 +12,7 @@ from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.inputs.examples import Example
 from urolens.pipeline.organs import PROSTATE
 from urolens.training.options import TrainingOptions
-from urolens.training.prostate import readers, report
+from urolens.training.prostate import views
 from urolens.training.prostate.card import UNGROUPED
 from urolens.training.prostate.evaluate import evaluate
 from urolens.training.prostate.train import train
@@ -34,9 +34,7 @@ def examples(tmp_path_factory):
 @pytest.fixture(scope="module")
 def folder(examples, tmp_path_factory):
     out = tmp_path_factory.mktemp("models") / "own"
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(report, "PAPER_FOLDS", 2)
-        train(examples, out, OPTIONS)
+    train(examples, out, OPTIONS)
     return out
 
 
@@ -49,22 +47,22 @@ def test_a_class_without_examples_is_never_named_and_the_card_says_so(folder):
     assert any("pattern 5: no example" in limit for limit in grader.model.card.limits)
 
 
-def test_each_reader_is_scored_on_all_patches_held_out(folder):
+def test_each_method_is_scored_on_all_patches_held_out(folder):
     scores = open_model("prostate", folder).evaluation.scores
     titles = [one.title.partition(":")[0] for one in scores]
-    assert titles == ["Fused opinion", "Image reader", "Nuclei graph ensemble"]
+    assert titles == ["The opinion", "The shipped model", "Nuclei graph ensemble"]
     assert all(np.sum(one.confusion) == 24 for one in scores)
 
 
 def test_the_folder_names_no_patient_and_no_path(folder, examples):
-    for file in folder.iterdir():
+    for file in folder.rglob("*.*"):
         assert b"Smith" not in file.read_bytes()
         assert str(examples[0].path.parent).encode() not in file.read_bytes()
 
 
 def test_no_crop_is_left_behind(folder):
     kinds = {file.name.partition("-")[0] for file in folder.with_name("own.work").iterdir()}
-    assert kinds == {"nuclei", "trunk", "reader", "readings"}
+    assert kinds == {"nuclei", "features", "votes"}
 
 
 def test_the_finished_model_passes_its_own_checks(folder, examples):
@@ -74,24 +72,27 @@ def test_the_finished_model_passes_its_own_checks(folder, examples):
     assert parity.rows[0][1] < 1e-4
 
 
-def test_a_second_run_trains_nothing_again(folder, examples, monkeypatch):
-    class ReadersDoneError(Exception):
-        pass
+def test_a_second_run_reads_no_patch_again_and_gives_the_same_model(folder, examples, monkeypatch):
+    first = open_model("prostate", folder).fingerprint
+    monkeypatch.setattr(views, "encode_fields", lambda *_: pytest.fail("it read them again"))
+    train(examples, folder, OPTIONS)
+    assert open_model("prostate", folder).fingerprint == first
 
-    def stop(*_):
-        raise ReadersDoneError
 
-    monkeypatch.setattr(readers, "draw_batches", lambda *_: pytest.fail("it trained again"))
-    monkeypatch.setattr("urolens.training.prostate.train.calibrate", stop)
-    with pytest.raises(ReadersDoneError):
-        train(examples, folder, OPTIONS)
+def test_benign_and_carcinoma_alone_make_a_model_that_names_every_pattern(examples, tmp_path):
+    either = [one if one.label == "benign" else replace(one, label="carcinoma") for one in examples]
+    train(either, tmp_path / "own", OPTIONS)
+    grader, rgb = load_grader(PROSTATE, tmp_path / "own"), draw_tissue((112, 112), 1.3)
+    benign, *patterns = read_patch(grader, rgb).probabilities
+    assert benign < 0.5
+    assert patterns == pytest.approx([patterns[0]] * 3)
+    assert grader.explain(rgb, grader.profile([rgb])).votes
+    assert grader.model.evaluation.scores[0].classes == ["benign", "carcinoma"]
 
 
 def test_files_of_unknown_patients_are_never_called_a_split_by_slide(examples, folder, tmp_path):
     loose = [replace(one, group="") for one in examples]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(report, "PAPER_FOLDS", 2)
-        train(loose, tmp_path / "loose", OPTIONS)
+    train(loose, tmp_path / "loose", OPTIONS)
     grouped, ungrouped = (open_model("prostate", one).card for one in (folder, tmp_path / "loose"))
     assert "split by slide" in grouped.performance
     assert UNGROUPED not in grouped.performance

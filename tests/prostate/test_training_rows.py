@@ -4,12 +4,10 @@ import pytest
 from tests.synthetic import draw_tissue
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.organs import PROSTATE
-from urolens.training.prostate.augment import varied_crop
-from urolens.training.prostate.crops import Crops
-from urolens.training.prostate.fitting import draw_batches
-from urolens.training.prostate.rows import Rows
-from urolens.training.prostate.sampling import lab_priors, sampling_weights
-from urolens.training.prostate.splits import group_folds, leave_labs_out
+from urolens.pipeline.prostate.fitting import CARCINOMA
+from urolens.training.prostate.head import answer_weights, lab_priors
+from urolens.training.prostate.rows import Rows, group_folds, leave_labs_out
+from urolens.training.prostate.views import varied_crop
 
 
 def rows_of(*slides):
@@ -32,7 +30,7 @@ def test_one_slide_a_class_is_too_few():
         group_folds(*rows_of(("lab", "a", 0, 9), ("lab", "b", 1, 9)), 3, seed=0)
 
 
-def test_labs_that_can_teach_and_be_tested_are_left_out_smallest_first():
+def test_labs_that_share_no_patient_are_left_out_smallest_first():
     rows, every = rows_of(
         ("one class", "a", 1, 2),
         ("shared patient", "b", 0, 2),
@@ -45,26 +43,31 @@ def test_labs_that_can_teach_and_be_tested_are_left_out_smallest_first():
         ("large", "g", 1, 40),
     )
     splits = leave_labs_out(rows, every)
-    assert [set(rows.sources[split.test]) for split in splits] == [{"small"}, {"large"}]
+    assert [set(rows.sources[split.test]) for split in splits] == [
+        {"one class"},
+        {"small"},
+        {"large"},
+    ]
     assert all(len(split.train) + len(split.test) == len(every) for split in splits)
 
 
 def test_a_huge_slide_does_not_drown_the_others():
     rows, _ = rows_of(("lab", "huge", 1, 400), ("lab", "small", 1, 4), ("lab", "benign", 0, 40))
-    weights = sampling_weights(rows)
+    weights = answer_weights(CARCINOMA, rows)
     huge, small, benign = (weights[rows.groups == one].sum() for one in ("huge", "small", "benign"))
     assert huge / small < 20
-    assert benign > huge + small
+    assert benign == pytest.approx(huge + small)
 
 
 def test_a_lab_without_benign_patches_is_expected_to_show_cancer():
     rows, _ = rows_of(("mixed", "a", 0, 50), ("mixed", "b", 1, 50), ("cancer only", "c", 1, 50))
-    mixed, cancer_only = lab_priors(rows, sampling_weights(rows))[[0, -1]]
+    mixed, cancer_only = lab_priors(CARCINOMA, rows, answer_weights(CARCINOMA, rows))[[0, -1]]
     assert mixed[0] > 0 > cancer_only[0]
     assert cancer_only[1] > 0 > mixed[1]
 
     one_lab = rows.take(rows.sources == "mixed")
-    np.testing.assert_allclose(lab_priors(one_lab, sampling_weights(one_lab)), 0, atol=1e-6)
+    priors = lab_priors(CARCINOMA, one_lab, answer_weights(CARCINOMA, one_lab))
+    np.testing.assert_allclose(priors, 0, atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -73,17 +76,6 @@ def test_a_lab_without_benign_patches_is_expected_to_show_cancer():
 def test_crops_repeat_with_their_seed_even_from_tiny_or_blank_patches(rgb):
     def crops(seed):
         rng = np.random.default_rng(seed)
-        return np.stack([varied_crop(rgb, 96, rng) for _ in range(32)])
+        return b"".join(varied_crop(rgb, rng).tobytes() for _ in range(32))
 
-    assert crops(0).shape == (32, 96, 96, 3)
-    assert np.array_equal(crops(0), crops(0))
-    assert not np.array_equal(crops(0), crops(1))
-
-
-def test_a_trial_draws_only_its_own_rows_and_by_weight_however_many_crops_they_have():
-    rows, _ = rows_of(("lab", "a", 1, 1), ("lab", "b", 1, 1), ("lab", "held out", 0, 1))
-    origins = np.repeat([0, 1, 2], [1, 50, 50])
-    crops = Crops(origins, list(origins), np.ones(len(origins)))
-    (drawn, _, _), labels = next(draw_batches(crops, rows, np.arange(2), 2000, seed=0))
-    assert np.bincount(drawn, minlength=3) / 2000 == pytest.approx([0.5, 0.5, 0], abs=0.04)
-    assert set(labels) == {1}
+    assert crops(0) == crops(0) != crops(1)

@@ -11,7 +11,7 @@ from urolens.pipeline.metrics import QUADRATIC_KAPPA, TUMOUR_AUC, Predictions, s
 from urolens.pipeline.nuclei.segmentation import Method
 from urolens.pipeline.organs import ORGANS
 from urolens.pipeline.prostate.ensemble import DETAIL_UM_PER_PX
-from urolens.training.prostate.ensemble import fit_ensemble, measure_patches
+from urolens.training.prostate.paper.ensemble import fit_ensemble, measure_patches
 from urolens.training.prostate.rows import Rows
 
 

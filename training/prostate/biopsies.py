@@ -1,85 +1,140 @@
-"""Try the rules of slide scoring on synthetic biopsies, laid out from held-out opinions."""
+"""Try the rules of slide scoring on synthetic biopsies, laid out from patches of a lab left out."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
+from numpy.random import Generator
 
 from urolens.pipeline.arrays import Ints
 from urolens.pipeline.evaluation import Table
-from urolens.pipeline.fields import FieldMap, Layout, Readings, State
+from urolens.pipeline.examination import tabulate
+from urolens.pipeline.fields import FieldMap, Layout, Readings
 from urolens.pipeline.organs import PROSTATE
 from urolens.pipeline.prostate.gleason import gleason_score, severity
-from urolens.pipeline.prostate.grader import FIELD_PX, UM_PER_PX
+from urolens.pipeline.prostate.grader import FIELD_PX, UM_PER_PX, ProstateGrader
 from urolens.pipeline.review import Review
 from urolens.pipeline.scoring import summarise_slide
 from urolens.pipeline.summary import Summary
 from urolens.training.prostate.rows import Rows
-from urolens.training.prostate.settings import FUSED, Setting
+from urolens.training.prostate.study import Study, Test
 
-SCORES = {
-    "Benign": (0, ()),
-    "3+3": (1, (1, 1)),
-    "3+4": (2, (1, 2)),
-    "4+3": (3, (2, 1)),
-    "4+4": (4, (2, 2)),
-    "4+5": (5, (2, 3)),
-}
-"""The grade group, and the classes of the primary and the secondary pattern."""
-BIOPSIES_PER_SCORE = 200
-CORE_FIELDS, CORE_WIDTH_FIELDS = 180, 3
+SCORES = {"3+3": (1, 1), "3+4": (1, 2), "4+3": (2, 1), "4+4": (2, 2), "4+5": (2, 3)}
+"""In the order of their grade groups: the classes of the primary and the secondary pattern."""
+CORE_FIELDS, CORE_WIDTH_FIELDS = 270, 3
+"""20 mm by 0.7 mm."""
+FOCUS_FIELDS = 2
+"""As much tissue as a square of 0.3 mm."""
+CORES_PER_ROUND = 5
 TUMOUR_FIELDS = (10, 120)
 SECONDARY_SHARES = (0.1, 0.45)
-TISSUE_SHARES = (0.4, 1.0)
 FIELD_UM = FIELD_PX * UM_PER_PX
 
 
-def biopsy_table(setting: Setting, seed: int) -> Table:
-    """A score that the setting has no patches for is left out."""
-    rng, groups = np.random.default_rng(seed), range(6)
-    table = Table(
-        title=f"Grade groups of synthetic biopsies: {setting.title}",
-        method=f"{BIOPSIES_PER_SCORE} cores a score, of {CORE_FIELDS} held-out patches each. "
-        f"Tumour fills {TUMOUR_FIELDS[0]} to {TUMOUR_FIELDS[1]} of them; each of its patterns "
-        "comes from one slide, and the rest from all benign patches. No field mixes patterns, and "
-        "the patches' labels are taken as true. The last two columns are shares of all cores.",
+def biopsy_tables(study: Study, grader: ProstateGrader, *, rounds: int, seed: int) -> list[Table]:
+    """A test without benign patches makes no core, and one without a pattern lacks its scores."""
+    rng, count = np.random.default_rng(seed), rounds * CORES_PER_ROUND
+    shared = (
+        f"Each core is 20 mm long, of {CORE_FIELDS} patches drawn from all of the test's benign "
+        "ones, and has its tumour from one slide. The patches' labels are taken as true."
+    )
+    foci = Table(
+        title="False and small foci in synthetic biopsies",
+        method=f"{count} cores of each kind. {shared} A false focus is one that gets a score.",
         role="development",
-        columns=["Laid out as", "Benign", *(f"Group {group}" for group in groups[1:])],
+        columns=["Tested on", "Benign: no false focus", "Benign: cleared", "0.3 mm focus: shown"],
         rows=[],
     )
-    table.columns += ["Graded", "Graded and wrong"]
-    for score, (group, patterns) in SCORES.items():
-        if not np.isin([0, *patterns], setting.rows.labels).all():
+    groups = Table(
+        title="Grade groups of synthetic biopsies",
+        method=f"The share given the right group, of {rounds} cores a score. {shared}",
+        role="development",
+        columns=["Tested on", *SCORES],
+        rows=[],
+    )
+    for test in [*study.left_out, study.folds]:
+        if (rows := study.rows_of(test)).labels.min() > 0:
             continue
-        cores = (_lay_out(setting.rows, patterns, rng) for _ in range(BIOPSIES_PER_SCORE))
-        summaries = [_summarise(setting, core, rng) for core in cores]
-        called = np.array([severity(gleason_score(one.scored_mm2))[0] for one in summaries])
-        graded = np.array([one.status == "graded" for one in summaries])
-        shares = *(called == one for one in groups), graded, graded & (called != group)
-        table.rows.append([score, *(float(share.mean()) for share in shares)])
-    return table
+        summarise = _summariser(_readings(test, study, grader))
+        foci.rows.append([test.title, *_focus_shares(rows, summarise, count, rng)])
+        if rows.has_class[rows.labels > 0].any():
+            groups.rows.append([test.title, *_group_shares(rows, summarise, rounds, rng)])
+    return [table for table in (foci, groups) if table.rows]
 
 
-def _lay_out(rows: Rows, patterns: tuple[int, ...], rng: np.random.Generator) -> Ints:
+def _focus_shares(
+    rows: Rows, summarise: Callable[[Ints], Summary], count: int, rng: Generator
+) -> list[float | None]:
+    benign = [summarise(_benign_core(rows, rng)) for _ in range(count)]
+    shown = []
+    for _ in range(count if rows.labels.any() else 0):
+        core, focus = _benign_core(rows, rng), CORE_FIELDS // 2 + np.arange(FOCUS_FIELDS)
+        core[focus] = _of_one_slide(rows, rows.labels > 0, FOCUS_FIELDS, rng)
+        summary = summarise(core)
+        is_offered = any(one.index in focus for one in summary.deciding)
+        shown.append(summary.carcinoma != "unlikely" and is_offered)
+    return [
+        float(np.mean([one.label == "benign" for one in benign])),
+        float(np.mean([one.carcinoma == "unlikely" for one in benign])),
+        float(np.mean(shown)) if shown else None,
+    ]
+
+
+def _group_shares(
+    rows: Rows, summarise: Callable[[Ints], Summary], count: int, rng: Generator
+) -> Iterator[float | None]:
+    for group, patterns in enumerate(SCORES.values(), 1):
+        if not np.isin(patterns, rows.labels).all():
+            yield None
+            continue
+        summaries = (summarise(_tumour_core(rows, patterns, rng)) for _ in range(count))
+        called = [severity(gleason_score(one.scored_mm2))[0] for one in summaries]
+        yield called.count(group) / count
+
+
+def _benign_core(rows: Rows, rng: Generator) -> Ints:
     """The patch in each field, along the core."""
-    core = rng.choice(np.flatnonzero(rows.labels == 0), CORE_FIELDS)
-    end = round(np.exp(rng.uniform(*np.log(TUMOUR_FIELDS))))
+    return rng.choice(np.flatnonzero(rows.labels == 0), CORE_FIELDS)
+
+
+def _tumour_core(rows: Rows, patterns: tuple[int, int], rng: Generator) -> Ints:
+    core, end = _benign_core(rows, rng), round(np.exp(rng.uniform(*np.log(TUMOUR_FIELDS))))
     parts = np.split(core[:end], [round(end * (1 - rng.uniform(*SECONDARY_SHARES)))])
-    for part, label in zip(parts, patterns, strict=False):
-        of_pattern = np.flatnonzero(rows.labels == label)
-        of_slide = of_pattern[rows.groups[of_pattern] == rows.groups[rng.choice(of_pattern)]]
-        part[:] = rng.choice(of_slide, len(part))
+    for part, label in zip(parts, patterns, strict=True):
+        part[:] = _of_one_slide(rows, rows.labels == label, len(part), rng)
     return core
 
 
-def _summarise(setting: Setting, core: Ints, rng: np.random.Generator) -> Summary:
-    count, classes = len(core), len(PROSTATE.classes)
-    layout = Layout(
+def _of_one_slide(rows: Rows, chosen: np.ndarray, count: int, rng: Generator) -> Ints:
+    group = rng.choice(rows.groups[chosen])
+    return rng.choice(np.flatnonzero(chosen & (rows.groups == group)), count)
+
+
+def _readings(test: Test, study: Study, grader: ProstateGrader) -> Readings:
+    """Of the test's patches, each as a field of a slide."""
+    parts = []
+    for trial in test.trials:
+        own = grader.with_head(vars(trial.head))
+        readings = own.classify([study.views.plain[row] for row in trial.split.test])
+        parts.append(tabulate(own, _layout(len(readings)), 0, readings))
+    return Readings.join(parts)
+
+
+def _summariser(readings: Readings) -> Callable[[Ints], Summary]:
+    def summarise(core: Ints) -> Summary:
+        names = "states", "probabilities", "cams", "epithelium"
+        drawn = replace(readings, **{name: getattr(readings, name)[core] for name in names})
+        return summarise_slide(PROSTATE, FieldMap(_layout(len(core)), drawn), Review())
+
+    return summarise
+
+
+def _layout(count: int) -> Layout:
+    return Layout(
         kind="slide",
         field_um=(FIELD_UM, FIELD_UM),
-        grid=(count // CORE_WIDTH_FIELDS, CORE_WIDTH_FIELDS),
+        grid=(-(-count // CORE_WIDTH_FIELDS), CORE_WIDTH_FIELDS),
         cells=np.column_stack(np.divmod(np.arange(count), CORE_WIDTH_FIELDS)),
-        tissue_mm2=rng.uniform(*TISSUE_SHARES, count) * FIELD_UM**2 / 1e6,
+        tissue_mm2=np.full(count, FIELD_UM**2 / 1e6),
         fragments=np.ones(count, np.int32),
     )
-    readings = Readings.blank(count, classes, "slide", State.GRADED)
-    readings.states[:] = setting.states[core]
-    readings.probabilities[:] = setting.opinions[FUSED][core]
-    return summarise_slide(PROSTATE, FieldMap(layout, readings), Review())

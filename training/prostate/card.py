@@ -1,23 +1,19 @@
 """The prostate model's card, written from its data and its evaluation."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
 
 import numpy as np
 
-from urolens.pipeline.encoders import DataCredit
+from urolens.pipeline.evaluation import Evaluation
 from urolens.pipeline.metrics import QUADRATIC_KAPPA, TUMOUR_AUC
 from urolens.pipeline.models import Card, Model
 from urolens.pipeline.organs import PROSTATE
-from urolens.pipeline.prostate import reader
 from urolens.training.options import TrainingOptions
-from urolens.training.prostate import pretrained
-from urolens.training.prostate.calibration import COVERAGE
-from urolens.training.prostate.data import Dataset
-from urolens.training.prostate.ensemble import GRADING_SEGMENTER, NUCLEI_MODEL
-from urolens.training.prostate.recipes import Recipe
+from urolens.training.prostate.head import CARCINOMA_LIMITS, PATTERN_COVERAGE
+from urolens.training.prostate.paper.ensemble import GRADING_SEGMENTER, NUCLEI_MODEL
+from urolens.training.prostate.recipes import RECIPES, Recipe
 from urolens.training.prostate.rows import Rows
-from urolens.training.prostate.settings import FUSED, Setting
+from urolens.training.prostate.study import Study
 
 FEW_GROUPS = 10
 UNGROUPED = (
@@ -27,67 +23,69 @@ UNGROUPED = (
 
 
 def write_card(
-    dataset: Dataset, settings: Sequence[Setting], recipe: Recipe, options: TrainingOptions
+    study: Study, model: Model, evaluation: Evaluation, recipe: Recipe, options: TrainingOptions
 ) -> Card:
+    dataset = study.dataset
     learned = dataset.rows.take(~dataset.reserved)
-    credits = [*options.data, *_inherited_credits(recipe)]
+    inherited = [credit for one in model.encoders.values() for credit in one.manifest.credit]
+    inherited += Model.open(NUCLEI_MODEL).card.data
+    credits = list({credit.name: credit for credit in [*options.data, *inherited]}.values())
     groups = f"{len(set(learned.groups))} {'slides or patients' if dataset.is_grouped else 'files'}"
-    reserved = np.unique(dataset.rows.groups[dataset.reserved]).tolist()
+    reserved = np.unique(dataset.rows.groups[dataset.reserved & ~dataset.reported]).tolist()
     return Card(
         name=options.name,
         version=options.version,
         task=PROSTATE.key,
         learned_from=options.learned_from
         or f"Learned from {len(learned.labels):,} prostate patches of {groups}.",
-        performance=_performance(settings) + ("" if dataset.is_grouped else f" {UNGROUPED}"),
+        performance=_performance(study, evaluation)
+        + ("" if dataset.is_grouped else f" {UNGROUPED}"),
         data=credits,
         terms="The weights are bound by the terms of all that they learned from: "
         f"{'; '.join(dict.fromkeys(credit.terms for credit in credits)) or 'not stated'}.",
         recipe={
             "name": options.recipe,
             **asdict(recipe),
-            "reader_um_per_px": reader.UM_PER_PX,
+            "encoders": [one.manifest.name for one in model.encoders.values()],
             "segmenter": GRADING_SEGMENTER,
-            "conformal_coverage": COVERAGE,
-            "held_out_groups": reserved if recipe.names_groups else len(reserved),
+            "carcinoma_limits": list(CARCINOMA_LIMITS),
+            "pattern_coverage": PATTERN_COVERAGE,
+            "held_out_groups": reserved if recipe.is_public else len(reserved),
         },
         seed=options.seed,
         limits=[*options.limits, *_limits(learned, recipe)],
     )
 
 
-def _inherited_credits(recipe: Recipe) -> list[DataCredit]:
-    segmenter = Model.open(NUCLEI_MODEL).card.data if GRADING_SEGMENTER == "learned" else []
-    return [*segmenter, pretrained.CREDIT] if recipe.pretrained else segmenter
-
-
-def _performance(settings: Sequence[Setting]) -> str:
+def _performance(study: Study, evaluation: Evaluation) -> str:
     lines = []
-    for setting in settings:
-        overall = setting.scores(FUSED).overall
-        if QUADRATIC_KAPPA in overall and TUMOUR_AUC in overall:
-            lines.append(
-                f"{setting.title}: κ {overall[QUADRATIC_KAPPA]}, cancer AUC {overall[TUMOUR_AUC]}"
-            )
+    for test, scores in zip(study.deciding, evaluation.scores, strict=False):
+        names = {TUMOUR_AUC: "cancer AUC"}
+        if list(scores.classes) == list(PROSTATE.classes):
+            names[QUADRATIC_KAPPA] = "κ"
+        if figures := [f"{n} {scores.overall[k]}" for k, n in names.items() if k in scores.overall]:
+            lines.append(f"{test.title}: {', '.join(figures)}")
     if not lines:
         return "The data lack the classes for κ and cancer AUC: see the evaluation."
-    return f"Development figures on held-out patches. {'; '.join(lines)}."
+    return f"Development figures. {'; '.join(lines)}."
 
 
 def _limits(rows: Rows, recipe: Recipe) -> list[str]:
     limits = [
-        "The figures and the calibration come from readers that learned from part of the data. "
-        "The final one learns from all of it, so no held-out cancer is left to score it on.",
+        "The development figures and the calibration come from heads that learned from part of "
+        "the data. The final one learns from all of it.",
         "Conformal coverage is promised only for tissue like the calibration patches.",
     ]
     if len(set(rows.sources)) == 1:
         limits.append("It learned from one lab, and has not been tested on another.")
-    if not recipe.pretrained:
-        limits.append("A trial run of a few steps: its opinions mean nothing.")
+    if recipe == RECIPES["quick"]:
+        limits.append("A trial run on a few crops: it only shows that the data can be read.")
     for index, pattern in enumerate(PROSTATE.patterns):
         groups = len(set(rows.groups[rows.labels == index]))
-        if not groups:
+        if not rows.allowed[:, index].any():
             limits.append(f"{pattern.name}: no example was given, so the model never names it.")
+        elif not groups:
+            limits.append(f"{pattern.name}: no label named it, so the model cannot tell it apart.")
         elif groups < FEW_GROUPS:
             limits.append(f"{pattern.name}: learned from only {groups} slides or patients.")
     return limits

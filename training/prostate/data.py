@@ -7,19 +7,26 @@ from pathlib import Path
 import numpy as np
 from rich.progress import Progress
 
-from urolens.pipeline.arrays import Floats, Ints, Mask, Rgb
+from urolens.pipeline.arrays import Floats, Mask, Rgb
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.inputs.examples import Example
+from urolens.pipeline.inputs.labels import labels_for
+from urolens.pipeline.inputs.slides import open_slide
 from urolens.pipeline.models import Model
 from urolens.pipeline.organs import PROSTATE
 from urolens.pipeline.prostate.grader import FIELD_PX, UM_PER_PX
 from urolens.training.cache import digest, kept_arrays
-from urolens.training.patches import Patch, cut_patches
-from urolens.training.prostate.ensemble import GRADING_SEGMENTER, NUCLEI_MODEL, measure_patches
+from urolens.training.patches import TUMOUR_CHANNEL, Patch, cut_patches, has_mask, read_mask
+from urolens.training.prostate.paper.ensemble import (
+    GRADING_SEGMENTER,
+    NUCLEI_MODEL,
+    measure_patches,
+)
 from urolens.training.prostate.rows import Rows
 
 MAX_PATCHES = 50_000
-"""About 20 GB of memory, with their crops. Past it, each slide gives an equal sample."""
+"""About 12 GB of memory, with their features. Past it, each slide gives an equal sample."""
+MIN_TUMOUR_SHARE = 0.3
 RESERVED_BENIGN_GROUPS = 12
 MIN_BENIGN_GROUPS = 50
 """With fewer wholly benign slides, none can be spared."""
@@ -34,11 +41,9 @@ class Dataset:
     """At the grader's scale."""
     reserved: Mask
     """Never learned from: the `report` split, and a few wholly benign slides."""
+    reported: Mask
     is_grouped: bool
     """Whether every file's patient or slide was given. A file without one is its own group."""
-
-    def images_of(self, rows: Ints) -> list[Rgb]:
-        return [self.images[row] for row in rows]
 
 
 def load_dataset(examples: Sequence[Example], work: Path, progress: Progress, seed: int) -> Dataset:
@@ -46,7 +51,7 @@ def load_dataset(examples: Sequence[Example], work: Path, progress: Progress, se
     quota = max(MAX_PATCHES // max(len(examples), 1), 1)
     patches: list[Patch] = []
     for example in progress.track(examples, description="Cutting patches"):
-        labelled = [one for one in cut_patches(example, FIELD_PX, UM_PER_PX) if one.example.label]
+        labelled = _labelled_patches(example)
         patches += [labelled[index] for index in rng.permutation(len(labelled))[:quota]]
     origins = [patch.example for patch in patches]
     reported = np.array([one.split == "report" for one in origins], bool)
@@ -56,14 +61,26 @@ def load_dataset(examples: Sequence[Example], work: Path, progress: Progress, se
     rgbs = [patch.rgb for patch in patches]
     rows = Rows(
         _nuclei_features(rgbs, work, progress),
-        np.array([PROSTATE.classes.index(str(one.label)) for one in origins]),
+        np.array([labels_for(PROSTATE.classes).index(str(one.label)) for one in origins]),
         np.array([one.group or str(one.path) for one in origins]),
         np.array([one.source for one in origins]),
         PROSTATE.classes,
     )
     reserved = np.isin(rows.groups, [*rows.groups[reported], *_spare_benign_groups(rows, seed)])
     is_grouped = all(one.group not in ("", str(one.path)) for one in origins)
-    return Dataset(rows, rgbs, reserved, is_grouped)
+    return Dataset(rows, rgbs, reserved, reported, is_grouped)
+
+
+def _labelled_patches(example: Example) -> list[Patch]:
+    """Where a mask outlines the tumour, fields that hold little of it have no label."""
+    patches = [one for one in cut_patches(example, FIELD_PX, UM_PER_PX) if one.example.label]
+    if len(patches) < 2 or example.label == "benign" or not has_mask(example):
+        return patches
+    tumour = read_mask(example, TUMOUR_CHANNEL)
+    with open_slide(example.path, example.um_per_px) as slide:
+        side_px = round(FIELD_PX * UM_PER_PX / slide.um_per_px)
+    shares = (tumour[y:, x:][:side_px, :side_px].mean() for x, y in (p.level0_xy for p in patches))
+    return [one for one, share in zip(patches, shares, strict=True) if share >= MIN_TUMOUR_SHARE]
 
 
 def _nuclei_features(rgbs: Sequence[Rgb], work: Path, progress: Progress) -> Floats:
@@ -75,7 +92,11 @@ def _nuclei_features(rgbs: Sequence[Rgb], work: Path, progress: Progress) -> Flo
 
 
 def _spare_benign_groups(rows: Rows, seed: int) -> list[str]:
-    benign = np.setdiff1d(rows.groups, rows.groups[rows.labels > 0])
+    """From the largest lab, which misses them least."""
+    labs, sizes = np.unique(rows.sources, return_counts=True)
+    benign = np.setdiff1d(
+        rows.groups[rows.sources == labs[sizes.argmax()]], rows.groups[rows.labels > 0]
+    )
     if len(benign) < MIN_BENIGN_GROUPS:
         return []
     return list(np.random.default_rng(seed).choice(benign, RESERVED_BENIGN_GROUPS, replace=False))

@@ -13,8 +13,8 @@ from urolens.pipeline.organs import PROSTATE
 from urolens.pipeline.prostate.grader import FIELD_PX, UM_PER_PX, ProstateGrader
 from urolens.training.faithfulness import MAX_PATCHES, faithfulness_table, moves_on_hiding
 from urolens.training.patches import cut_patches
-from urolens.training.prostate.ensemble import measure_patches
-from urolens.training.prostate.ensemble_export import parity
+from urolens.training.prostate.paper.ensemble import measure_patches
+from urolens.training.prostate.paper.export import parity
 from urolens.training.stability import label_stability, read_patch
 
 PARITY_PATCHES = 50
@@ -38,7 +38,7 @@ def _faithfulness_table(grader: ProstateGrader, rgbs: Sequence[Rgb]) -> Table:
         called, paint = int(reading.probabilities.argmax()), np.median(rgb, axis=(0, 1))
         by_heat, by_chance = moves_on_hiding(grader, rgb, reading, reading.cams[called], paint, rng)
         changes[names[called]].append((by_heat[called], by_chance[called]))
-    method = "The paint is the patch's median colour, and the probability is the fused opinion's."
+    method = "The paint is the patch's median colour, and the probability is the opinion's."
     return faithfulness_table(changes, method=method, role="development")
 
 

@@ -1,4 +1,4 @@
-"""The named schedules for the image reader."""
+"""The named settings for fitting a prostate head."""
 
 from dataclasses import dataclass
 
@@ -7,29 +7,23 @@ from urolens.pipeline.errors import UroLensError
 
 @dataclass(frozen=True)
 class Recipe:
-    """The head learns first, alone; then the last public layer joins it (Kumar et al. 2022)."""
-
-    crops: int = 20_000
-    """About how many are made. Every patch gives at least one."""
-    crop_px: int = 112
-    batch: int = 64
-    head_steps: int = 500
-    head_learning_rate: float = 3e-3
-    tuning_steps: int = 200
-    tuning_learning_rate: float = 3e-5
-    penalty: float = 0.5
+    crops: int = 6000
+    """Distorted crops that the head learns from, beside the patches themselves."""
+    penalty: float = 0.1
     """On the head's squared weights. With few slides, a tighter head travels better."""
     folds: int = 5
-    pretrained: bool = True
-    names_groups: bool = False
-    """Whether the card lists the reserved slides. A lab's own names may identify patients."""
+    rounds: int = 20
+    """How many times the synthetic biopsies and the draws of a lab's labels are repeated."""
+    is_public: bool = False
+    """It builds DINOv2's graph from its makers' weights, and names the reserved slides on the card.
+    A lab's own names may identify patients."""
 
 
 RECIPES = {
     "default": Recipe(),
-    "public": Recipe(names_groups=True),
-    "long": Recipe(crops=60_000, batch=128, head_steps=3000, tuning_steps=3000, penalty=0.05),
-    "quick": Recipe(64, 48, batch=8, head_steps=4, tuning_steps=1, folds=2, pretrained=False),
+    "public": Recipe(is_public=True),
+    "long": Recipe(crops=60_000, penalty=0.02),
+    "quick": Recipe(crops=16, folds=2, rounds=1),
 }
 """`long` is for hundreds of slides or more. `quick` only shows that the data can be read."""
 

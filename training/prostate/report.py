@@ -1,71 +1,128 @@
-"""Turn a study into the model's evaluation file."""
+"""The tables of a prostate study: the carcinoma call first, then the patterns."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from urolens.pipeline.evaluation import Evaluation, Scores, Table
-from urolens.pipeline.fields import State
-from urolens.pipeline.prostate.grader import GRAPH_ENSEMBLE, IMAGE_READER
-from urolens.training.prostate.biopsies import biopsy_table
-from urolens.training.prostate.calibration import COVERAGE
-from urolens.training.prostate.data import Dataset
-from urolens.training.prostate.ensemble import fit_ensemble
-from urolens.training.prostate.graph_tables import paper_results
-from urolens.training.prostate.settings import FUSED, Setting
-from urolens.training.prostate.splits import group_folds
-from urolens.training.prostate.study import Study
-
-PAPER_FOLDS = 5
+from urolens.pipeline.arrays import Floats, Mask
+from urolens.pipeline.evaluation import Scores, Table
+from urolens.pipeline.metrics import Predictions, quadratic_kappa, roc_auc, score
+from urolens.pipeline.opinion import give_opinion
+from urolens.pipeline.prostate.grader import ProstateGrader
+from urolens.pipeline.summary import Summary
+from urolens.training.prostate.rows import Rows
+from urolens.training.prostate.study import Study, Test
 
 
-def evaluation_of(
-    study: Study, dataset: Dataset, settings: Sequence[Setting], *, seed: int, command: str
-) -> Evaluation:
-    readers = (FUSED, IMAGE_READER, GRAPH_ENSEMBLE)
-    scores = [setting.scores(reader) for reader in readers for setting in settings]
-    paper_scores, paper_tables = _paper_results(study, dataset, seed)
-    biopsies = (biopsy_table(one, seed) for one in settings[:2] if one.role == "development")
-    tables = [_uncertainty_table(settings), *(one for one in biopsies if one.rows), *paper_tables]
-    return Evaluation(command=command, scores=scores + paper_scores, tables=tables)
+def opinions_in(test: Test, study: Study, grader: ProstateGrader) -> list[Summary]:
+    """As a clinician would get them, under each trial's head."""
+    opinions = []
+    for trial in test.trials:
+        own = grader.with_head(vars(trial.head))
+        readings = own.classify([study.views.plain[row] for row in trial.split.test])
+        opinions += [give_opinion(own.organ, own, [one], np.ones(1)) for one in readings]
+    return opinions
 
 
-def _uncertainty_table(settings: Sequence[Setting]) -> Table:
+def calls_table(study: Study, opinions: dict[str, list[Summary]], labels: str) -> Table:
     table = Table(
-        title="Knowing when not to answer",
-        method=f"Conformal sets that aim to hold the label in {COVERAGE:.0%} of patches. Graded "
-        "means a set of one class, on familiar tissue.",
+        title="Carcinoma calls on tissue that the model had not seen",
+        method="Missed: carcinoma called “unlikely”. Overcalled: benign tissue called “likely”. "
+        f"Declined: “cannot tell”. The last column is a share of the calls that it made.{labels}",
         role="development",
-        columns=[
-            "Test",
-            "Patches",
-            "Coverage",
-            "Unfamiliar",
-            "Graded",
-            "Errors, all",
-            "Errors, graded",
-        ],
+        columns=["Tested on", "Cancers missed", "Benign patches overcalled", "Declined", "Wrong"],
         rows=[],
     )
-    for one in settings:
-        labels = one.rows.labels
-        wrong = one.opinions[FUSED].argmax(axis=1) != labels
-        graded = one.states == State.GRADED
-        covered = one.candidates[np.arange(len(labels)), labels]
-        shares = covered, one.unfamiliar, graded, wrong, wrong[graded]
-        figures = [round(float(share.mean()), 3) if len(share) else None for share in shares]
-        table.rows.append([one.title, len(labels), *figures])
+    for test in [*study.deciding, *study.reserved]:
+        is_cancer = study.rows_of(test).labels > 0
+        calls = np.array([one.carcinoma for one in opinions[test.title]])
+        missed, overcalled = calls[is_cancer] == "unlikely", calls[~is_cancer] == "likely"
+        declined = calls == "cannot tell"
+        wrong = (missed.sum() + overcalled.sum()) / max((~declined).sum(), 1)
+        counts = (
+            f"{one.sum()} of {len(one)}" if len(one) else None for one in (missed, overcalled)
+        )
+        table.rows.append([test.title, *counts, f"{declined.mean():.0%}", f"{wrong:.1%}"])
     return table
 
 
-def _paper_results(study: Study, dataset: Dataset, seed: int) -> tuple[list[Scores], list[Table]]:
-    """The paper has five splits, which the ensemble, unlike the reader, can afford."""
-    rows = dataset.rows
-    splits = group_folds(rows, np.flatnonzero(~dataset.reserved), PAPER_FOLDS, seed)
-    held_out = [
-        fit_ensemble(rows.take(split.train), seed).predict(rows.features[split.test])
-        for split in splits
-    ]
-    tested = rows.take(np.concatenate([split.test for split in splits]))
-    folds = np.repeat(np.arange(len(splits)), [len(split.test) for split in splits])
-    return paper_results(tested, np.vstack(held_out), folds, study.final.ensemble)
+def carcinoma_table(study: Study) -> Table:
+    views = study.views
+    table = Table(
+        title="Carcinoma or not",
+        method="Cleared and found are at a probability of one half, with no patch declined. A "
+        "distortion's cost is the AUC that it loses, on up to 300 patches a lab.",
+        role="development",
+        columns=["Tested on", "Patches", "Benign cleared", "Carcinoma found", "AUC"],
+        rows=[],
+    )
+    table.columns += [f"AUC lost: {name.lower()}" for name in views.stressed]
+    for test in [*study.deciding, *study.reserved]:
+        is_cancer, benign = study.rows_of(test).labels > 0, test.probabilities(views.means)[:, 0]
+        figures = [_mean(benign[~is_cancer] > 0.5), _mean(benign[is_cancer] <= 0.5)]
+        figures.append(roc_auc(is_cancer, -benign))
+        chosen = np.isin(test.indices, views.stressed_rows)
+        for stressed in views.stressed.values():
+            means = views.means.copy()
+            means[views.stressed_rows] = stressed
+            before, after = (
+                roc_auc(is_cancer[chosen], -one[chosen])
+                for one in (benign, test.probabilities(means)[:, 0])
+            )
+            figures.append(None if before is None or after is None else before - after)
+        table.rows.append([test.title, len(benign), *map(rounded, figures)])
+    return table
+
+
+def status_table(study: Study, opinions: dict[str, list[Summary]]) -> Table:
+    table = Table(
+        title="Knowing when not to name a pattern",
+        method="Graded means familiar tissue, a call on carcinoma, and then one pattern alone in "
+        "its conformal set. A label without a pattern is met by any pattern.",
+        role="development",
+        columns=["Tested on", "Unfamiliar", "Graded", "Errors, all", "Errors, graded"],
+        rows=[],
+    )
+    for test in [*study.deciding, *study.reserved]:
+        rows, own = study.rows_of(test), opinions[test.title]
+        guesses = [rows.classes.index(one.label) for one in own]
+        wrong = ~rows.allowed[np.arange(len(own)), guesses]
+        graded = np.array([one.status == "graded" for one in own])
+        familiar = [t.head.is_familiar(study.views.means[t.split.test]) for t in test.trials]
+        shares = ~np.concatenate(familiar), graded, wrong, wrong[graded]
+        table.rows.append([test.title, *(rounded(_mean(share)) for share in shares)])
+    return table
+
+
+def scores_of(test: Test, rows: Rows, probabilities: Floats, method: str, labels: str) -> Scores:
+    """By pattern where the labels name any, and otherwise carcinoma or not."""
+    named = rows.has_class
+    if (rows.labels[named] > 0).any():
+        groups = rows.groups[named].tolist()
+        predictions = Predictions(rows.classes, rows.labels[named], probabilities[named], groups)
+    else:
+        benign, is_cancer = probabilities[:, 0], (rows.labels > 0).astype(int)
+        either = np.column_stack([benign, 1 - benign])
+        predictions = Predictions(("benign", "carcinoma"), is_cancer, either, rows.groups.tolist())
+    title = f"{method}: {test.title}"
+    return score(predictions, title=title, method=test.method + labels, role=test.role)
+
+
+def mean_over_tests(study: Study, probabilities: Sequence[Floats]) -> tuple[float, float]:
+    """The cancer AUC and κ of the deciding tests, each where the test's labels allow it."""
+    aucs, kappas = [], []
+    for test, own in zip(study.deciding, probabilities, strict=True):
+        rows = study.rows_of(test)
+        named = rows.has_class
+        aucs.append(roc_auc(rows.labels > 0, -own[:, 0]))
+        kappas.append(quadratic_kappa(rows.labels[named], own[named].argmax(axis=1), own.shape[1]))
+    auc, kappa = (_mean(np.array([v for v in one if v is not None])) for one in (aucs, kappas))
+    return auc or 0.0, kappa or 0.0
+
+
+def rounded(figure: float | None) -> float | None:
+    return None if figure is None else round(figure, 3)
+
+
+def _mean(values: Floats | Mask) -> float | None:
+    return float(values.mean()) if len(values) else None

@@ -17,10 +17,10 @@ from urolens.cli.progress import progress_bars
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.evaluation import Evaluation
 from urolens.pipeline.models import CARD_FILE, Model
-from urolens.pipeline.organs import BLADDER, ORGANS, Organ
+from urolens.pipeline.organs import BLADDER, ORGANS, PROSTATE, Organ
 from urolens.settings import Settings
 
-Task = StrEnum("Task", [*ORGANS, "cells", "nuclei", "quality"])  # type: ignore[misc]
+Task = StrEnum("Task", [*ORGANS, "anatomy", "cells", "nuclei", "quality"])  # type: ignore[misc]
 Paths = Annotated[
     list[Path],
     typer.Argument(help="Folders of slides or patches, class folders, or tables.", exists=True),
@@ -43,8 +43,15 @@ def train(
     ] = None,
     mpp: Mpp = None,
     replace: Annotated[bool, typer.Option(help="Overwrite a finished model.")] = False,
+    encoder: Annotated[
+        str, typer.Option(help="For prostate: an encoder from `urolens encoder add`.")
+    ] = "",
+    teacher: Annotated[
+        Path | None, typer.Option(help="For anatomy: SHELL's ONNX file.", exists=True)
+    ] = None,
 ) -> None:
     """Train a model into a folder. Run it again to carry on where it stopped."""
+    from urolens.encoders.added import find_encoder
     from urolens.pipeline.inputs.datasets import find_examples
     from urolens.training.options import TrainingOptions, with_provenance
 
@@ -52,7 +59,12 @@ def train(
     out = out or Settings.from_environment().models_dir / Path(f"{name}-{version}").name
     if (out / CARD_FILE).exists() and not replace:
         raise UroLensError(f"{out} holds a finished model. Give a new --version, or --replace.")
-    options = TrainingOptions(name, version, seed, recipe, command=command_as_typed())
+    if encoder and task != PROSTATE.key:
+        raise typer.BadParameter("only a prostate model takes an --encoder")
+    added = find_encoder(encoder, Settings.from_environment().encoders_dir) if encoder else None
+    options = TrainingOptions(
+        name, version, seed, recipe, command=command_as_typed(), encoder=added
+    )
     options = with_provenance(options, about) if about else options
     _require_training_libraries()
     if task in ORGANS:
@@ -66,6 +78,12 @@ def train(
             from urolens.training.prostate.train import train as train_prostate
 
             train_prostate(examples, out, options)
+        case "anatomy":
+            from urolens.training.anatomy.train import train as train_anatomy
+
+            if teacher is None:
+                raise typer.BadParameter("anatomy needs a --teacher")
+            train_anatomy(find_examples(paths, PROSTATE.classes, mpp), teacher, out, options)
         case "cells":
             from urolens.training.cells.train import train as train_cells
 
@@ -94,6 +112,13 @@ def evaluate(
     _require_training_libraries()
     if task in ORGANS:
         evaluation = _evaluate_organ(ORGANS[task], paths, model, split=split, mpp=mpp)
+    elif task == "anatomy":
+        from urolens.pipeline.inputs.datasets import find_examples
+        from urolens.training.anatomy.evaluate import dice_table
+
+        outlined = find_examples(paths, PROSTATE.classes, mpp)
+        table = dice_table(open_model(task, model).encoders["anatomy"], outlined)
+        evaluation = Evaluation(command=command_as_typed(), tables=[table])
     elif task == "cells":
         from urolens.training.cells.train import evaluate as evaluate_cells
 

@@ -26,6 +26,8 @@ from urolens.pipeline.encoders import Encoder, EncoderManifest
 from urolens.pipeline.errors import ModelError
 from urolens.pipeline.files import writing_whole
 from urolens.pipeline.models import CARD_FILE, write_model
+from urolens.pipeline.prostate.head import LinearHead
+from urolens.upgrade.prostate_network import as_cell_encoder
 
 Parsed = TypeVar("Parsed")
 _Settings = RootModel[dict[str, Any]]
@@ -115,11 +117,25 @@ def _without_centres(content: bytes) -> tuple[bytes, Floats]:
 
 
 def _prostate(folder: Path) -> dict[str, Any]:
-    settings = _read(folder, "grader.json", _settings)
-    settings["ensemble"] = _read(folder, "ensemble.json", _settings)
-    head = _read(folder, "novelty.npz", lambda content: dict(np.load(io.BytesIO(content))))
-    head["bias"] = settings["fusion"].pop("cancer_bias", 0) * np.array([0.0, 1, 1, 1])
-    reader = EncoderManifest(name="Image reader", um_per_px=1.6, outputs=["cams", "embedding"])
+    old = _read(folder, "grader.json", _settings)
+    fusion, ensemble = old["fusion"], _read(folder, "ensemble.json", _settings)
+    settings = {"ensemble": ensemble, "ensemble_weight": fusion["ensemble_weight"]}
+    novelty = _read(folder, "novelty.npz", lambda content: dict(np.load(io.BytesIO(content))))
+    bias = fusion.get("cancer_bias", 0) * np.array([0.0, 1, 1, 1])
+    head = LinearHead(
+        weights=fusion["reader_weight"] * np.eye(4),
+        bias=np.where(fusion["learned"], bias, -np.inf),
+        centre=np.zeros(4),
+        spread=np.ones(4),
+        carcinoma_limits=np.empty(0),
+        conformal_threshold=np.array(old["conformal_threshold"]),
+        whitening=novelty["whitening"],
+        familiar_centres=np.zeros((1, len(novelty["mean"]))),
+        familiar_limits=np.ones(1),
+    )
+    network = as_cell_encoder(_read(folder, "reader.onnx", _checked_graph), novelty)
+    outputs = ["cells", "mean", "embedding"]
+    manifest = EncoderManifest(name="Image network", um_per_px=1.6, outputs=outputs)
     stack = EncoderManifest(
         name="Nuclei graph ensemble",
         um_per_px=0.5,
@@ -128,17 +144,17 @@ def _prostate(folder: Path) -> dict[str, Any]:
         cpu_only=True,
     )
     encoders = {
-        "reader": _encoder(folder, "reader.onnx", reader),
+        "image": Encoder.of(network, manifest),
         "ensemble": _encoder(folder, "ensemble.onnx", stack),
     }
-    if settings["ensemble"]["segmenter"] == "learned":
+    if ensemble["segmenter"] == "learned":
         encoders |= _nuclei(folder)["encoders"]
     return {
         "classes": ["benign", "G3", "G4", "G5"],
         "um_per_px": 1,
         "field_px": 224,
         "encoders": encoders,
-        "head": head,
+        "head": vars(head),
         "settings": _Settings(settings),
     }
 

@@ -2,7 +2,7 @@
 
 from urolens.pipeline.evaluation import Table
 from urolens.pipeline.nuclei.features import FEATURES
-from urolens.training.prostate.selection import MIN_VOTES
+from urolens.training.prostate.paper.selection import MIN_VOTES
 
 METHOD = (
     "Published by Bhattacharjee et al. on 900 patches of their own, with no benign class and "

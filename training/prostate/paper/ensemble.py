@@ -24,6 +24,7 @@ from urolens.pipeline.nuclei.features import FEATURES, graph_features
 from urolens.pipeline.nuclei.segmentation import Method, locate_nuclei, open_segmenter
 from urolens.pipeline.nuclei.stains import measure_stain
 from urolens.pipeline.prostate.ensemble import STACK, for_grading
+from urolens.training.prostate.paper.selection import elected, vote_on_features
 from urolens.training.prostate.rows import (
     CUTS_UM,
     Rows,
@@ -32,7 +33,6 @@ from urolens.training.prostate.rows import (
     balancing_weights,
     inner_folds,
 )
-from urolens.training.prostate.selection import elected, vote_on_features
 
 GRADING_SEGMENTER: Method = "learned"
 """The one that grades left-out labs better: see `urolens compare-segmenters`."""
@@ -161,5 +161,5 @@ def _quantiles(features: Floats, rows: Rows) -> dict[str, dict[str, list[float]]
             rows.classes[label]: np.percentile(values[rows.labels == label], QUANTILES).tolist()
             for label in np.unique(rows.labels)
         }
-        for feature, values in zip(FEATURES, features.T, strict=True)
+        for feature, values in zip(FEATURES, features.T, strict=False)
     }

@@ -15,10 +15,10 @@ from urolens.pipeline.arrays import Floats, Ints
 from urolens.pipeline.evaluation import Scores, Table
 from urolens.pipeline.metrics import Predictions, confusion_matrix, score
 from urolens.pipeline.nuclei.features import FEATURES
-from urolens.training.prostate import published
-from urolens.training.prostate.ensemble import FittedEnsemble
+from urolens.training.prostate.paper import published
+from urolens.training.prostate.paper.ensemble import FittedEnsemble
+from urolens.training.prostate.paper.selection import MIN_VOTES, SELECTORS, elected
 from urolens.training.prostate.rows import Rows, at_cut
-from urolens.training.prostate.selection import MIN_VOTES, SELECTORS, elected
 
 TASKS = {published.THREE_GRADES: ("G3", "G4", "G5"), published.TWO_GRADES: ("G3", "G5")}
 METHODS = {

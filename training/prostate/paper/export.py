@@ -23,9 +23,9 @@ from urolens.pipeline.prostate.ensemble import (
     STACK,
     EnsembleSettings,
 )
-from urolens.training.prostate.ensemble import GRADING_SEGMENTER, NUCLEI_MODEL, FittedEnsemble
+from urolens.training.prostate.paper.ensemble import GRADING_SEGMENTER, NUCLEI_MODEL, FittedEnsemble
+from urolens.training.prostate.paper.selection import elected
 from urolens.training.prostate.rows import at_cut
-from urolens.training.prostate.selection import elected
 
 JOBLIB_FILE = "ensemble.joblib"
 OPSETS = {"": 15, "ai.onnx.ml": 1}

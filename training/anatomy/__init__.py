@@ -1,0 +1,1 @@
+"""Trains the network that maps epithelium and lumen in H&E."""
