@@ -14,6 +14,7 @@ from urolens.pipeline.inputs.resampling import resample
 from urolens.pipeline.inputs.slides import open_slide
 from urolens.pipeline.models import Model
 from urolens.pipeline.quality import Stain, check_image
+from urolens.pipeline.quality.artefacts import find_artefacts
 from urolens.pipeline.quality.checks import SHIPPED_MODEL
 from urolens.training.augment import through_jpeg
 from urolens.training.quality.sources import (
@@ -39,8 +40,15 @@ HARMLESS_CHANGES: dict[str, Callable[[Rgb], Rgb]] = {
     "Blue cast": lambda rgb: _scaled(rgb, (0.9, 0.95, 1.02)),
     "Pink cast": lambda rgb: _scaled(rgb, (1.02, 0.93, 0.98)),
     "Dim lamp": lambda rgb: _scaled(rgb, (0.8, 0.8, 0.8)),
+    "Warm lamp": lambda rgb: _scaled(rgb, (0.95, 0.75, 0.6)),
     "Soft focus, σ = 0.7 µm": lambda rgb: np.asarray(cv2.GaussianBlur(rgb, (0, 0), 0.7)),
 }
+PALE_HE: dict[str, Callable[[Rgb], Rgb]] = {
+    "H&E faded to 25%": lambda rgb: _stained(rgb, 0.25),
+    "H&E over-exposed by 30%": lambda rgb: _scaled(rgb, (1.3,) * 3),
+    "H&E over-exposed by 60%": lambda rgb: _scaled(rgb, (1.6,) * 3),
+}
+"""A counterstain alone would vanish under these."""
 
 
 def evaluate(model: Model, data: Path) -> Evaluation:
@@ -57,6 +65,8 @@ def evaluate_refusals(data: Path, model_folder: Path = SHIPPED_MODEL) -> Table:
     ]
     good = {source.name: _cases(source) for source in sources}
     good |= {name: _changed(some, change) for name, change in HARMLESS_CHANGES.items()}
+    he = [case for case in some if case[1] == "H&E"]
+    good |= {name: _changed(he, change) for name, change in PALE_HE.items()}
     bad: dict[str, list[Case]] = {
         "H&E as bladder": [(p, "IHC") for s in sources if s.stain == "H&E" for p in s.patches],
         "IHC as prostate": [(p, "H&E") for s in sources if s.stain == "IHC" for p in s.patches],
@@ -86,8 +96,9 @@ def _rows(
 
 
 def _is_refused(case: Case, model_folder: Path) -> bool:
+    rgb, stain = case
     try:
-        check_image([case[0]], 1.0, case[1], model_folder=model_folder)
+        check_image([find_artefacts(rgb, 1.0).remove(rgb)], 1.0, stain, model_folder=model_folder)
     except RefusedError:
         return True
     return False

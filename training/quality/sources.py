@@ -53,8 +53,8 @@ def held_out_sources(data: Path) -> Iterator[Source]:
     yield _cut("Zurich prostate", "H&E", [one for one in gleason if one.source == "zurich"])
     monuseg = [one for one in nuclei if one.path.parent.name == "monuseg"]
     yield _cut("MoNuSeg, other organs", "H&E", [one for one in monuseg if one.split == "report"])
-    names = "skin-he.svs", "he.ome.tif", "no-scale.jpeg"
-    others = [Example(files / name, ASSUMED_UM_PER_PX) for name in names]
+    others = [Example(files / name) for name in ("skin-he.svs", "he.ome.tif")]
+    others.append(Example(files / "no-scale.jpeg", ASSUMED_UM_PER_PX))
     yield _cut("Three other scanners", "H&E", others)
     dab = _cut("Two other labs, DAB", "IHC", [Example(files / "ihc-jpeg2000.svs")], stride_um=96)
     colon = resample(skimage.data.immunohistochemistry(), ASSUMED_UM_PER_PX, 1)

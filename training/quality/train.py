@@ -65,7 +65,10 @@ def train(data: Path, out: Path, options: TrainingOptions, *, steps: int = STEPS
     )
     encoders = {"stain": as_encoder(graph, manifest)}
     write_model(out, um_per_px=NETWORK_UM_PER_PX, field_px=WINDOW_PX, encoders=encoders)
+    _describe(out, data, options, steps)
 
+
+def _describe(out: Path, data: Path, options: TrainingOptions, steps: int) -> None:
     refusals = evaluate_refusals(data, out)
     good, bad = (row for row in refusals.rows if row[0] == ALL)
     card = Card(

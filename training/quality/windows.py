@@ -21,24 +21,31 @@ SHAPE = WINDOW_PX, WINDOW_PX
 class Windows:
     """Draws each source equally often, whatever its size."""
 
-    def __init__(self, sources: Sequence[Source], photographs: Sequence[Rgb], seed: int) -> None:
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        photographs: Sequence[Rgb],
+        seed: int,
+        um_per_px: float = NETWORK_UM_PER_PX,
+    ) -> None:
         self._sources = {kind: [one for one in sources if one.stain == kind] for kind in KINDS}
-        self._photographs = photographs
+        self._photographs, self._um_per_px = photographs, um_per_px
         self._random = np.random.default_rng(seed)
 
     def batch(self, count: int) -> tuple[Rgb, Ints]:
         """Windows (count, side, side, 3) and their indices into KINDS."""
         kinds = self._random.choice(len(KINDS), count, p=(0.37, 0.37, 0.26))
-        makers = self._he, self._ihc, self._other
-        return np.stack([_scanned(makers[kind](), self._random) for kind in kinds]), kinds
+        makers = self.he, self.ihc, self._other
+        return np.stack([scanned(makers[kind](), self._random) for kind in kinds]), kinds
 
-    def _he(self) -> Floats:
+    def he(self) -> Floats:
+        """Optical densities, as are the next."""
         if self._random.random() < 0.6:
             density = restaining.rebalanced(self._real("H&E")[0], EOSIN, self._random)
             return density * log_uniform(self._random, 0.4, 1.4)
         return restaining.as_he(*self._morphology(), self._random)
 
-    def _ihc(self) -> Floats:
+    def ihc(self) -> Floats:
         choice = self._random.random()
         if choice < 0.55:
             return restaining.as_ihc(*self._morphology(), self._random)
@@ -57,7 +64,7 @@ class Windows:
         if choice < 0.1:  # Tissue in greens, as in other stains.
             return self._real("H&E")[0][..., np.roll(range(3), random.choice((1, 2)))]
         if choice < 0.16:
-            return optical_density(~_scanned(self._he(), random))
+            return optical_density(~scanned(self.he(), random))
         if choice < 0.38:
             return optical_density(_drawing(random))
         photograph = self._photographs[int(random.integers(len(self._photographs)))]
@@ -74,7 +81,7 @@ class Windows:
         random = self._random
         source = self._sources[stain][random.integers(len(self._sources[stain]))]
         patch = source.patches[random.integers(len(source.patches))]
-        step = NETWORK_UM_PER_PX * log_uniform(random, 0.5, 1.9)
+        step = self._um_per_px * log_uniform(random, 0.5, 1.9)
         return optical_density(_crop(patch, step, random)), source
 
     def _morphology(self) -> tuple[Floats, Floats]:
@@ -119,7 +126,7 @@ def _drawing(random: Generator) -> Rgb:
     return np.asarray(cv2.resize(canvas, SHAPE, interpolation=cv2.INTER_AREA))
 
 
-def _scanned(density: Floats, random: Generator) -> Rgb:
+def scanned(density: Floats, random: Generator) -> Rgb:
     """Through some scanner: its colours, white balance, gamma, focus and noise."""
     density = density.astype(np.float32)
     if random.random() < 0.15:  # The tissue's edge.
