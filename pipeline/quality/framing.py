@@ -11,6 +11,8 @@ import numpy as np
 from urolens.pipeline.arrays import Ints, Mask, Rgb
 
 DARKEST_FIELD = 90
+GREYEST_SURROUND = 0.45
+"""Of the light in the field."""
 MIN_SURROUND_SHARE = 0.005
 RIM_SHARE = 0.02
 """Of the field's diameter: its rim is blurred and fringed with colour."""
@@ -43,8 +45,41 @@ def find_surround(rgb: Rgb) -> Mask:
 def field_diameter_px(rgb: Rgb) -> float | None:
     """The width of an eyepiece's round field, of which the image may show only arcs."""
     field = _field_of_view(rgb)
-    if field is None:
+    return None if field is None else _diameter_px(field)
+
+
+def _field_of_view(rgb: Rgb) -> Mask | None:
+    """The one light, convex part of an image that is dark around it. Fluorescence has none."""
+    brightest = np.asarray(cv2.blur(_brightest(rgb), (5, 5)), np.uint8)
+    light = np.percentile(brightest[::4, ::4], 95)
+    if light < DARKEST_FIELD:
         return None
+    # A corner of dense tissue is dark too, but not so black.
+    field = _hull(brightest > 0.3 * light)
+    if field is not None and np.percentile(brightest[~field], 75) < 0.22 * light:
+        return field
+    # Stray light greys a surround, which is then still more even and round than any tissue.
+    field = _hull(brightest > GREYEST_SURROUND * light)
+    if field is None or not _diameter_px(field):
+        return None
+    return field if np.ptp(np.percentile(brightest[~field], (20, 70))) < 0.08 * light else None
+
+
+def _hull(is_lit: Mask) -> Mask | None:
+    """Around the large lit parts, if they fill most of it and leave a surround."""
+    if is_lit.mean() > 1 - MIN_SURROUND_SHARE:
+        return None
+    outlines = cv2.findContours(is_lit.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    field = np.zeros(is_lit.shape, np.uint8)
+    lit = [one for one in outlines[0] if cv2.contourArea(one) > 0.03 * field.size]
+    if not lit:
+        return None
+    inside = cv2.fillConvexPoly(field, cv2.convexHull(np.concatenate(lit)), (1,)) > 0
+    return None if inside.mean() > 1 - MIN_SURROUND_SHARE or is_lit[inside].mean() < 0.6 else inside
+
+
+def _diameter_px(field: Mask) -> float | None:
+    """Of the circle that its rim follows, if there is one."""
     rim = field & ~cv2.erode(field.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
     points = np.argwhere(rim).astype(float)
     terms = np.column_stack([2 * points, np.ones(len(points))])
@@ -54,33 +89,14 @@ def field_diameter_px(rgb: Rgb) -> float | None:
     return 2 * float(radii.mean()) if is_round else None
 
 
-def _field_of_view(rgb: Rgb) -> Mask | None:
-    """The one light, convex part of an image that is dark around it. Fluorescence has none."""
-    brightest = cv2.blur(_brightest(rgb), (5, 5))
-    light = np.percentile(brightest[::4, ::4], 95)
-    is_lit = brightest > 0.3 * light
-    if light < DARKEST_FIELD or is_lit.mean() > 1 - MIN_SURROUND_SHARE:
-        return None
-    outlines = cv2.findContours(is_lit.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    field = np.zeros(is_lit.shape, np.uint8)
-    lit = [one for one in outlines[0] if cv2.contourArea(one) > 0.03 * field.size]
-    if not lit:
-        return None
-    inside = cv2.fillConvexPoly(field, cv2.convexHull(np.concatenate(lit)), (1,)) > 0
-    if inside.mean() > 1 - MIN_SURROUND_SHARE or is_lit[inside].mean() < 0.6:
-        return None
-    # A corner of dense tissue is dark too, but neither so black nor so smooth.
-    return inside if np.percentile(brightest[~inside], 75) < 0.22 * light else None
-
-
 def find_panels(rgb: Rgb) -> Mask:
     """Toolbars, side panels, overview insets and the box of a scale bar: upright and flat."""
     spread = _brightest(cv2.morphologyEx(rgb, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)))
     is_flat, is_edge = spread <= FLAT_LEVELS, spread > EDGE_LEVELS
     panels = np.zeros(is_flat.shape, bool)
     for turns in range(4):
-        margin_px = _margin_px(*(np.rot90(one, turns) for one in (rgb, is_flat, is_edge)))
-        np.rot90(panels, turns)[:margin_px] = True
+        turned = np.rot90(rgb, turns), np.rot90(is_flat, turns), np.rot90(is_edge, turns)
+        np.rot90(panels, turns)[: _margin_px(*turned)] = True
 
     # JPEG ripples a flat colour near lettering, but white stays nearly white.
     is_white = cv2.inRange(rgb, np.full(3, 246), np.full(3, 255)) > 0
@@ -141,6 +157,10 @@ def find_lines(rgb: Rgb, um_per_px: float) -> Mask:
     for piece in _thin_pieces(greenness > 30, min_px=10):
         if (strength := np.percentile(greenness[piece], 90)) > 70:
             pieces.append((piece, strength > PURE_GREENNESS))
+    # Azure and violet: haematoxylin is as blue only where it is dark.
+    is_bright_blue = (blue > 185) & (blue - np.maximum(red, green) > 60)
+    found = _thin_pieces(is_bright_blue, min_px=MIN_LINE_PX, smooth=True)
+    pieces += [(piece, False) for piece in found]
     for colour in LINE_COLOURS:
         distance = _brightest(cv2.absdiff(rgb, np.array([*colour, 0.0])))
         for tolerance in LINE_TOLERANCES:

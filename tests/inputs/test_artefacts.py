@@ -114,6 +114,13 @@ def test_an_eyepieces_surround_and_the_width_of_its_field(patch, diameter):
     assert field_diameter_px(patch) is None
 
 
+@pytest.mark.parametrize("dark", [(55, 38, 22), (80, 80, 85)])
+def test_a_surround_that_stray_light_has_greyed(patch, dark):
+    spoilt, outside = spoiling.through_eyepiece(patch, dark=dark)
+    assert (find_artefacts(spoilt, 1).covered[outside] > 0).mean() > 0.99
+    assert field_diameter_px(spoilt) == pytest.approx(0.95 * 320, rel=0.02)
+
+
 @pytest.mark.parametrize(("folder", "um_per_px"), REAL_PATCHES.items())
 def test_real_stain_is_never_masked(real_data, folder, um_per_px):
     """Red chromogen, DAB, blood and dense nuclei are all among these."""
