@@ -1,9 +1,12 @@
+import pandas as pd
 import pytest
 from PIL import Image
+from typer.testing import CliRunner
 
 from tests.commands import analyse
 from tests.inputs.test_variants import write_ome
 from tests.synthetic import draw_tissue, write_slide
+from urolens.cli.main import app
 
 
 def test_each_scene_has_the_row_that_it_would_have_alone(tmp_path, keratin):
@@ -43,3 +46,17 @@ def test_a_stated_scale_is_never_dropped_in_silence(tmp_path, keratin, options, 
     if not options:
         assert rows[0]["status"] == "refused"
         assert all(word in rows[0]["reason"] for word in ("0.25", "0.45", "--prefer-scale"))
+
+
+def test_nuclei_are_outlined_in_each_scene(tmp_path):
+    scenes = [(name, draw_tissue((side, 200), 0.5), 0.5) for name, side in (("A", 200), ("B", 240))]
+    both, out = write_ome(tmp_path / "both.ome.tif", *scenes), tmp_path / "out"
+    result = CliRunner().invoke(app, ["nuclei", str(both), f"--out={out}", "--method=watershed"])
+    table = pd.read_csv(out / "features.csv")
+    assert (result.exit_code, list(table.scene)) == (0, [1, 2])
+    assert [Image.open(out / name).width for name in table.labels] == [200, 240]
+
+
+@pytest.mark.parametrize("command", ["analyse", "nuclei", "adapt", "train", "evaluate"])
+def test_every_command_that_takes_a_scale_lets_either_win(command):
+    assert "--prefer-scale <file|stated>" in CliRunner().invoke(app, [command, "--help"]).output

@@ -68,10 +68,11 @@ def _formats() -> Iterator[str]:
 
     yield (
         f"OpenSlide {openslide.__library_version__}: Aperio, DICOM, Hamamatsu, Leica, MIRAX, "
-        "Philips, Sakura, Trestle, Ventana, Zeiss and tiled TIFF"
+        "Philips, Sakura, Trestle and Ventana"
     )
-    yield f"tifffile {version('tifffile')}: OME-TIFF"
-    yield f"Pillow {version('pillow')}: PNG, JPEG, TIFF, WebP and BMP"
+    yield f"tifffile {version('tifffile')}: OME-TIFF and other TIFF"
+    yield f"pylibCZIrw {version('pylibczirw')}: Zeiss CZI"
+    yield f"Pillow {version('pillow')}: PNG, JPEG, HEIC, WebP and BMP"
 
 
 def _models(settings: Settings) -> Iterator[str]:
