@@ -49,4 +49,5 @@ def draw_masked(layout: Layout) -> Rgba | None:
     side_px = min(len(layout.covered) // layout.grid[1], LONGEST_PICTURE_PX // max(layout.grid))
     size_px = np.multiply(layout.grid, max(side_px, 1)).tolist()
     is_masked = cv2.resize(layout.covered, size_px, interpolation=cv2.INTER_NEAREST) > 0
-    return is_masked[..., None] * np.array(ImageColor.getcolor(MASKED_KEY[1], "RGBA"), np.uint8)
+    colour = np.array(ImageColor.getcolor(MASKED_KEY[1], "RGBA"), np.uint8)
+    return np.where(is_masked[..., None], colour, np.uint8(0))

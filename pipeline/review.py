@@ -126,7 +126,7 @@ class Reviewed:
 
     @property
     def left_out(self) -> Mask:
-        return self.kept_share == 0
+        return np.equal(self.kept_share, 0)
 
     @property
     def counted(self) -> Mask:

@@ -143,8 +143,7 @@ def _saved(item: Item, key: str) -> Answer | None:
         )
         if chosen is None:
             return None
-        forget = errors_as_messages()(store.delete)
-        st.button("Forget it", type="tertiary", on_click=forget, args=[Microscope, chosen])
+        st.button("Forget it", type="tertiary", on_click=_forget, args=[chosen])
     answer = Answer(saved[chosen])
     if not answer.scale_for(item):
         sizes = "{} × {}".format(*answer.microscope.size_px)
@@ -159,6 +158,11 @@ def _saved(item: Item, key: str) -> Answer | None:
     if scale := answer.scale_for(item):
         small(f"For this picture: {scale}.")
     return answer if scale else None
+
+
+@errors_as_messages()
+def _forget(microscope_id: str) -> None:
+    workspace.current().store.delete(Microscope, microscope_id)
 
 
 def _for_any_size(item: Item, scale: Scale) -> Answer:

@@ -100,9 +100,10 @@ def _folder_label(folder: Path, top: Path, classes: Sequence[str]) -> str | None
     labels = [
         _label_of(one, classes) for one in (folder, *folder.parents) if one.is_relative_to(top)
     ]
-    nearest, *outer = [label for label in labels if label] or [None]
+    named = filter(None, labels)
+    nearest = next(named, None)
     if nearest == CARCINOMA:
-        return next((one for one in outer if one in classes[1:]), CARCINOMA)
+        return next((one for one in named if one in classes[1:]), CARCINOMA)
     return nearest
 
 

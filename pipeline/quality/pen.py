@@ -43,7 +43,7 @@ def find_pen(rgb: Rgb, um_per_px: float) -> Mask:
     min_area_px = max(MIN_AREA_PX, MIN_AREA_UM2 / um_per_px**2)
 
     pen = np.zeros(small.shape[:2], bool)
-    for window, blot in _blots(_is_foreign(*cv2.split(floor)), min_area_px):
+    for window, blot in _blots(_is_foreign(*np.moveaxis(floor, -1, 0)), min_area_px):
         pen[window] |= blot
     for outline in _outlines(density, floor):
         for window, blot in _blots(outline, 4 * min_area_px):
@@ -78,7 +78,7 @@ def _is_foreign(red: Floats, green: Floats, blue: Floats) -> Mask:
     is_green = (np.minimum(red, blue) > 0.25) & (red + blue > 2.1 * green) & (red > 0.8 * green)
     is_yellow = (blue > 0.35) & (blue > 1.8 * green + 0.1)
     is_black = (np.minimum(red, blue) > np.maximum(0.5, 0.87 * green)) & (red > 0.87 * blue)
-    return is_green_or_blue | is_green | is_yellow | is_black
+    return np.asarray(is_green_or_blue | is_green | is_yellow | is_black)
 
 
 def _blots(mask: Mask, min_area_px: float) -> Iterator[tuple[tuple[slice, slice], Mask]]:
@@ -96,7 +96,7 @@ def _blots(mask: Mask, min_area_px: float) -> Iterator[tuple[tuple[slice, slice]
 def _is_stroke(blot: Mask, density: Floats, floor: Floats, um_per_px: float) -> bool:
     if _straight_share(blot, max(12, STRAIGHT_UM / um_per_px)) < MIN_STRAIGHT_SHARE:
         return False
-    depth = cv2.distanceTransform(blot.view(np.uint8), cv2.DIST_L2, 5)
+    depth = np.asarray(cv2.distanceTransform(blot.view(np.uint8), cv2.DIST_L2, 5), np.float32)
     distance = cv2.distanceTransform((~blot).view(np.uint8), cv2.DIST_L2, 5)
     inside, outside = (depth > 2) & (depth < 7), (distance > 2) & (distance < 7)
     if not (inside.any() and outside.any()):

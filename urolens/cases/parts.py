@@ -51,8 +51,8 @@ def add_crop(store: Store, item: Item, box_px: Sequence[float]) -> Item:
 
 
 def _part_of(item: Item, title: str, **changes: object) -> Item:
-    inherited = item.model_dump(include=INHERITED) | changes
-    return Item(**inherited, title=title, review=Review(specimen=item.review.specimen))
+    own = {"title": title, "review": Review(specimen=item.review.specimen)}
+    return Item.model_validate(item.model_dump(include=INHERITED) | own | changes)
 
 
 @contextmanager

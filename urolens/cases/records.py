@@ -141,7 +141,7 @@ class Item(Record):
     """What the clinician gave earlier for files that have no scale of their own."""
     prefer_scale: ScaleOrigin | None = "file"
     """Which wins where the file's own scale and `fallback_scale` differ. None asks."""
-    scene: int | None = Field(None, ge=0)
+    scene: int | None = Field(default=None, ge=0)
     """Its number in a file of several images, or `scenes.MAIN_IMAGE`."""
     crop_px: tuple[int, int, int, int] | None = None
     """Left, top, right and bottom of the part of the file that it is."""

@@ -138,7 +138,8 @@ class _Job:
             return Scale(um_per_px=slide.um_per_px, origin="file")
         given = self._item.stated_scale or self._item.fallback_scale
         try:
-            choose_scale(None, given and given.um_per_px, is_flat=slide.is_flat, prefer=None)
+            stated = given.um_per_px if given else None
+            choose_scale(None, stated, is_flat=slide.is_flat, prefer=None)
         except NoScaleError:
             self._save_thumbnail(slide)
             raise
