@@ -14,7 +14,7 @@ from urolens.pipeline.arrays import Ints, Mask, Rgb
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.examples import Example
 from urolens.pipeline.inputs.regions import Region, rasterise, read_regions
-from urolens.pipeline.inputs.slides import Slide, open_slide
+from urolens.pipeline.inputs.slides import Slide
 from urolens.pipeline.tissue import tissue_mask
 
 MIN_TISSUE_SHARE = 0.5
@@ -40,7 +40,7 @@ def cut_patches(
     An image under two fields across, with no regions, is a patch already: it is yielded whole, at
     `um_per_px` and of whatever size that makes it. Damaged parts of a slide are left out.
     """
-    with open_slide(example.path, example.um_per_px) as slide:
+    with example.open() as slide:
         step = um_per_px / slide.um_per_px
         fields_across = [side / step / field_px for side in slide.size_px]
         if min(fields_across) < 1 or (max(fields_across) < 2 and example.regions is None):

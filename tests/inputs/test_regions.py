@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.synthetic import GLASS, write_slide
+from tests.synthetic import GLASS, draw_tissue, write_slide
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.datasets import find_examples
 from urolens.pipeline.inputs.examples import Example
@@ -115,6 +115,13 @@ def test_a_focus_inside_a_region_wins_and_an_ignored_area_is_left_out(cut):
 def test_regions_of_another_slide(cut):
     with pytest.raises(UnreadableError, match="No region lies on the slide"):
         cut(feature([box(9000, 9000, 9500, 9500)]))
+
+
+@pytest.mark.parametrize(("prefer", "side_px"), [("file", 100), ("stated", 200)])
+def test_training_heeds_the_preferred_scale(tmp_path, prefer, side_px):
+    write_slide(tmp_path / "stale.tif", draw_tissue((200, 200), 1), 0.5)
+    (patch,) = cut_patches(Example(tmp_path / "stale.tif", 1, prefer_scale=prefer), 224, 1)
+    assert len(patch.rgb) == side_px
 
 
 def test_a_small_image_is_its_own_patch(tissue, tmp_path):

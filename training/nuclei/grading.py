@@ -6,7 +6,6 @@ from typing import get_args
 import numpy as np
 
 from urolens.pipeline.inputs.datasets import find_examples
-from urolens.pipeline.inputs.slides import open_slide
 from urolens.pipeline.metrics import QUADRATIC_KAPPA, TUMOUR_AUC, Predictions, score
 from urolens.pipeline.nuclei.segmentation import Method
 from urolens.pipeline.organs import ORGANS
@@ -26,7 +25,7 @@ def compare_segmenters(patches: Path) -> None:
     sources = np.array([example.source for example in examples])
     rgbs = []
     for example in examples:
-        with open_slide(example.path, example.um_per_px) as slide:
+        with example.open() as slide:
             rgbs.append(slide.whole(DETAIL_UM_PER_PX))
     for method in get_args(Method):
         features = measure_patches(rgbs, DETAIL_UM_PER_PX, method=method)

@@ -12,10 +12,11 @@ from rich.console import Console
 from rich.table import Table
 
 from urolens.catalogue import load_grader, open_model
-from urolens.cli.options import ModelFolder, Mpp
+from urolens.cli.options import ModelFolder, Mpp, PreferScale
 from urolens.cli.progress import progress_bars
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.evaluation import Evaluation
+from urolens.pipeline.inputs.examples import Example
 from urolens.pipeline.models import CARD_FILE, Model
 from urolens.pipeline.organs import BLADDER, ORGANS, PROSTATE, Organ
 from urolens.settings import Settings
@@ -42,6 +43,7 @@ def train(
         Path | None, typer.Option(help="A TOML file of credit and terms.", exists=True)
     ] = None,
     mpp: Mpp = None,
+    prefer_scale: PreferScale = None,
     replace: Annotated[bool, typer.Option(help="Overwrite a finished model.")] = False,
     encoder: Annotated[
         str, typer.Option(help="For prostate: an encoder from `urolens encoder add`.")
@@ -68,7 +70,7 @@ def train(
     options = with_provenance(options, about) if about else options
     _require_training_libraries()
     if task in ORGANS:
-        examples = find_examples(paths, ORGANS[task].classes, mpp)
+        examples = find_examples(paths, ORGANS[task].classes, mpp, prefer_scale)
     match task:
         case "bladder":
             from urolens.training.bladder.train import train as train_bladder
@@ -83,7 +85,9 @@ def train(
 
             if teacher is None:
                 raise typer.BadParameter("anatomy needs a --teacher")
-            train_anatomy(find_examples(paths, PROSTATE.classes, mpp), teacher, out, options)
+            train_anatomy(
+                find_examples(paths, PROSTATE.classes, mpp, prefer_scale), teacher, out, options
+            )
         case "cells":
             from urolens.training.cells.train import train as train_cells
 
@@ -106,17 +110,21 @@ def evaluate(
     model: ModelFolder = None,
     split: Annotated[str, typer.Option(help="Score only the rows of this split.")] = "",
     mpp: Mpp = None,
+    prefer_scale: PreferScale = None,
     out: Annotated[Path | None, typer.Option(help="Also write the results as JSON.")] = None,
 ) -> None:
     """Score a model on labelled data."""
+    from urolens.pipeline.inputs.datasets import find_examples
+
     _require_training_libraries()
     if task in ORGANS:
-        evaluation = _evaluate_organ(ORGANS[task], paths, model, split=split, mpp=mpp)
+        found = find_examples(paths, ORGANS[task].classes, mpp, prefer_scale)
+        examples = [one for one in found if one.label and split in ("", one.split)]
+        evaluation = _evaluate_organ(ORGANS[task], examples, model)
     elif task == "anatomy":
-        from urolens.pipeline.inputs.datasets import find_examples
         from urolens.training.anatomy.evaluate import dice_table
 
-        outlined = find_examples(paths, PROSTATE.classes, mpp)
+        outlined = find_examples(paths, PROSTATE.classes, mpp, prefer_scale)
         table = dice_table(open_model(task, model).encoders["anatomy"], outlined)
         evaluation = Evaluation(command=command_as_typed(), tables=[table])
     elif task == "cells":
@@ -157,10 +165,7 @@ def compare_segmenters(
     grading.compare_segmenters(patches)
 
 
-def _evaluate_organ(
-    organ: Organ, paths: list[Path], folder: Path | None, *, split: str, mpp: float | None
-) -> Evaluation:
-    from urolens.pipeline.inputs.datasets import find_examples
+def _evaluate_organ(organ: Organ, examples: list[Example], folder: Path | None) -> Evaluation:
     from urolens.pipeline.parallel import map_in_order
     from urolens.validation import grade_example, tally
 
@@ -169,8 +174,6 @@ def _evaluate_organ(
     else:
         from urolens.training.prostate.evaluate import evaluate as own_checks
 
-    found = find_examples(paths, organ.classes, mpp)
-    examples = [one for one in found if one.label and split in ("", one.split)]
     if not examples:
         names = ", ".join(organ.classes)
         raise UroLensError(f"No patch here has a label. Use a table, or folders named {names}.")
