@@ -83,7 +83,7 @@ def test_a_model_is_adapted_with_the_tab_closed_and_then_used_and_sent(new_page,
     button(page, "Adapt").click()
     wait_for(lambda: server.store.count(Adaptation))
     page.close()
-    wait_for(lambda: not server.store.adaptations_running())
+    wait_for(lambda: not server.store.running(Adaptation))
 
     page = new_page()
     page.goto(f"{server.url}/adapt")

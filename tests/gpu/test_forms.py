@@ -23,7 +23,7 @@ FOR_ANY_TYPE = "Cast Concat Expand Gather Identity Reshape Shape Slice Squeeze T
 FOR_FLOATS = """Abs Add AveragePool BiasGelu Clip Conv DepthToSpace Div Erf Exp Gemm
     GlobalAveragePool GlobalMaxPool Greater LayerNormalization Less Log MatMul Max MaxPool Min Mul
     MultiHeadAttention Neg Pad Pow ReduceMax ReduceMean ReduceSum Relu Resize Round Sigmoid Softmax
-    Sqrt Sub"""
+    Sqrt Sub Sum"""
 
 
 def graph_of(text):
