@@ -7,6 +7,7 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from urolens.pipeline.arrays import Floats, Ints, Mask
 from urolens.pipeline.grader import Features, Grader
@@ -39,7 +40,9 @@ def fit_head(grader: Grader[Any], labelled: Sequence[Labelled]) -> Head:
     rows = [(field, one) for one in labelled for field in _fields_meant(grader, one)]
     groups = np.unique([one.group for _, one in rows], return_inverse=True)[1]
     allowed = np.array([one.allowed for _, one in rows])
-    return grader.refit([field for field, _ in rows], allowed, groups)
+    # On such small matrices, NumPy's and SciPy's threads only wait for one another.
+    with threadpool_limits(1):
+        return grader.refit([field for field, _ in rows], allowed, groups)
 
 
 def opinions_on(grader: Grader[Any], labelled: Sequence[Labelled]) -> list[Summary]:

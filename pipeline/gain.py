@@ -18,6 +18,7 @@ MIN_OF_EACH = 5
 """With tumour and without. On one kind alone, a model that always says so would be perfect."""
 
 ANY_ERROR = "Differs from the label"
+UNCERTAIN = "Marked as uncertain"
 METHOD = (
     f"Each label is scored by a model that was adapted without its case, in up to {FOLDS} folds. "
     "The 95% intervals, in brackets, come from resampling whole cases."
@@ -102,7 +103,7 @@ class _Trial:
             self.missed: (~is_benign, calls == 0),
             f"{self.organ.patterns[0].name} called {self.tumour}": (is_benign, calls > 0),
             "Another pattern named": (names_pattern, is_wrong & (calls > 0)),
-            "Marked as uncertain": (every, is_open),
+            UNCERTAIN: (every, is_open),
         }
         groups = np.asarray(self.groups)
         return {
@@ -147,6 +148,27 @@ def measure_gain(
     if verdict != "too few":
         in_words += " Too few labels were blind to judge by them alone, so this is biased."
     return Gain(verdict, in_words, [every.table("All labels", BIASED), *tables])
+
+
+def compare_probabilities(
+    organ: Organ,
+    labelled: Sequence[Labelled],
+    before: Floats,
+    after: Floats,
+    *,
+    title: str,
+    note: str,
+) -> Table:
+    """The same table for a method that gives only (n, classes) probabilities, and no doubts."""
+
+    def opinions(rows: Floats) -> list[Summary]:
+        by_class = (dict(zip(organ.classes, row, strict=True)) for row in rows.tolist())
+        return [Summary(status="graded", headline="", probabilities=one) for one in by_class]
+
+    allowed, groups = np.array([one.allowed for one in labelled]), [one.group for one in labelled]
+    table = _Trial(organ, allowed, groups, opinions(before), opinions(after)).table(title, note)
+    table.rows = [row for row in table.rows if row[0] != UNCERTAIN]
+    return table
 
 
 def called(organ: Organ, opinion: Summary) -> int:

@@ -79,16 +79,16 @@ class Grader(ABC, Generic[StainProfile]):
     def explain(self, rgb: Rgb, profile: StainProfile) -> Evidence:
         """Measure what a clinician can check by eye in one patch or field, up to 1.5 mm across."""
 
+    @abstractmethod
     def embed(self, features: Sequence[Features]) -> Floats:
         """(n, dimensions) rows of length 1, near one another where the tissue is alike."""
-        raise NotImplementedError
 
+    @abstractmethod
     def refit(self, features: Sequence[Features], labels: Mask, groups: Ints) -> Head:
         """A head for a lab's fields, held near this one.
 
         `labels` is (n, classes): those that each label allows, as "carcinoma" allows three.
         """
-        raise NotImplementedError
 
     def with_head(self, head: Head) -> Self:
         """The same encoders under another head, in memory."""

@@ -16,6 +16,8 @@ from urolens.pipeline.organs import Organ
 
 ADAPTED_FROM = "adapted from"
 """The key in the recipe on the card of a model that was adapted to a lab."""
+ADDED_ENCODER = "added encoder"
+"""The same, if it was given an encoder of the lab's own."""
 
 
 def open_model(task: str, folder: Path | None = None) -> Model:

@@ -75,8 +75,18 @@ def _offer_to_adapt(lab: LabModels, latest: Adaptation | None, *, has_labels: bo
             start_from = st.selectbox(
                 "Start from", starts, format_func=lambda one: lab.models[one].title
             )
+        encoder = None
+        if encoders := lab.encoders:
+            encoder = st.selectbox(
+                "Add an encoder",
+                encoders,
+                index=None,
+                placeholder="None",
+                help="It is tested beside adapting without it. All labelled tissue is read again, "
+                "and every analysis with the new model takes longer.",
+            )
         if st.form_submit_button("Adapt", type="primary", disabled=not has_labels):
-            lab.adapt(name.strip() or FIRST_NAME, start_from)
+            lab.adapt(name.strip() or FIRST_NAME, start_from, encoder or "")
             st.query_params.pop("model", None)
             st.rerun()
     small("It makes a new version and tests it. No case changes until you ask.")

@@ -8,7 +8,7 @@ from urolens import workspace
 from urolens.cases.adaptations import Adaptation, Disagreement
 from urolens.cases.records import Item
 from urolens.cases.store import NotFoundError
-from urolens.catalogue import ADAPTED_FROM
+from urolens.catalogue import ADAPTED_FROM, ADDED_ENCODER
 from urolens.learning.lab_models import LabModels
 from urolens.pages.evaluation.results import show_table
 from urolens.pages.learning.tiles import label_html, show_tile
@@ -53,6 +53,8 @@ def show_outcome(lab: LabModels, name: str) -> None:
     if is_adapted and not record:
         small("It was adapted elsewhere, and these figures are from there. Check it on your lab.")
     small(model.card.learned_from)
+    if ADDED_ENCODER in model.card.recipe:
+        small(f"Before you send it to a colleague, mind its terms. {model.card.terms}")
     _show_actions(lab, name, is_advised=verdict == "better" and record is not None)
     for cause, count in record.left_out.items() if record else ():
         st.warning(literal(f"Left out: {counted(count, 'label')}. {cause}"))
@@ -97,7 +99,8 @@ def _show_actions(lab: LabModels, name: str, *, is_advised: bool) -> None:
             )
         elif earlier:
             label = literal(f"Undo: back to {_title(lab, earlier[-1])}")
-            st.button(label, icon=":material/undo:", on_click=lab.undo_default, args=[name])
+            undo = errors_as_messages()(lab.undo_default)
+            st.button(label, icon=":material/undo:", on_click=undo, args=[name])
         if st.button("Score stored cases again"):
             _confirm_scoring(lab, name)
         if name:

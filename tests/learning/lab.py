@@ -24,9 +24,9 @@ def add_patch(space, seed, opinion="", **order):
     return item
 
 
-def adapted(space, lab, name="Our lab"):
+def adapted(space, lab, name="Our lab", **choices):
     """The record of the finished job."""
-    lab.adapt(name)
+    lab.adapt(name, **choices)
     (job,) = space.store.running(Adaptation)
     run_adaptation(space.store.folder, job)
     return lab.adaptations()[0]

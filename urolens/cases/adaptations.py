@@ -28,6 +28,8 @@ class Adaptation(Record):
     version: int
     start_from: str = ""
     """A model folder's name, or nothing for the model that ships."""
+    encoder: str = ""
+    """The name of one that was added, to go beside that model's own."""
 
     stage: Literal["running", "done", "failed"] = "running"
     step: str = "Starting"

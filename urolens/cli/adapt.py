@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 from urolens.catalogue import load_grader
-from urolens.cli.options import ModelFolder, Mpp, OrganKey, PreferScale
+from urolens.cli.options import DataDir, ModelFolder, Mpp, OrganKey, PreferScale, settings_for
 from urolens.cli.progress import progress_bars
 from urolens.cli.train import command_as_typed, print_evaluation
+from urolens.encoders.added import find_encoder
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.inputs.labels import labels_for
 from urolens.pipeline.models import CARD_FILE
@@ -22,12 +23,18 @@ def adapt(
     mpp: Mpp = None,
     prefer_scale: PreferScale = None,
     model: ModelFolder = None,
+    encoder: Annotated[
+        str, typer.Option(help="For prostate: one more encoder, from `urolens encoder list`.")
+    ] = "",
     name: Annotated[str, typer.Option(help="The model's name on its card.")] = "Our lab",
     version: Annotated[str, typer.Option()] = "1",
     replace: Annotated[bool, typer.Option(help="Overwrite a finished model.")] = False,
+    data_dir: DataDir = None,
 ) -> None:
     """Adapt a model to your lab's labelled patches, and test it on patients left out."""
     from urolens.learning import adapting
+    from urolens.learning.added_encoder import add_encoder
+    from urolens.learning.ensemble import read_trees
     from urolens.learning.examples import load_examples, names_no_patient
     from urolens.pipeline.inputs.datasets import find_examples
 
@@ -36,6 +43,10 @@ def adapt(
         raise UroLensError("--out is the model that is being adapted. Name a new folder.")
     if (out / CARD_FILE).exists() and not replace:
         raise UroLensError(f"{out} holds a finished model. Give another --out, or --replace.")
+    addition = None
+    if encoder:
+        addition = add_encoder(grader, find_encoder(encoder, settings_for(data_dir).encoders_dir))
+        grader = addition.grader
     examples = find_examples(data, grader.organ.classes, mpp, prefer_scale)
     if not (count := sum(bool(one.label) for one in examples)):
         names = ", ".join(labels_for(grader.organ.classes))
@@ -48,6 +59,7 @@ def adapt(
     if not labelled:
         raise UroLensError("No patch could be learned from, so no model was made.")
     about = adapting.About(name, version, command_as_typed(), names_no_patient(examples))
-    made = adapting.adapt(grader, labelled, out, about).model
+    trees = read_trees(grader, labelled, load_examples)
+    made = adapting.adapt(grader, list(labelled.values()), out, about, addition, trees).model
     print_evaluation(made.evaluation)
     typer.echo(f"{made.title} is in {out}.\n{made.card.performance}")

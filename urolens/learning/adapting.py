@@ -9,6 +9,8 @@ from typing import Any
 from pydantic import JsonValue, RootModel
 
 from urolens.catalogue import ADAPTED_FROM
+from urolens.learning import ensemble
+from urolens.learning.added_encoder import Addition
 from urolens.pipeline.adaptation import Labelled, cross_validate, fit_head, opinions_on
 from urolens.pipeline.encoders import DataCredit
 from urolens.pipeline.evaluation import Evaluation
@@ -44,11 +46,29 @@ class Adapted:
     """On each label, from a head that did not see its case. With one case there are none."""
 
 
-def adapt(grader: Grader[Any], labelled: Sequence[Labelled], folder: Path, about: About) -> Adapted:
-    """Cross-validate, then fit on all labels. The folder holds no image and names no case."""
+def adapt(
+    grader: Grader[Any],
+    labelled: Sequence[Labelled],
+    folder: Path,
+    about: About,
+    addition: Addition | None = None,
+    trees: Sequence[Labelled] = (),
+) -> Adapted:
+    """Cross-validate, then fit on all labels. The folder holds no image and names no case.
+
+    With an `addition`, the grader and the features are its own. `trees` are from
+    `ensemble.read_trees`.
+    """
     before = opinions_on(grader, labelled)
     after = cross_validate(grader, labelled) if len({one.group for one in labelled}) > 1 else []
     gain = measure_gain(grader.organ, labelled, before, after)
+    if addition:
+        in_words, tables = addition.compare(labelled, after)
+        gain = Gain(gain.verdict, gain.in_words + in_words, gain.tables + tables)
+    head = fit_head(grader, labelled)
+    if refitted := ensemble.refit(grader.with_head(head), trees):
+        head = refitted
+        gain.tables.extend(ensemble.compare(grader, trees))
     if about.has_unnamed_patients:
         for table in gain.tables:
             table.method += f" {UNNAMED_PATIENTS}"
@@ -59,11 +79,15 @@ def adapt(grader: Grader[Any], labelled: Sequence[Labelled], folder: Path, about
         um_per_px=grader.um_per_px,
         field_px=grader.field_px,
         encoders=start.encoders,
-        head=fit_head(grader, labelled),
+        head=head,
         settings=RootModel[dict[str, JsonValue]](start.manifest.settings),
     )
-    evaluation = Evaluation(command=about.command, tables=gain.tables)
-    describe_model(folder, _card(grader, labelled, gain, about), evaluation)
+    card = _card(grader, labelled, gain, about)
+    if refitted:
+        card.recipe["labels for the ensemble"] = len(trees)
+    if addition:
+        addition.credit(card)
+    describe_model(folder, card, Evaluation(command=about.command, tables=gain.tables))
     return Adapted(Model.open(folder), gain, before, after)
 
 

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from urolens.learning.tissue import UNASSESSED, Tissue, with_label
-from urolens.pipeline.adaptation import Labelled
+from urolens.learning.tissue import UNASSESSED, Loaded, Tissue, with_label
 from urolens.pipeline.errors import DeviceError, ModelError, RefusedError, UroLensError
 from urolens.pipeline.examination import Examination
 from urolens.pipeline.fields import State
@@ -25,8 +24,7 @@ CONTRADICTED = "Copies of one file have different labels."
 
 def load_examples(
     grader: Grader[Any], examples: Sequence[Example], on_read: Callable[[], None] = lambda: None
-) -> tuple[list[Labelled], Counter[str]]:
-    """The patches that can be learned from, and how many cannot, by cause."""
+) -> Loaded[Example]:
     wanted = [one for one in examples if one.label]
     left_out = Counter({UNLABELLED: len(examples) - len(wanted)})
     by_content = defaultdict(list)
@@ -37,15 +35,15 @@ def load_examples(
         else:
             content, tissue = read
             label = str(one.label)
-            by_content[content].append(with_label(grader, tissue, label, one.group, label))
-    labelled = []
+            by_content[content].append((one, with_label(grader, tissue, label, one.group, label)))
+    labelled = {}
     # A copy in another fold would be scored by a model that has learned it.
-    for first, *copies in by_content.values():
-        if any((first.allowed != copy.allowed).any() for copy in copies):
+    for (example, first), *copies in by_content.values():
+        if any((first.allowed != copy.allowed).any() for _, copy in copies):
             left_out[CONTRADICTED] += 1 + len(copies)
         else:
             left_out[COPY] += len(copies)
-            labelled.append(first)
+            labelled[example] = first
     return labelled, +left_out
 
 

@@ -8,9 +8,10 @@ from urolens.cases.adaptations import Adaptation
 from urolens.cases.intake import staging
 from urolens.cases.records import Item
 from urolens.cases.store import NotFoundError
+from urolens.encoders.added import added_encoders
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.models import CARD_FILE, Model
-from urolens.pipeline.organs import Organ
+from urolens.pipeline.organs import PROSTATE, Organ
 from urolens.workspace import Workspace
 
 
@@ -35,6 +36,12 @@ class LabModels:
         return [name for name, model in models if catalogue.ADAPTED_FROM not in model.card.recipe]
 
     @property
+    def encoders(self) -> list[str]:
+        """The names of those that can go beside a model's own."""
+        added = added_encoders(self._space.settings.encoders_dir) if self.organ is PROSTATE else {}
+        return [manifest.name for manifest in added.values()]
+
+    @property
     def defaults(self) -> list[str]:
         return catalogue.defaults(self.organ, self._folder)
 
@@ -42,7 +49,7 @@ class LabModels:
         """The newest first."""
         return [one for one in self._store.newest(Adaptation) if one.organ_key == self.organ.key]
 
-    def adapt(self, name: str, start_from: str = "") -> None:
+    def adapt(self, name: str, start_from: str = "", encoder: str = "") -> None:
         """Start the job, unless another window has. No version is given twice."""
         name = " ".join(name.split())
         with self._store.transaction():
@@ -53,7 +60,11 @@ class LabModels:
             free = catalogue.next_version(self.organ, name, self._folder)
             version = max(free, max(taken, default=0) + 1)
             job = Adaptation(
-                organ_key=self.organ.key, name=name, version=version, start_from=start_from
+                organ_key=self.organ.key,
+                name=name,
+                version=version,
+                start_from=start_from,
+                encoder=encoder,
             )
             self._store.add(job)
         self._space.jobs.notify()

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -19,8 +19,14 @@ from urolens.pipeline.errors import DeviceError, ModelError, RefusedError, UroLe
 from urolens.pipeline.fields import State
 from urolens.pipeline.grader import Features, Grader
 from urolens.pipeline.inputs.labels import allowed_classes
+from urolens.pipeline.parallel import core_count, map_in_order
 
 UNASSESSED = "The tissue is out of focus, or unreadable in its file."
+MOST_IMAGES_OPEN = 8
+
+Place = TypeVar("Place")
+Loaded: TypeAlias = tuple[dict[Place, Labelled], Counter[str]]
+"""The labels that can be learned from, by where each is, and how many cannot, by cause."""
 
 
 class Tissue(NamedTuple):
@@ -62,22 +68,28 @@ def load_labelled(
     grader: Grader[Any],
     gathered: Gathered,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
-) -> tuple[dict[Label, Labelled], Counter[str]]:
-    """The labels that can be learned from, and how many cannot, by cause."""
+) -> Loaded[Label]:
     by_item = defaultdict(list)
     for label in gathered.labels:
         by_item[label.item_id].append(label)
-    usable: dict[Label, Labelled] = {}
-    left_out: Counter[str] = Counter()
-    for item_id, labels in by_item.items():
-        on_progress(len(usable) + left_out.total(), len(gathered.labels))
+
+    def read(item_id: str) -> list[Tissue] | str:
+        """Or why not."""
         try:
-            with open_cache(store, gathered.items[item_id], grader) as cache:
-                tissues = read_tissue(cache, [label.field for label in labels])
+            with store.connected(), open_cache(store, gathered.items[item_id], grader) as cache:
+                return read_tissue(cache, [label.field for label in by_item[item_id]])
         except (DeviceError, ModelError, StorageError):
             raise
         except UroLensError as error:
-            left_out[str(error)] += len(labels)
+            return str(error)
+
+    usable: dict[Label, Labelled] = {}
+    left_out: Counter[str] = Counter()
+    found = map_in_order(read, by_item, threads=min(core_count(), MOST_IMAGES_OPEN))
+    for (item_id, labels), tissues in zip(by_item.items(), found, strict=True):
+        on_progress(len(usable) + left_out.total(), len(gathered.labels))
+        if isinstance(tissues, str):
+            left_out[tissues] += len(labels)
             continue
         for label, tissue in zip(labels, tissues, strict=True):
             if tissue.fields:
