@@ -25,6 +25,7 @@ HEADINGS = {
     "um_per_px": "umperpx umperpixel umpx umpixel mpp micronsperpixel pixelsize pixelsizeum "
     "pixelsizeumpx scale scaleumpx resolution resolutionumpx",
     "split": "split set subset partition",
+    "instances": "instances",
 }
 """The headings of each column, squeezed. Where a table has several, the first listed counts,
 but for labels, where that is an error."""
@@ -49,14 +50,21 @@ class LabelRow:
     source: str
     um_per_px: float | None
     split: str
+    instances: str = ""
+    """For training a segmenter: the picture of the file's nuclei."""
 
 
 def read_label_table(content: bytes, classes: Sequence[str]) -> list[LabelRow]:
-    """The rows of a CSV or xlsx file. UnreadableError names the line and value of a bad one."""
+    """The rows of a CSV or xlsx file. UnreadableError names the line and value of a bad one.
+
+    With no `classes`, labels are passed over.
+    """
     (header_line, header), *body = _find_table(possible_sheets(content))
     columns = _columns(header)
     _check_headings(header, columns, header_line)
-    if labelled := _label_columns(header, body, classes):
+    if not classes:
+        columns.pop("label", None)
+    elif labelled := _label_columns(header, body, classes):
         columns["label"], *others = labelled
         if others:
             both = "” and “".join(header[index] for index in labelled)
@@ -187,7 +195,7 @@ def _is_ticked(cell: str, line: int) -> bool:
 def _row(line: int, values: dict[str, str], classes: Sequence[str]) -> LabelRow:
     if not values["file"]:
         raise _bad(line, next(filter(None, values.values()), ""), "stands in a row with no file")
-    file = values["file"].replace("\\", "/")
+    file, instances = (values.get(name, "").replace("\\", "/") for name in ("file", "instances"))
     given = {name: text for name, text in values.items() if squeezed(text) not in MISSING}
     label = pattern_named(given.get("label", ""), classes)
     if "label" in given and label is None:
@@ -198,9 +206,8 @@ def _row(line: int, values: dict[str, str], classes: Sequence[str]) -> LabelRow:
     if "split" in given and not split:
         raise _bad(line, given["split"], "is not a split. Use develop or report")
     um_per_px = _scale(given["um_per_px"], line) if "um_per_px" in given else None
-    return LabelRow(
-        line, file, label, given.get("group", file), given.get("source", ""), um_per_px, split
-    )
+    group, source = given.get("group", file), given.get("source", "")
+    return LabelRow(line, file, label, group, source, um_per_px, split, instances)
 
 
 def _scale(text: str, line: int) -> float:

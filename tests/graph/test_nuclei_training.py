@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -17,8 +19,9 @@ def table(tmp_path):
     rgb = draw_tissue((96, 80), 0.5)
     Image.fromarray(rgb).save(tmp_path / "a.png")
     Image.fromarray((rgb[..., 0] < 140).astype(np.uint16)).save(tmp_path / "a.ids.png")
+    shutil.copy(tmp_path / "a.png", tmp_path / "b.png")
     path = tmp_path / "labels.csv"
-    rows = ["file,instances,um_per_px,split", "a.png,a.ids.png,0.5,", "a.png,a.ids.png,0.5,report"]
+    rows = ["file,instances,um_per_px,split", "a.png,a.ids.png,0.5,", "b.png,a.ids.png,0.5,report"]
     path.write_text("\n".join(rows))
     return path
 
@@ -43,10 +46,17 @@ def test_training_writes_a_model_that_agrees_with_keras(table, tmp_path, monkeyp
         ("file,label\na.png,G3", "instances"),
         ("file,instances,um_per_px\na.png,a.png,0.5", "one channel"),
         ("file,instances,um_per_px\na.png,absent.png,0.5", "line 2"),
-        ("file,instances,split\na.png,a.ids.png,test", "develop or report"),
+        ("file,instances,split\na.png,a.ids.png,later", "develop or report"),
     ],
 )
 def test_a_bad_table_names_its_cause(table, text, cause):
     table.write_text(text)
     with pytest.raises(UnreadableError, match=cause):
         read_outlined(table)
+
+
+def test_a_table_as_a_spreadsheet_saves_it(table):
+    rows = ["Our nuclei", "File;Instances;Class;µm/px;Split", "a.png;a.ids.png;breast;0,5;Test"]
+    table.write_text("\r\n".join(rows), encoding="utf-8-sig")
+    (outlined,) = read_outlined(table)
+    assert (outlined.um_per_px, outlined.is_report) == (0.5, True)

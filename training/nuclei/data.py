@@ -6,13 +6,13 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import pandas as pd
 from PIL import Image
 
 from urolens.pipeline.arrays import Floats, Ints, Rgb
 from urolens.pipeline.errors import UnreadableError
 from urolens.pipeline.inputs.formats import decoding
 from urolens.pipeline.inputs.slides import open_slide
+from urolens.pipeline.inputs.tables import LabelRow, read_label_table
 from urolens.training.augment import relight, rescan, restain
 
 CROP_PX = 128
@@ -31,28 +31,26 @@ class Outlined:
 
 def read_outlined(table: Path) -> list[Outlined]:
     """Read the columns `file` and `instances`, and `um_per_px` and `split` where there are any."""
-    with decoding("label table"):
-        rows = pd.read_csv(table, dtype=str, keep_default_na=False).to_dict("records")
-    if not rows or not {"file", "instances"} <= rows[0].keys():
+    rows = read_label_table(table.read_bytes(), classes=())
+    if not all(row.instances for row in rows):
         raise UnreadableError("A nuclei table needs rows with the columns “file” and “instances”.")
-    return [_read_row(table.parent, row, line) for line, row in enumerate(rows, start=2)]
+    return [_read_row(table.parent, row) for row in rows]
 
 
-def _read_row(folder: Path, row: dict[str, str], line: int) -> Outlined:
-    where = f"Line {line} of the label table"
-    split = row.get("split", "")
-    if split not in ("", "develop", "report"):
-        raise UnreadableError(f"{where}: the split must be develop or report.")
-    with decoding(f"row on line {line} of the label table"):
-        um_per_px = float(row["um_per_px"]) if row.get("um_per_px") else None
-        with Image.open(folder / row["instances"]) as picture:
-            instances = np.asarray(picture, np.int32)
-    with open_slide(folder / row["file"], um_per_px) as slide:
+def _read_row(folder: Path, row: LabelRow) -> Outlined:
+    where = f"line {row.line} of the label table"
+    with (
+        decoding(f"picture of instances on {where}"),
+        Image.open(folder / row.instances) as picture,
+    ):
+        instances = np.asarray(picture, np.int32)
+    with open_slide(folder / row.file, row.um_per_px) as slide:
         if instances.shape != slide.size_px[::-1]:
             raise UnreadableError(
-                f"{where}: the instances must be one channel of the image's size."
+                f"{where.capitalize()}: the instances must be one channel of the image's size."
             )
-        return Outlined(slide.whole(slide.um_per_px), instances, slide.um_per_px, split == "report")
+        rgb = slide.whole(slide.um_per_px)
+        return Outlined(rgb, instances, slide.um_per_px, row.split == "report")
 
 
 @dataclass(frozen=True)
