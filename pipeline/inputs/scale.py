@@ -14,14 +14,15 @@ PixelSize = tuple[float, float]
 SAME_SCALE = 0.03
 """Closer than this, two pixel sizes are one: 0.5 is a fair way to state 0.4862."""
 MOST_OBLONG = 4
+UM_PER_INCH = 25_400
 UM_PER_UNIT = {
     r"[uμ]m|microns?|micromet(er|re)s?": 1.0,
     r"nm|nanomet(er|re)s?": 1e-3,
     r"mm|millimet(er|re)s?": 1e3,
     r"cm|centimet(er|re)s?": 1e4,
     r"m|met(er|re)s?": 1e6,
+    r"in|inch(es)?": UM_PER_INCH,
 }
-UM_PER_INCH = 25_400
 FINEST_UM_PER_PX = 0.02
 COARSEST_UM_PER_PX = 40.0
 """Finer than 600 dpi, a print resolution that converters carry into scanner metadata."""

@@ -21,9 +21,7 @@ from tifffile import (
 from urolens.pipeline.errors import RefusedError, UnreadableError
 from urolens.pipeline.inputs.formats import HOW_TO_EXPORT
 from urolens.pipeline.inputs.levels import Pyramid, TileCache, array_level
-from urolens.pipeline.inputs.limits import (
-    MAX_PICTURE_PIXELS,
-)
+from urolens.pipeline.inputs.limits import MAX_PICTURE_PIXELS
 from urolens.pipeline.inputs.pictures import open_picture, upright
 from urolens.pipeline.inputs.scale import (
     SAME_SCALE,
@@ -43,10 +41,14 @@ UM_PER_TAG_UNIT = {
     RESUNIT.MILLIMETER: 1e3,
     RESUNIT.MICROMETER: 1,
 }
-NOT_TISSUE = re.compile(r"label|macro|overview|thumbnail|preview|navigat|barcode|mask", re.I)
+NOT_TISSUE = re.compile(
+    r"(?<![a-z])(slide)?(label|macro|overview|thumbnail|preview|navigat[a-z]+|barcode|mask)"
+    r"(image|s)?(?![a-z])",
+    re.I,
+)
 OVERVIEW_UM_PER_PX = 2.0
 """Beside a finer image, one that is coarser than this only shows where that one lies."""
-APERIO_MPP = re.compile(r"\|\s*MPP\s*=\s*(\d*[.,]?\d+)")
+APERIO_MPP = re.compile(r"\|\s*MPP\s*=\s*(\d*[.,]?\d+([eE][-+]?\d+)?)")
 
 
 def open_tiff(path: Path, scene: int | None, cache: TileCache, resources: ExitStack) -> Pyramid:
@@ -120,17 +122,21 @@ def _scenes(tiff: TiffFile) -> list[TiffPageSeries]:
     named = [one for one in tiff.series if not NOT_TISSUE.search(one.name)] or tiff.series
     scales = {id(one): min(_pixel_size(tiff, one) or [math.inf]) for one in named}
     finest_um = min(scales.values())
-    fine = [one for one in named if scales[id(one)] <= max(OVERVIEW_UM_PER_PX, 1.5 * finest_um)]
-    if not tiff.is_ome:
-        # Nothing names a plain TIFF's other images, so only those that match the largest count.
-        largest = max(fine, key=_pixel_count)
-        fine = [one for one in fine if one is largest or _is_sibling(one, largest, scales)]
+    coarsest_um = max(OVERVIEW_UM_PER_PX, 1.5 * finest_um)
+    largest = max((one for one in named if scales[id(one)] <= coarsest_um), key=_pixel_count)
+
+    def is_tissue(one: TiffPageSeries) -> bool:
+        um_per_px, page = scales[id(one)], one.keyframe
+        if one is largest or (tiff.is_ome and um_per_px <= coarsest_um):
+            return True
+        # With no name or scale to go by, only an image that is much like the largest counts.
+        is_alike = page.is_tiled == largest.keyframe.is_tiled and not page.is_reduced
+        if um_per_px == math.inf:
+            return is_alike and 0.5 < _pixel_count(one) / _pixel_count(largest) < 2
+        return is_alike and um_per_px == scales[id(largest)]
+
+    fine = list(filter(is_tissue, named))
     return [one for one in fine if not any(_is_copy(one, other, scales) for other in fine)]
-
-
-def _is_sibling(one: TiffPageSeries, other: TiffPageSeries, scales: dict[int, float]) -> bool:
-    is_alike = one.keyframe.is_tiled == other.keyframe.is_tiled and not one.keyframe.is_reduced
-    return is_alike and scales[id(one)] == scales[id(other)] < math.inf
 
 
 def _is_copy(one: TiffPageSeries, other: TiffPageSeries, scales: dict[int, float]) -> bool:

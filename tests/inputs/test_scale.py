@@ -55,6 +55,13 @@ def test_imagejs_spellings(unit, tissue, tmp_path):
     assert scale_of(tmp_path / "a.tif") == (0.4, "file")
 
 
+@pytest.mark.parametrize(("unit", "um"), [("nm", 1e-3), ("mm", 1e3), ("inch", 25_400)])
+def test_imagejs_other_units(unit, um, tissue, tmp_path):
+    options = {"imagej": True, "resolution": (um / 0.4,) * 2, "metadata": {"unit": unit}}
+    tifffile.imwrite(tmp_path / "a.tif", tissue, **options)
+    assert scale_of(tmp_path / "a.tif") == (0.4, "file")
+
+
 @pytest.mark.parametrize("suffix", ["tif", "png", "jpg"])
 def test_the_users_scale_beats_a_flat_pictures(suffix, tissue, tmp_path):
     path = tmp_path / f"a.{suffix}"

@@ -68,8 +68,30 @@ def test_each_scene_of_an_ome_tiff_has_its_own_pixels_and_scale(tissue, tmp_path
 
 
 @pytest.mark.parametrize(
+    ("name", "um_per_px"), [("unlabelled core", 0.5), ("macroscopic nodule", 0.5), ("B", None)]
+)
+def test_no_scene_is_dropped_for_its_name_or_for_lacking_a_scale(name, um_per_px, tissue, tmp_path):
+    path = write_ome(tmp_path / "a.ome.tif", ("A", tissue, 0.5), (name, tissue[::-1], um_per_px))
+    assert_alike(read(path, 0.5, scene=2)[0], tissue[::-1])
+
+
+def test_the_pages_of_a_plain_tiff_are_scenes_but_its_thumbnail_is_none(tissue, tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        for rgb in (tissue, tissue[:200], tissue[:50, :90]):
+            tiff.write(rgb, metadata=None)
+    with pytest.raises(SeveralScenesError, match="holds 2 images"):
+        open_slide(tmp_path / "a.tif", 0.5)
+
+
+@pytest.mark.parametrize(
     ("name", "factor", "um_per_px"),
-    [("overview", 2, 0.5), ("Image 1", 2, 4), ("Image 1", 2, None), ("level 1", 0.5, 1)],
+    [
+        ("SlidePreview", 1, 0.5),
+        ("overview", 2, 0.5),
+        ("Image 1", 2, 4),
+        ("Image 1", 2, None),
+        ("level 1", 0.5, 1),
+    ],
 )
 def test_an_overview_or_a_smaller_copy_is_no_scene(name, factor, um_per_px, tissue, tmp_path):
     other = np.full((int(256 * factor), int(320 * factor), 3), 200, np.uint8)
@@ -77,7 +99,7 @@ def test_an_overview_or_a_smaller_copy_is_no_scene(name, factor, um_per_px, tiss
     assert_alike(read(path)[0], tissue)
 
 
-@pytest.mark.parametrize("mpp", ["MPP=0.5", "MPP = 0,5000", " MPP =0.5 "])
+@pytest.mark.parametrize("mpp", ["MPP=0.5", "MPP = 0,5000", " MPP =0.5 ", "MPP = 5e-1"])
 def test_an_aperio_focus_stack_is_read_as_openslide_does(mpp, tissue, tmp_path):
     path = write_aperio(tmp_path / "a.svs", [tissue, tissue[::-1], tissue[:, ::-1]], mpp)
     pixels, scale = read(path)
