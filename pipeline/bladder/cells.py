@@ -1,10 +1,12 @@
 """The tumour-cell map: stained cells, told from ink, dirt, necrosis and background by a network."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from urolens.pipeline.arrays import Rgb
+from urolens.pipeline.arrays import Mask, Rgb
 from urolens.pipeline.bladder.objects import TUMOUR, Mapped, TumourMap, find_tumour
 from urolens.pipeline.encoders import Encoder
 from urolens.pipeline.fields import State
@@ -12,11 +14,13 @@ from urolens.pipeline.fields import State
 STRIDE_PX = 16
 NOISE_LEVEL, FAINT_LEVEL, SURE_LEVEL = 25, 64, 190
 """Probabilities, of 255. An object that is nowhere sure does not look like cells."""
+SMALL_UM2, SURE_OF_SMALL_LEVEL = 2000.0, 243
+"""Pigment and blush are far commoner in stroma than in training, and one speck decides a field."""
 MAX_INK_SHARE, MAX_DIFFUSE_SHARE = 0.08, 0.05
-MAX_FAINT_PX = 25
-"""About one cell."""
-HALO = np.ones((7, 7), np.uint8)
-LEAST_WARMTH, DARKEST_NUCLEUS = 8, 45
+MAX_FAINT_PX = 100
+"""About three cells."""
+HALO, SURROUNDINGS = np.ones((7, 7), np.uint8), np.ones((17, 17), np.uint8)
+LEAST_WARMTH, DARKEST_NUCLEUS = 12, 45
 """In levels of 255, with the field's own white at 255."""
 
 
@@ -25,14 +29,22 @@ def map_cells(fields: Rgb, network: Encoder) -> list[Mapped]:
     height, width = fields.shape[1:3]
     padding = ((0, 0), (0, -height % STRIDE_PX), (0, -width % STRIDE_PX), (0, 0))
     padded = np.pad(fields, padding, mode="symmetric")
-    maps = np.zeros((len(fields), padded.shape[1] // 2, padded.shape[2] // 2, 3), np.uint8)
-    if (is_coloured := np.array([not is_plain(rgb) for rgb in fields])).any():
-        maps[is_coloured] = network(padded[is_coloured])["maps"]
-    return [_judge(one, height, width) for one in maps]
+    coloured = [row for row, rgb in enumerate(fields) if not is_plain(rgb)]
+    found = [outline_cells(np.zeros((height, width), np.uint8))] * len(fields)
+    for row, maps in zip(
+        coloured, network(padded[coloured])["maps"] if coloured else [], strict=True
+    ):
+        if maps.max() >= TUMOUR:
+            found[row] = _judge(maps, height, width)
+    return found
 
 
-def outline_cells(levels: TumourMap) -> Mapped:
-    return Mapped(levels, find_tumour(levels, SURE_LEVEL))
+def outline_cells(levels: TumourMap, small_level: int = SURE_LEVEL) -> Mapped:
+    """The map is kept only about its objects, where it tells whether they are parts of one nest."""
+    tumour = find_tumour(levels, SURE_LEVEL)
+    tumour = tumour.only((tumour.areas_um2 > SMALL_UM2) | tumour.reach(levels >= small_level))
+    is_near = cv2.dilate(tumour.mask.view(np.uint8), SURROUNDINGS)
+    return Mapped(levels * (levels > NOISE_LEVEL) * is_near, tumour)
 
 
 def is_plain(rgb: Rgb) -> bool:
@@ -47,18 +59,21 @@ def is_plain(rgb: Rgb) -> bool:
 
 def _judge(maps: NDArray[np.uint8], height: int, width: int) -> Mapped:
     """A field from its half-size maps, doubted where what was set aside outweighs its tumour."""
-    cells, ink, diffuse = cv2.split(maps[: -(-height // 2), : -(-width // 2)])
-    levels = np.asarray(cv2.resize(cells, None, fx=2, fy=2), np.uint8)[:height, :width]
-    mapped = outline_cells(levels * (levels > NOISE_LEVEL))
+    doubled = cv2.resize(maps, None, fx=2, fy=2)[:height, :width]
+    levels, ink, diffuse = (np.asarray(one, np.uint8) for one in cv2.split(doubled))
+    mapped = outline_cells(levels, SURE_OF_SMALL_LEVEL)
     tumour = mapped.tumour.mask
-    share = np.count_nonzero(tumour) / tumour.size
-    doubt = None
-    if np.count_nonzero(ink >= TUMOUR) > max(share, MAX_INK_SHARE) * ink.size:
-        doubt = State.INK
-    elif np.count_nonzero(diffuse >= TUMOUR) > max(share, MAX_DIFFUSE_SHARE) * diffuse.size:
-        doubt = State.DIFFUSE_STAIN
-    elif (is_faint := levels >= FAINT_LEVEL).any():
-        is_faint &= cv2.dilate(tumour.view(np.uint8), HALO) == 0
-        if np.count_nonzero(is_faint) > max(share * tumour.size, MAX_FAINT_PX):
-            doubt = State.FAINT_STAIN
-    return Mapped(mapped.levels, mapped.tumour, doubt)
+    tumour_px = np.count_nonzero(tumour)
+
+    def outweighs(mask: Mask, least_px: float) -> bool:
+        return bool(np.count_nonzero(mask) > max(tumour_px, least_px))
+
+    is_inked = 2 * np.count_nonzero(tumour & (ink >= FAINT_LEVEL)) > tumour_px
+    if is_inked or outweighs(ink >= TUMOUR, MAX_INK_SHARE * ink.size):
+        return replace(mapped, doubt=State.INK)
+    if outweighs(diffuse >= TUMOUR, MAX_DIFFUSE_SHARE * diffuse.size):
+        return replace(mapped, doubt=State.DIFFUSE_STAIN)
+    is_apart = cv2.dilate(tumour.view(np.uint8), HALO) == 0
+    if outweighs((levels >= TUMOUR) & is_apart, MAX_FAINT_PX):
+        return replace(mapped, doubt=State.FAINT_STAIN)
+    return mapped

@@ -7,7 +7,7 @@ the input of models that have no such map.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import cv2
@@ -158,9 +158,7 @@ def map_stain(fields: Rgb, profile: StainProfile) -> list[Mapped]:
     found = []
     for stain in chromogen_map(fields, profile):
         tumour = find_tumour(stain, CLEARLY_STAINED)
-        tumour = replace(
-            tumour, areas_um2=tumour.areas_um2 * (tumour.areas_um2 >= SMALLEST_BUD_UM2)
-        )
+        tumour = tumour.only(tumour.areas_um2 >= SMALLEST_BUD_UM2)
         is_faint = profile.patchiness > MAX_PATCHINESS and tumour.areas_um2.any()
         doubt = State.FAINT_STAIN if is_faint else None
         found.append(

@@ -59,6 +59,13 @@ class Objects:
     def mask(self) -> Mask:
         return np.asarray((self.areas_um2 > 0).take(self.of_pixel))
 
+    def reach(self, pixels: Mask) -> Mask:
+        """For each part, whether it holds any of these pixels."""
+        return np.bincount(self.of_pixel[pixels], minlength=len(self.areas_um2)) > 0
+
+    def only(self, is_kept: Mask) -> "Objects":
+        return Objects(self.of_pixel, self.areas_um2 * is_kept, self.is_cut)
+
     @property
     def weights(self) -> Floats:
         """For each part: 1, or less for a sliver at the field's edge."""
@@ -102,11 +109,9 @@ def find_tumour(levels: TumourMap, sure_level: int) -> Objects:
     gaps = Objects.of(~mask, connectivity=4)
     is_hole = (gaps.areas_um2 <= MAX_HOLE_UM2) & ~gaps.is_cut
     objects = Objects.of(mask | is_hole.take(gaps.of_pixel))
-    is_kept = np.zeros_like(objects.is_cut)
-    is_kept[objects.of_pixel[is_sure]] = True
     # A sliver at the edge may be the lesser part of a bud.
-    is_kept &= (objects.areas_um2 >= SMALLEST_BUD_UM2) | objects.is_cut
-    return Objects(objects.of_pixel, objects.areas_um2 * is_kept, objects.is_cut)
+    is_large_enough = (objects.areas_um2 >= SMALLEST_BUD_UM2) | objects.is_cut
+    return objects.only(objects.reach(is_sure) & is_large_enough)
 
 
 def find_islands(tumour: Objects) -> list[Island]:

@@ -83,9 +83,11 @@ def training_tiles(examples: Sequence[Example], report: Sequence[Patch], seed: i
     sources = [example for example in examples if example.split != "report"]
     # Patches that we cut from a `report` slide ourselves lie in no other file.
     sought = [patch for patch in report if patch.level0_xy == (0, 0)]
-    tiles = []
-    for example in sources:
-        patches = _at_most(_cut(example, FIELD_PX // 2), MAX_TILES // len(sources) + 1, random)
+    tiles: list[Tile] = []
+    # Small files first: what they leave of their share goes to the slides.
+    for done, example in enumerate(sorted(sources, key=lambda one: one.path.stat().st_size)):
+        share = max((MAX_TILES - len(tiles)) // (len(sources) - done), 1)
+        patches = _at_most(_cut(example, FIELD_PX // 2), share, random)
         if sought and any(patch.level0_xy != (0, 0) for patch in patches):
             patches = _without_held_out(patches, example, sought)
         tiles += [Tile(patch.rgb) for patch in patches]

@@ -18,7 +18,7 @@ from urolens.training.bladder.data import Tile
 TYPICAL_NEST_UM2, LARGEST_OBJECT_UM2 = 8000.0, 30000.0
 AREA_EXPONENT = 0.25
 """Bulk is local width, scaled by the object's area: a long, branching band is no strand."""
-BUD_BULK_UM, NEST_BULK_UM, SHEET_BULK_UM = 12.0, 34.0, 70.0
+BUD_BULK_UM, NEST_BULK_UM, SHEET_BULK_UM = 12.0, 39.0, 70.0
 SOFTNESS = 0.2
 MINOR_WEIGHT = 0.4
 """Buds against strands, and sheets against nests, matter less than small against large."""

@@ -26,7 +26,10 @@ def cell_network(dtype: str = "float32") -> keras.Model:
     # Densities are taken from the field's own white, so a cast changes nothing here. A field that
     # is stained all over has no white, so the deepest layer is also told what was taken for it.
     white = layers.GlobalMaxPooling2D(keepdims=True)(layers.AveragePooling2D(2)(light))
-    fine = block(3 - light * (3 / (white + 0.01)), 16, 4, 2)
+    # By planes, since ONNX Runtime is slow to broadcast over a last axis of three.
+    planes, white_planes = (ops.transpose(one, (0, 3, 1, 2)) for one in (light, white))
+    density = 3 - planes * (3 / (white_planes + 0.01))
+    fine = block(ops.transpose(density, (0, 2, 3, 1)), 16, 4, 2)
     middle = block(fine, 32, stride=2)
     middle = add(middle, block(middle, 32))
     coarse = block(middle, 48, stride=2)

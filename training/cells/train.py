@@ -25,6 +25,7 @@ from urolens.training.cells.scenes import SCENE_PX, make_scene
 from urolens.training.cells.sources import Source, read_sources
 from urolens.training.checkpoints import Checkpoints
 from urolens.training.export import as_encoder, export_onnx
+from urolens.training.muon import ConvolutionMuon
 from urolens.training.options import TrainingOptions
 
 CHECKED_SCENES = 400
@@ -34,7 +35,7 @@ SIDES_PX = (48, 64, 80, 96, 96, SCENE_PX)
 
 @dataclass(frozen=True)
 class Schedule:
-    epochs: int = 120
+    epochs: int = 72
     scenes: int = 1024
     batch_size: int = 16
     learning_rate: float = 2e-3
@@ -118,7 +119,7 @@ def fit(
     rate = keras.optimizers.schedules.CosineDecay(
         0.0, steps - steps // 40, warmup_target=schedule.learning_rate, warmup_steps=steps // 40
     )
-    optimiser = keras.optimizers.AdamW(rate, weight_decay=0.02, beta_2=0.99, global_clipnorm=1.0)
+    optimiser = ConvolutionMuon(rate, weight_decay=0.03, adam_beta_2=0.99, global_clipnorm=1.0)
     optimiser.build(network.trainable_variables)
     network.compile(optimiser, map_loss, jit_compile=False, auto_scale_loss=False)
     key = digest(schedule, seed, *(source.labels for source in sources))
