@@ -64,7 +64,8 @@ def nuclei(data: Path, scratch: Path) -> Iterator[Line]:
 
 def bladder(data: Path, _scratch: Path) -> Iterator[Line]:
     """The ratio is of tiles a second, since the two tissue masks keep different tiles."""
-    for path in sorted((data / "keratin/slides").glob("*.tiff")):
+    unseen = data / "files/ihc-jpeg2000.svs"
+    for path in [*sorted((data / "keratin/slides").glob("*.tiff")), unseen]:
         peer = _run_peer("tiatoolbox_tiles", path, core_count(), threads=core_count())
         elapsed_s = median_seconds(partial(analyse_slide, BLADDER, path))
         tiles = len(analyse_slide(BLADDER, path).fields.layout)

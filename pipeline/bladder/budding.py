@@ -12,10 +12,8 @@ from skimage.morphology import disk
 from urolens.pipeline.arrays import Floats, Mask
 from urolens.pipeline.bladder.objects import (
     LARGEST_BUD_UM2,
-    MAX_BUD_LENGTH_UM,
     SMALLEST_BUD_UM2,
     UM_PER_PX,
-    Objects,
     bud_centres_um,
 )
 from urolens.pipeline.fields import Layout
@@ -83,18 +81,10 @@ class BudFinder:
             for line, rows in zip(self._around[index].tolist(), parts, strict=True)
         )
         window = np.vstack(list(lines))
-        if not _may_hold_buds(window):
-            return np.empty((0, 2))
         # Rounded, so that the fields on both sides agree whose bud one on their border is.
-        centres_um = (bud_centres_um(Objects.of(window)) - MARGIN_PX * UM_PER_PX).round(3)
+        centres_um = (bud_centres_um(window) - MARGIN_PX * UM_PER_PX).round(3)
         is_own = (centres_um >= 0) & (centres_um < np.multiply(own.shape[::-1], UM_PER_PX))
         return np.asarray(centres_um[is_own.all(axis=1)] + self._layout.box(index)[:2])
-
-
-def _may_hold_buds(mask: Mask) -> bool:
-    """Outlines are traced several times as fast as objects are labelled."""
-    outlines, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    return any(max(cv2.boundingRect(one)[2:]) * UM_PER_PX <= MAX_BUD_LENGTH_UM for one in outlines)
 
 
 def summarise_slide(reviewed: Reviewed) -> Summary:

@@ -117,7 +117,6 @@ def find_tumour(levels: TumourMap, sure_level: int) -> Objects:
 def find_islands(tumour: Objects) -> list[Island]:
     """Outline, measure and name each object."""
     widths_um = _inscribed_px(tumour.mask) * UM_PER_PX
-    buds = _buds(tumour)
     islands = []
     for index, box in enumerate(find_objects(tumour.of_pixel), 1):
         if not (area_um2 := float(tumour.areas_um2[index])):
@@ -129,7 +128,7 @@ def find_islands(tumour: Objects) -> list[Island]:
         )
         width_um = float(widths_um[box][inside].max())
         kind: Kind = "nest" if width_um >= MIN_NEST_WIDTH_UM else "strand"
-        if index in buds:
+        if _bud_centre_um(outline, tumour.mask.shape) is not None:
             kind = "bud"
         elif tumour.is_cut[index] and area_um2 <= LARGEST_BUD_UM2:
             kind = "fragment"
@@ -137,9 +136,13 @@ def find_islands(tumour: Objects) -> list[Island]:
     return islands
 
 
-def bud_centres_um(tumour: Objects) -> Floats:
-    """(n, 2) x and y of the candidate buds."""
-    return np.reshape(list(_buds(tumour).values()), (-1, 2))
+def bud_centres_um(mask: Mask) -> Floats:
+    """(n, 2) x and y of the candidate buds in a mask of tumour."""
+    # Outlines are traced several times as fast as objects are labelled.
+    outlines, tree = cv2.findContours(mask.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    outer = (outline for index, outline in enumerate(outlines) if tree[0, index, 3] < 0)
+    centres_um = (_bud_centre_um(outline, mask.shape) for outline in outer)
+    return np.reshape([centre for centre in centres_um if centre is not None], (-1, 2))
 
 
 def local_width_um(mask: Mask) -> Floats:
@@ -155,21 +158,19 @@ def local_width_um(mask: Mask) -> Floats:
     return width_px * UM_PER_PX
 
 
-def _buds(tumour: Objects) -> dict[int, Floats]:
-    """The centre of each object that is small, whole and compact, by its index."""
-    areas_um2 = tumour.areas_um2
-    is_small = (areas_um2 >= SMALLEST_BUD_UM2) & (areas_um2 <= LARGEST_BUD_UM2) & ~tumour.is_cut
-    if not is_small.any():
-        return {}
-    places = np.flatnonzero(is_small.take(tumour.of_pixel))
-    owners = tumour.of_pixel.take(places)
-    pixels_xy = np.column_stack(np.divmod(places, tumour.of_pixel.shape[1])[::-1]).astype(np.int32)
-    buds = {}
-    for index in np.flatnonzero(is_small).tolist():
-        own_xy = pixels_xy[owners == index]
-        if (2 * cv2.minEnclosingCircle(own_xy)[1] + 1) * UM_PER_PX <= MAX_BUD_LENGTH_UM:
-            buds[index] = (own_xy.mean(axis=0) + 0.5) * UM_PER_PX
-    return buds
+def _bud_centre_um(outline: Ints, field_shape: tuple[int, ...]) -> Floats | None:
+    """The centre of an outlined object, if it is small, whole and compact."""
+    left, top, width, height = cv2.boundingRect(outline)
+    is_cut = min(left, top, field_shape[1] - left - width, field_shape[0] - top - height) == 0
+    if is_cut or (2 * cv2.minEnclosingCircle(outline)[1] + 1) * UM_PER_PX > MAX_BUD_LENGTH_UM:
+        return None
+    inside = np.zeros((height, width), np.uint8)
+    cv2.drawContours(inside, [outline], 0, (1,), cv2.FILLED, offset=(-left, -top))
+    moments = cv2.moments(inside)
+    if not SMALLEST_BUD_UM2 <= moments["m00"] * PIXEL_UM2 <= LARGEST_BUD_UM2:
+        return None
+    centre_px = np.array([moments["m10"], moments["m01"]]) / moments["m00"] + (left, top)
+    return np.asarray((centre_px + 0.5) * UM_PER_PX)
 
 
 def _inscribed_px(mask: Mask) -> Floats:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from tests.bladder.drawn import discs
 from tests.fieldmaps import field_map
 from urolens.pipeline.bladder.budding import HOT_SPOT_RADIUS_UM, BudFinder, find_hot_spot
-from urolens.pipeline.bladder.objects import Objects, bud_centres_um
+from urolens.pipeline.bladder.objects import bud_centres_um
 from urolens.pipeline.fields import Layout
 from urolens.pipeline.organs import BLADDER
 from urolens.pipeline.review import Region, Review
@@ -75,7 +75,7 @@ def near_borders(count):
 @given(st.lists(st.tuples(near_borders(4), near_borders(3), st.integers(8, 70)), max_size=12))
 def test_borders_change_no_bud_and_nor_does_resuming(circles):
     mask = discs(*circles, size_px=(384, 512))
-    found, whole = buds_by_field(mask), bud_centres_um(Objects.of(mask)).round(2).tolist()
+    found, whole = buds_by_field(mask), bud_centres_um(mask).round(2).tolist()
     assert np.ravel(sorted(bud for buds in found for bud in buds)) == pytest.approx(
         np.ravel(sorted(whole)), abs=0.02
     )

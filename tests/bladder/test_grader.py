@@ -7,7 +7,7 @@ import pytest
 
 from tests.bladder.drawn import BUDS, DAB, NEST, NOTHING, RED, discs, scattered_buds, stained
 from urolens.pipeline.bladder.grader import BladderGrader
-from urolens.pipeline.bladder.objects import Objects, bud_centres_um
+from urolens.pipeline.bladder.objects import bud_centres_um
 from urolens.pipeline.errors import ModelError
 from urolens.pipeline.fields import State
 from urolens.pipeline.models import MANIFEST_FILE, SHIPPED_MODELS, Model
@@ -58,7 +58,7 @@ def test_the_cam_and_the_outline_lie_on_the_bud(grader):
     cam = reading.cams[CLASSES.index("infiltrative")]
     row, column = np.unravel_index(cam.argmax(), cam.shape)
     assert (np.array([column, row]) + 0.5) * 256 / len(cam) == pytest.approx((200, 56), abs=17)
-    assert bud_centres_um(Objects.of(reading.tumour)) == pytest.approx(np.array([[200, 56]]), abs=1)
+    assert bud_centres_um(reading.tumour) == pytest.approx(np.array([[200, 56]]), abs=1)
 
 
 def test_a_field_reads_the_same_in_any_stack(grader):

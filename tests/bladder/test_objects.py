@@ -47,10 +47,15 @@ def test_a_nest_is_measured_in_micrometres():
 
 def test_an_object_cut_by_the_edge_is_no_bud():
     mask = discs((0, 100, 24), (200, 256, 24), (120, 60, 24))
-    assert bud_centres_um(Objects.of(mask)) == pytest.approx(np.array([[120, 60]]))
+    assert bud_centres_um(mask) == pytest.approx(np.array([[120, 60]]))
     shown = Mapped(as_map(mask), Objects.of(mask)).network_input[..., 1]
     assert shown[50, 0] < 10
     assert shown[30, 60] == 255
+
+
+def test_a_small_lumen_is_no_bud_and_a_bud_in_a_large_one_is():
+    mask = discs((128, 128, 220)) & ~discs((128, 128, 100), (50, 128, 20)) | discs((128, 128, 20))
+    assert bud_centres_um(mask) == pytest.approx(np.array([[128, 128]]))
 
 
 def test_debris_and_faint_objects_are_left_out():
@@ -64,7 +69,7 @@ def test_small_holes_are_filled_and_large_lumina_are_not():
 
 
 def test_empty_and_full_fields():
-    assert bud_centres_um(find_tumour(as_map(NOTHING), 200)).shape == (0, 2)
+    assert bud_centres_um(NOTHING).shape == (0, 2)
     assert kinds(tumour_mask(as_map(~NOTHING))) == ["nest"]
 
 
