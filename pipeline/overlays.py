@@ -35,7 +35,10 @@ UNASSESSED_KEY = {
     State.PENDING: ("Not yet analysed", "#BBBBBB"),
 }
 LEFT_OUT_KEY = ("Left out by the clinician", "#666666")
-FOCUS_TINT, STROMA_TINT = 110, 30
+FOCUS_TINT, STROMA_TINT = 130, 30
+GREYING = 1.5
+EDGE_PX = 16
+"""A field's side, where a map of fields is cut at the tissue's edge."""
 LONGEST_MAP_PX = 4096
 HEAT_COLOURS: Rgb = np.ascontiguousarray(
     cv2.applyColorMap(np.arange(256, dtype=np.uint8)[:, None], cv2.COLORMAP_VIRIDIS)[:, 0, ::-1],
@@ -45,7 +48,6 @@ HEAT_COLOURS: Rgb = np.ascontiguousarray(
 
 
 def draw_overlay(reviewed: Reviewed, overlay: Overlay, *, cam_class: str = "") -> Rgba:
-    """One pixel a field, unless it `is_smooth` or shows a mask."""
     layout = reviewed.fields.layout
     if overlay == "cam":
         return _stitch_cam(reviewed, reviewed.organ.classes.index(cam_class))
@@ -66,12 +68,22 @@ def draw_overlay(reviewed: Reviewed, overlay: Overlay, *, cam_class: str = "") -
             side_px = len(masked) // layout.grid[1]
             fields = layout.paint(colours).repeat(side_px, axis=0).repeat(side_px, axis=1)
             return np.where(masked[..., 3:] > 0, masked, fields)
-    return layout.paint(colours)
+        return layout.paint(colours)
+    side_px = EDGE_PX if max(layout.grid) * EDGE_PX <= LONGEST_MAP_PX else EDGE_PX // 4
+    return layout.stitch(layout.tissue_tiles(side_px)[..., None] * colours[:, None, None])
 
 
 def is_smooth(organ: Organ, overlay: Overlay) -> bool:
     """Whether an overlay is finer than the fields, and so is enlarged with smoothing."""
     return overlay == "cam" or (overlay == "classes" and organ is PROSTATE)
+
+
+def greying(organ: Organ, overlay: Overlay) -> float:
+    """The share of its colour that the tissue loses, for each unit of the overlay's opacity.
+
+    On eosin the orange of pattern 4 would pass for the stain itself.
+    """
+    return GREYING if overlay == "classes" and organ is PROSTATE else 0
 
 
 def legend(organ: Organ, overlay: Overlay, *, cam_class: str = "") -> list[tuple[str, str]]:

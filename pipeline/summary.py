@@ -118,5 +118,10 @@ class Summary(BaseModel):
         return calls.index(self.carcinoma or "cannot tell"), self.carcinoma_probability or 0
 
     @property
+    def qualified_headline(self) -> str:
+        """For where the status has no place of its own."""
+        return self.headline + " (uncertain)" * (self.status == "uncertain")
+
+    @property
     def has_opinion(self) -> bool:
         return self.status in ("graded", "uncertain")

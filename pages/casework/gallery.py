@@ -116,7 +116,8 @@ def _kind_of_result(item: Item) -> str:
     if not (summary and summary.carcinoma):
         return result_words(item)
     is_named = summary.carcinoma == "likely" and summary.label != "benign"
-    return OPENINGS[summary.carcinoma] + (f", {summary.label}" if is_named else "")
+    name = item.organ.opinion_name(summary.label)
+    return OPENINGS[summary.carcinoma] + (f", {name}" if is_named else "")
 
 
 def _concern(item: Item) -> tuple[int, float]:

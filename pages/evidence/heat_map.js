@@ -9,6 +9,7 @@ export default function ({ parentElement, data, setStateValue }) {
   form.oninput = () => {
     const { pattern, opacity, outlines } = shown();
     form.style.setProperty("--opacity", opacity);
+    form.style.setProperty("--greying", opacity * (data.greying[pattern] ?? 0));
     for (const cam of form.querySelectorAll(".ul-cam")) {
       cam.hidden = !pattern || ![pattern, "masked"].includes(cam.dataset.pattern);
     }
@@ -31,10 +32,12 @@ function build(parent, { markup, shown }) {
     box.checked = shown.outlines.includes(box.value);
   }
   form.onclick = ({ target }) => {
-    if (!target.matches(".ul-gland")) return;
+    const reading = form.querySelector("output");
+    if (!reading || !target.closest(".ul-picture")) return;
     form.querySelector(".ul-chosen")?.classList.remove("ul-chosen");
-    target.classList.add("ul-chosen");
-    form.querySelector("output").value = `This gland: ${target.textContent}`;
+    const isGland = target.matches(".ul-gland");
+    if (isGland) target.classList.add("ul-chosen");
+    reading.value = isGland ? `This gland: ${target.textContent}` : "No gland was found here.";
   };
   return parent.appendChild(form);
 }

@@ -19,7 +19,7 @@ from urolens.pages.widgets.text import errors_as_messages
 from urolens.pipeline.arrays import Floats, Rgba, encode_png
 from urolens.pipeline.masked import MASKED_KEY, draw_masked
 from urolens.pipeline.organs import Organ
-from urolens.pipeline.overlays import HEAT_COLOURS, Overlay, colour_cams, draw_overlay
+from urolens.pipeline.overlays import GREYING, HEAT_COLOURS, Overlay, colour_cams, draw_overlay
 from urolens.pipeline.prostate.carcinoma import describe_reading
 from urolens.pipeline.prostate.glands import Gland, list_glands
 from urolens.pipeline.review import Reviewed
@@ -44,7 +44,7 @@ def show_heat_map(item: Item, field: int | None, close_up: CloseUp, key: str) ->
     first = {"pattern": pattern, "opacity": FIRST_OPACITY, "outlines": []}
     changed = st.session_state.get(f"heat-{key}", {}).get("shown")
     shown = st.session_state[f"look-{key}"] = changed or st.session_state.get(f"look-{key}", first)
-    data = {"markup": _markup(item, close_up, mapped), "shown": shown}
+    data = {"markup": _markup(item, close_up, mapped), "shown": shown, "greying": {GLANDS: GREYING}}
     _heat_map(key=f"heat-{key}", data=data, on_shown_change=lambda: None)
     overlays: dict[str, Overlay] = {GLANDS: "classes", "": "none"}
     overlay = overlays.get(shown["pattern"], "cam")

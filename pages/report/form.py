@@ -11,6 +11,7 @@ from urolens.cases.signout.wording import authorship, headline
 from urolens.pages.casework.own_reading import reveal
 from urolens.pages.report.line import link_to_report
 from urolens.pages.widgets.components import mount
+from urolens.pages.widgets.summary import reasons_html
 from urolens.pages.widgets.text import counted, errors_as_messages
 from urolens.server.report import report_url
 from urolens.server.texts import comment_url
@@ -59,6 +60,5 @@ def _card_html(report: SignOut) -> str:
     return (
         f'<section class="ul-case-result"><p class="ul-label">{report.organ.name} · '
         f"{escape(authorship(report))}</p><b>{escape(headline(report))}</b>"
-        + "".join(f'<p class="ul-reason ul-uncertain">{escape(doubt)}</p>' for doubt in doubts)
-        + "</section>"
+        f"{reasons_html(doubts, 'uncertain')}</section>"
     )

@@ -13,6 +13,7 @@ from urolens.pipeline.overlays import (
     LEFT_OUT_KEY,
     OVERLAY_NAMES,
     Overlay,
+    greying,
     is_smooth,
     legend,
 )
@@ -87,6 +88,7 @@ def _describe_overlay(
         "label": f"{label}: {item.organ.pattern(cam_class).name}" if cam_class else label,
         "url": None if name == "none" else url,
         "smooth": is_smooth(item.organ, name),
+        "greying": greying(item.organ, name),
         "box": layout.extent if field is None else layout.box(field),
         "legend": _heat_legend(item, cam_class) if cam_class else legend(item.organ, name),
     }

@@ -1,6 +1,6 @@
 """The opinion card, for a patch, a field or a slide of any organ."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
 import streamlit as st
@@ -25,10 +25,7 @@ def show_summary(organ: Organ, summary: Summary, *, is_corrected: bool = False) 
     parts = [
         f'<header><span class="ul-label">{label}</span>{status_html(summary.status)}</header>',
         f'<p class="ul-headline">{escape(summary.headline)}</p>',
-        *(
-            f'<p class="ul-reason ul-{summary.status}">{escape(reason)}</p>'
-            for reason in summary.reasons
-        ),
+        reasons_html(summary.reasons, summary.status),
     ]
     if summary.probabilities:
         texts = {key: percent(share) for key, share in summary.probabilities.items()}
@@ -90,6 +87,11 @@ def votes_html(organ: Organ, votes: Mapping[str, Mapping[str, float]]) -> str:
             f"<div>{segments}</div></div>"
         )
     return "".join(rows)
+
+
+def reasons_html(reasons: Sequence[str], status: Status) -> str:
+    lines = "".join(f"<p>{escape(reason)}</p>" for reason in reasons)
+    return lines and f'<div class="ul-reasons ul-{status}">{lines}</div>'
 
 
 def status_html(status: Status) -> str:

@@ -17,6 +17,9 @@ def test_a_patch_opens_on_its_glands_and_each_gives_its_reading(page, server):
     expect(page.locator(".ul-cam:visible")).to_have_attribute("data-pattern", "glands")
     click_at(page.locator(".ul-picture"), 0.7, 0.7)
     expect(page.locator("output")).to_have_text("This gland: Carcinoma (>99%): pattern 4")
+    click_at(page.locator(".ul-picture"), 0.2, 0.2)
+    expect(page.locator("output")).to_have_text("No gland was found here.")
+    expect(page.locator(".ul-picture > img").first).to_have_css("filter", "grayscale(0.75)")
     page.get_by_role("button", name="Save view").click()
     button(page, "Save").click()
     assert wait_for(lambda: server.store.get(Case, case.id).views)[-1].overlay == "classes"
@@ -32,7 +35,9 @@ def test_a_click_reads_a_slides_gland_and_the_tour_reads_a_whole_field(page, ser
     expect(card).to_contain_text(re.compile(r"This gland\s*Carcinoma \(\d+%\): pattern 4"))
     click_at(stage, 0.2 / 4, 0.53)
     expect(card).to_contain_text(re.compile(r"This spot\s*Benign"))
+    expect(stage.locator(".tissue")).to_have_css("filter", "grayscale(0.75)")
     page.keyboard.press("n")
+    expect(stage.locator(".tissue")).to_have_css("filter", "none")
     button(card, "Reject").click()
     expect(button(card, "Restore")).to_be_visible()
     expect(card).to_contain_text(re.compile(r"^This field\s*Carcinoma"))
@@ -44,5 +49,6 @@ def test_a_case_sorts_by_the_call(page, server):
         item = add_slide(server.store, case, drawing, original_name=name)
         assert item.original.carcinoma == name
     open_case(page, server, case)
+    expect(page.locator(".ul-legend")).to_contain_text("Carcinoma likely, 3+3: 1")
     select(page, "Sort", "Likeliest carcinoma first")
     expect(page.locator(".ul-file")).to_have_text(["likely", "cannot tell", "unlikely"])

@@ -111,7 +111,7 @@ def test_six_cores_go_from_upload_to_pasted_report(page, server, tmp_path):
     button(page, "Confirm all").click()
     button(page, "None of the rest identified").click()
     page.get_by_role("textbox", name="Comment").fill("Seen with Dr B.")
-    line = "Carcinoma in 2 of 6 cores: highest Gleason 4+3 = 7, grade group 3"
+    line = "Carcinoma in 2 of 6 cores: highest Gleason 4+3 = 7, grade group 3; overall 3+4"
     expect(result).to_contain_text(f"Confirmed by the pathologist{line}")
     text = pasted(page)
     assert text.startswith(SIGNED)

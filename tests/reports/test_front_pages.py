@@ -61,7 +61,7 @@ def test_the_table_tells_the_clinicians_values_from_the_models(store, case, desk
     desk.enter(1, site="Mid", diagnosis="3+4", pattern_4_percent=40, tumour_mm=4, tissue_mm=5)
     (page,) = pages_of(store, case)
     assert "Draft" in page.heading
-    assert page.second_opinion.endswith("highest Gleason 4+4 = 8, grade group 4")
+    assert page.second_opinion.endswith("highest Gleason 4+4 = 8, grade group 4; overall 3+4")
     assert page.table.rows == [
         ["Apex", "4+3, GG 3", "70% pattern 4", "[1.0/5.0 mm (20%)]", "4+4, GG 4"],
         ["Mid", "3+4, GG 2", "40% pattern 4", "4.0/5.0 mm (80%)", "25% pattern 4"],

@@ -83,12 +83,28 @@ def test_the_case_follows_opinions_given_on_each_slide(store, case, desk):
 
 def test_the_highest_core_reaches_the_line(store, case, desk):
     assert add_slide(store, case, f"{G34}\n{G33}\n{G44}\n{BENIGN}").original.label == "3+4"
-    line = "Carcinoma in 3 of 4 cores: highest Gleason 4+4 = 8, grade group 4"
+    line = "Carcinoma in 3 of 4 cores: highest Gleason 4+4 = 8, grade group 4; overall 3+4"
     assert (headline(desk.report), desk.report.totals.overall) == (line, (Score(3, 4),))
     assert authorship(desk.report).startswith("Model’s opinion, not confirmed")
     with store.editing(Item, desk.report.items[0].id) as item:
         item.reported_by = "slide"
     assert (len(desk.report.rows), headline(desk.report)) == (1, line)
+
+
+def test_the_line_gives_the_pathologists_overall_score(store, case, desk):
+    add_slide(store, case, f"{G34}\n{G44}")
+    editing.give_overall_score(store, case.id, "4+3", None)
+    assert headline(desk.report).endswith("4+4 = 8, grade group 4; overall 4+3")
+
+
+def test_a_patchs_row_names_patterns_that_tie_and_assumes_no_specimen(store, case, desk):
+    with store.editing(Item, add_patch(store, case, "G3").id) as item:
+        item.original.carcinoma = "likely"
+        item.original.probabilities = {"benign": 0.04, "G3": 0.5, "G4": 0.44, "G5": 0.02}
+    assert desk.text.startswith("PROSTATE\n")
+    assert "[Model, not confirmed, pattern 3 or 4: " in desk.text
+    desk.confirm()
+    assert "3 or 4" not in desk.text
 
 
 def test_what_is_not_confirmed_stays_in_brackets(store, case, desk):

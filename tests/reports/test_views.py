@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from tests.fieldmaps import field_map
 from tests.reports.made_up import SLIDE_UM_PER_PX, add_patch, add_slide
 from tests.synthetic import damage_tile
 from urolens.cases import views
@@ -10,6 +13,9 @@ from urolens.figures.canvas import UNREADABLE, Canvas
 from urolens.figures.legend import with_legend
 from urolens.figures.views import draw_view
 from urolens.pipeline.fields import Box
+from urolens.pipeline.organs import BLADDER
+from urolens.pipeline.overlays import draw_overlay
+from urolens.pipeline.review import Review, apply_review
 
 
 def current(store, case):
@@ -30,6 +36,35 @@ def test_of_a_large_batch_only_the_worst_patches_are_suggested(store, case):
     assert len(suggested) == MAX_SUGGESTED
     assert suggested[:2] == [(worst.id, "cam", "none"), (worst.id, "none", "both")]
     assert suggested[2][0] == middling.id
+
+
+def test_a_patch_is_suggested_with_its_glands_and_no_heat_map_of_nothing(store, case):
+    with store.editing(Item, add_patch(store, case).id) as item:
+        item.original.carcinoma = "likely"
+    add_patch(store, case, "benign")
+    overviews = [view.overlay for view in current(store, case) if view.role == "overview"]
+    assert overviews == ["classes", "none"]
+
+
+def test_eosin_fades_under_the_gland_map_so_that_pattern_4_shows(space, store, case):
+    item = add_slide(store, case, "0022")
+
+    def red_over_green(overlay):
+        rgb = draw_view(space.library, item, View(item_id=item.id, overlay=overlay), 400)[:100]
+        return [np.mean(half[..., 0] - half[..., 1].astype(int)) for half in np.hsplit(rgb, 2)]
+
+    (eosin, _), (benign, tumour) = map(red_over_green, ("none", "classes"))
+    assert benign < eosin / 3
+    assert tumour > 3 * benign
+
+
+def test_a_bladder_map_stops_at_the_edge_of_the_tissue():
+    fields = field_map("22", 3)
+    tissue = np.ones((2, 32, 32), bool)
+    tissue[1, :, 16:] = False
+    fields = replace(fields, layout=replace(fields.layout, tissue=tissue))
+    alpha = draw_overlay(apply_review(BLADDER, fields, Review()), "classes")[..., 3]
+    assert [part.mean() for part in np.hsplit(alpha, 4)] == [255, 255, 255, 0]
 
 
 def test_six_cores_give_four_views_which_follow_the_worst(space, store, case):

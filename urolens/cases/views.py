@@ -176,14 +176,13 @@ def _suggestions(item: Item) -> list[View]:
 def _looks(item: Item, summary: Summary | None) -> dict[Role, dict[str, Any]]:
     if not (summary and summary.has_opinion):
         return {"overview": {"caption": summary.headline if summary else ""}}
-    headline = summary.headline + (" (uncertain)" if summary.status == "uncertain" else "")
     trees = {"trees": "both", "caption": "Minimum spanning trees of the nuclei"}
     looks: dict[Role, dict[str, Any]]
     if not item.is_slide:
-        caption = f"{OVERLAY_NAMES['cam']}: {headline}"
-        looks = {"overview": {"overlay": "cam", "cam_class": summary.pattern, "caption": caption}}
+        looks = {"overview": _look_of_patch(item, summary)}
         return looks | ({"trees": trees} if item.organ.has_trees else {})
-    looks, fields = {"overview": {"overlay": "classes", "caption": headline}}, _varied(summary)
+    looks = {"overview": {"overlay": "classes", "caption": summary.qualified_headline}}
+    fields = _varied(summary)
     for role, field in zip(FIELD_ROLES, fields, strict=False):
         looks[role] = {
             "field": field.index,
@@ -199,6 +198,16 @@ def _looks(item: Item, summary: Summary | None) -> dict[Role, dict[str, Any]]:
         box = Box(x_um - reach_um, y_um - reach_um, 2 * reach_um, 2 * reach_um)
         looks["hot-spot"] = {"box": box, "caption": "The hot spot"}
     return looks
+
+
+def _look_of_patch(item: Item, summary: Summary) -> dict[str, Any]:
+    headline = summary.qualified_headline
+    if summary.carcinoma:  # The models that make this call also map the glands.
+        return {"overlay": "classes", "caption": headline}
+    if summary.pattern == item.organ.classes[0]:  # Its heat would cover all, and point to nothing.
+        return {"caption": headline}
+    caption = f"{OVERLAY_NAMES['cam']}: {headline}"
+    return {"overlay": "cam", "cam_class": summary.pattern, "caption": caption}
 
 
 def _varied(summary: Summary) -> list[DecidingField]:

@@ -42,7 +42,7 @@ def demo(
         typer.echo(f"\n{sample.title}. Labelled {sample.labelled_by}. {sample.learned}")
         for label, item in demo_items(space.store, sample):
             found = item.original if item.shown_summary else None
-            answer = f"{found.headline} ({found.status})" if found else "no result to show"
+            answer = found.qualified_headline if found else "no result to show"
             typer.echo(f"  {label:28}Model: {answer}")
     typer.echo(f"\nRun `urolens`, and present “{meeting.title}” from Home. It needs no network.")
 

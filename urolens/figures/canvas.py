@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from PIL import Image, ImageColor, ImageDraw
+from PIL import Image, ImageColor, ImageDraw, ImageEnhance
 
 from urolens.figures.legend import LINES_OF_TEXT, Key
 from urolens.figures.style import sans
@@ -48,6 +48,11 @@ class Canvas:
         )
         self.rgb = blend(self.rgb, np.asarray(fitted, np.uint8), opacity)
         self.keys += keys
+
+    def grey(self, share: float) -> None:
+        """Take this share of its colour from the tissue."""
+        colour = ImageEnhance.Color(Image.fromarray(self.rgb))
+        self.rgb = np.array(colour.enhance(max(1 - share, 0)))
 
     def fade(self, opacity: float) -> None:
         """Lighten the tissue, so that thin lines stand out."""

@@ -15,7 +15,7 @@ from urolens.pipeline.fields import Box, Layout
 from urolens.pipeline.inputs.slides import Slide
 from urolens.pipeline.masked import MASKED_KEY, draw_masked
 from urolens.pipeline.organs import Organ
-from urolens.pipeline.overlays import Overlay, colour_cams, draw_overlay, is_smooth, legend
+from urolens.pipeline.overlays import Overlay, colour_cams, draw_overlay, greying, is_smooth, legend
 from urolens.pipeline.review import Reviewed
 from urolens.pipeline.summary import HotSpot
 from urolens.pipeline.tiling import size_um
@@ -112,6 +112,7 @@ def _lay_overlay(
     if overlay != "none":
         rgba = draw_overlay(reviewed, overlay, cam_class=cam_class)
         keys, extent = _keys(reviewed.organ, overlay, cam_class), reviewed.fields.layout.extent
+        canvas.grey(opacity * greying(reviewed.organ, overlay))
         canvas.lay(rgba, extent, keys, opacity=opacity, smooth=is_smooth(reviewed.organ, overlay))
 
 

@@ -88,7 +88,7 @@ def _section(library: Library, part: _Part, interactive: bool) -> Section:
     if part.is_first:
         section = Section(
             heading=" · ".join(filter(None, [item.title, _material([item]), item.review.specimen])),
-            cards=[opinions.clinician_card(item), opinions.model_card(item)],
+            cards=list(opinions.cards(item)),
             details=list(opinions.details(item)),
         )
     try:

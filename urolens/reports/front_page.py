@@ -110,7 +110,7 @@ def _cells(row: Row) -> Iterator[tuple[str, str]]:
 def _of_model(row: Row) -> str:
     """Its values, where the clinician's are others."""
     if not row.own.diagnosis or not row.model.diagnosis:
-        return row.why_no_opinion or "Uncertain" * row.is_uncertain
+        return row.why_no_opinion or row.doubt
     if row.differences.diagnosis:
         return wording.short_name(row.organ, row.model.diagnosis, is_own=False)
     differing = [

@@ -17,8 +17,16 @@ def own_headline(item: Item) -> str:
 
 def model_headline(item: Item) -> str:
     if summary := item.shown_summary:
-        return _qualified(summary)
+        return summary.qualified_headline
     return "Held back" if item.summary else "The analysis has not finished"
+
+
+def cards(item: Item) -> Iterator[Passage]:
+    """Beside an image's first picture."""
+    yield clinician_card(item)
+    yield model_card(item)
+    if item.provenance and not item.held_back:
+        yield Passage.of("About this public sample", item.provenance)
 
 
 def clinician_card(item: Item) -> Passage:
@@ -67,18 +75,14 @@ def details(item: Item) -> Iterator[Block]:
             [item.organ.pattern(key).name, f"{area_mm2:.2f}", f"{area_mm2 / total_mm2:.0%}"]
             for key, area_mm2 in summary.areas_mm2.items()
         ]
-        columns = ["Pattern", "Area (mm²)", "Share"]
-        yield Grid(
-            title="The assessed tissue, field by field", columns=columns, rows=rows, note=note
-        )
+        columns = ["Pattern", "Area (mm²)", "Of the assessed tissue"]
+        yield Grid(title="Areas on the map", columns=columns, rows=rows, note=note)
     if item.is_corrected and item.original:
         yield Passage(
             title="Model’s original opinion, before the corrections",
-            headline=_qualified(item.original),
+            headline=item.original.qualified_headline,
             lines=list(_findings(item.original)),
         )
-    if item.provenance and not item.held_back:
-        yield Passage.of("About this public sample", item.provenance)
     if item.notes.strip():
         yield Passage.of("Clinician’s notes", item.notes)
 
@@ -100,7 +104,7 @@ def _model_lines(item: Item, summary: Summary) -> Iterator[Line]:
         yield Line(label=NOT_ASSESSED if gaps else "Assessed", text=gaps or "All detected tissue")
         yield Line(label="Corrections", text="; ".join(item.review.describe()) or "None")
     if item.is_corrected and item.original:
-        yield Line(label="Before the corrections", text=_qualified(item.original))
+        yield Line(label="Before the corrections", text=item.original.qualified_headline)
     if item.scoring_notes:
         yield Line(label="Scoring", text=" ".join(item.scoring_notes))
     if item.geometry:
@@ -112,7 +116,3 @@ def _findings(summary: Summary) -> Iterator[Line]:
         label = "Needs review" if summary.has_opinion else "Cause"
         yield Line(label=label, text=" ".join(summary.reasons))
     yield from (Line(label=name, text=fact) for name, fact in summary.facts.items())
-
-
-def _qualified(summary: Summary) -> str:
-    return summary.headline + (" (uncertain)" if summary.status == "uncertain" else "")

@@ -88,8 +88,8 @@ def _describe_row(row: Row, above: Row | None, layout: Layout | None) -> Json:
         model["diagnosis"] = wording.short_name(row.organ, row.model.diagnosis, is_own=False)
     elif row.why_no_opinion:
         model["diagnosis"] = wording.in_sentence(row.why_no_opinion)
-    elif row.is_uncertain and not row.own.diagnosis:
-        model["diagnosis"] = "uncertain"
+    elif row.doubt:
+        model["diagnosis"] = row.doubt
     is_drawn = item.geometry and item.stage == "done"
     return {
         "key": row.key,

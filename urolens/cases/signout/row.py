@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from urolens.cases.records import NOT_ASSESSED, Item
 from urolens.cases.signout.entries import (
     ABSENT,
@@ -19,6 +21,7 @@ from urolens.cases.signout.entries import (
     pattern_of,
 )
 from urolens.pipeline.organs import BLADDER, NEEDLE_BIOPSY, Organ
+from urolens.pipeline.prostate.carcinoma import name_patterns
 from urolens.pipeline.summary import RULES_VERSION, CoreScore
 
 GRADING = {"pattern_4_percent", "pattern_5_percent", "nodular_mm2", "infiltrative_mm2"}
@@ -143,6 +146,16 @@ class Row:
             is_in_doubt = summary.not_assessed or summary.rules != RULES_VERSION
             return self.core.needs_review or bool(is_in_doubt)
         return True
+
+    @property
+    def doubt(self) -> str:
+        """While the diagnosis is the model's: the patterns that tie, or that it is unsure."""
+        summary = self.item.shown_summary
+        if self.own.diagnosis or summary is None:
+            return ""
+        is_call = summary.carcinoma == "likely" and summary.probabilities
+        patterns = name_patterns(np.array([*summary.probabilities.values()])) if is_call else ""
+        return patterns if " or " in patterns else "uncertain" * self.is_uncertain
 
     @property
     def is_tentative(self) -> bool:

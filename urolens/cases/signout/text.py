@@ -49,9 +49,11 @@ def plain_text(sign_outs: Sequence[SignOut]) -> str:
 def specimen(sign_out: SignOut) -> str:
     if sign_out.organ is BLADDER:
         return "Bladder, cytokeratin stain"
-    kinds = dict.fromkeys(item.review.specimen or NEEDLE_BIOPSY for item in sign_out.items)
+    # A slide is scored as a needle biopsy unless told otherwise. Of a patch nothing is assumed.
+    stated = (item.review.specimen or NEEDLE_BIOPSY * item.is_slide for item in sign_out.items)
+    kinds = dict.fromkeys(filter(None, stated))
     names = ("needle biopsy" if kind == NEEDLE_BIOPSY else in_sentence(kind) for kind in kinds)
-    return f"{sign_out.organ.name}, {' and '.join(names)}"
+    return ", ".join(filter(None, [sign_out.organ.name, " and ".join(names)]))
 
 
 def row_name(row: Row) -> str:
@@ -63,7 +65,7 @@ def row_text(row: Row) -> str:
     proposed = describe_values(
         row.proposed.model_copy(update={"histological_type": None}), is_own=False
     )
-    doubt = ", uncertain" * (row.is_uncertain and not row.own.diagnosis)
+    doubt = row.doubt and f", {row.doubt}"
     parts = [
         "" if row.values.diagnosis else f"[No diagnosis: {row.why_no_opinion.lower()}.]",
         describe_values(row.own, is_own=True),

@@ -30,6 +30,7 @@ def headline(sign_out: SignOut, totals: Totals | None = None) -> str:
     """The case in one line, by default as it stands. `authorship` goes wherever this does."""
     if totals is None and (summary := _lone_patch(sign_out)):
         return summary.headline
+    own_overall = None if totals else sign_out.own_overall
     organ, totals = sign_out.organ, totals or sign_out.totals
     tumour = "carcinoma" if organ is PROSTATE else "tumour"
     out_of = many(totals.count, totals.unit)
@@ -38,6 +39,9 @@ def headline(sign_out: SignOut, totals: Totals | None = None) -> str:
         opening = f"Possible {tumour}" if totals.is_tentative else tumour.capitalize()
         grade = _grade(organ, totals, are_own_buds=totals.buds == sign_out.own_totals.buds)
         line = f"{opening}{where}: {grade}" if where or organ is PROSTATE else capitalised(grade)
+        overall = (own_overall,) if own_overall else totals.overall
+        if len(overall) == 1 and overall[0] != totals.highest:
+            line += f"; overall {overall[0]}"
     elif totals.worst in organ.other_opinions:
         line = WORDS[totals.worst]
     elif totals.count:

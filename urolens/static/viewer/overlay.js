@@ -48,6 +48,8 @@ export class OverlayLayer {
   }
 
   draw(context) {
+    const isGreyed = this.#picture && !this.clearing;
+    this.stage.grey(isGreyed ? this.overlay.greying * this.opacity : 0);
     if (!this.#picture) return;
     const isHeat = this.overlay.name === "cam";
     context.globalAlpha = this.opacity;

@@ -91,6 +91,11 @@ export class Stage extends EventTarget {
     return (viewport.getZoom(true) * viewport.getContainerSize().x) / this.extent[2];
   }
 
+  /** Take this share of its colour from the tissue. */
+  grey(share) {
+    this.#viewer.element.style.filter = share ? `grayscale(${share})` : "";
+  }
+
   /** Put a child of `pins` at a point. */
   place(pin, point) {
     const [x, y] = this.toScreen(point);
