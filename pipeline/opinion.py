@@ -34,7 +34,9 @@ def give_opinion(
     if others := [index for index in grader.candidates(probabilities) if index != best]:
         names = [_lower_first(organ.patterns[index].name) for index in (best, *others)]
         reasons.append(f"The model cannot decide between {_listed(names)}.")
-    if (worst := int(by_field.argmax(axis=1).max())) > max([best, *others]):
+    # A field is tumour even where its patterns share the vote so that none of them leads.
+    field_patterns = np.where(by_field[:, 0] < 0.5, 1 + by_field[:, 1:].argmax(axis=1), 0)
+    if (worst := int(field_patterns.max())) > max([best, *others]):
         reasons.append(f"Part of the image looks like {_lower_first(organ.patterns[worst].name)}.")
 
     def by_class(values: Floats) -> dict[str, float]:

@@ -5,12 +5,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from urolens.pipeline.device import find_device
 from urolens.pipeline.errors import DeviceError
 from urolens.pipeline.gpu.batching import Arrays, Batcher, Run
 from urolens.pipeline.gpu.owner import OWNERS_VARIABLE, RemoteGraph
+
+CPU_BATCH_VALUES = 150_000
+"""What a larger batch makes of its input no longer fits a core's cache."""
 
 
 class Network:
@@ -41,7 +45,13 @@ def _on_cpu(graph: bytes) -> Run:
     options.add_session_config_entry("session.x64quantprecision", "1")
     session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
     input_name = session.get_inputs()[0].name
-    return lambda batch, outputs: list(session.run(list(outputs), {input_name: batch}))
+
+    def run(batch: NDArray[Any], outputs: Sequence[str]) -> Arrays:
+        parts = np.array_split(batch, min(len(batch), batch.size // CPU_BATCH_VALUES + 1) or 1)
+        found = [session.run(list(outputs), {input_name: part}) for part in parts]
+        return [np.concatenate(column) for column in zip(*found, strict=True)]
+
+    return run
 
 
 def _on_own_gpu(graph: bytes) -> Run:

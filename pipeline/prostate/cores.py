@@ -22,7 +22,9 @@ from urolens.pipeline.support import MIN_SUPPORT_MM2
 
 SURE_CARCINOMA = 0.85
 """A focus counts when MIN_SUPPORT_MM2 of it has this probability."""
-SURE_PATTERN = 0.5
+SURE_PATTERN = 0.6
+SUSPICIOUS_SURE_MM2, SUSPICIOUS_MM2 = 0.02, 0.2
+"""A focus that does not count still keeps carcinoma open from this sure area, or this area."""
 SUSPECT_CARCINOMA, SUSPECT_MM2 = 0.7, 0.01
 """What does not count needs review from this probability and area, or from MIN_SUPPORT_MM2."""
 
@@ -62,6 +64,8 @@ class JudgedCore:
     lengths: Lengths
     carcinoma: float
     """The mean probability in its most suspicious MIN_SUPPORT_MM2."""
+    is_suspicious: bool
+    """It has a focus, whether or not that counts. Specks alone do not make it so."""
 
 
 def judge_cores(reviewed: Reviewed, *, with_lengths: bool) -> list[JudgedCore]:
@@ -102,7 +106,7 @@ def _score(areas_mm2: Floats) -> Score | None:
 def _judge(
     reviewed: Reviewed, core: Core, maps: Sequence[FragmentMap], with_lengths: bool
 ) -> JudgedCore:
-    foci = [_foci(found) for found in maps]
+    foci, suspicious = zip(*map(_foci, maps), strict=True)
     field_count, class_count = reviewed.probabilities.shape
 
     def counted(arrays: Sequence[np.ndarray]) -> np.ndarray:
@@ -121,7 +125,7 @@ def _judge(
     # Within the foci the commonest pattern counts, and any other of which enough is sure.
     in_foci = counted(foci)
     is_sure = in_foci.copy()
-    is_sure[in_foci] = carcinoma[in_foci] * patterns[in_foci].max(axis=1) >= SURE_PATTERN
+    is_sure[in_foci] = patterns[in_foci].max(axis=1) >= SURE_PATTERN
     counts = areas_mm2(is_sure).sum(axis=0) >= MIN_SUPPORT_MM2
     counts[areas_mm2(in_foci).sum(axis=0).argmax()] = True
     scored = in_foci & (counts[labels] | corrected)
@@ -135,17 +139,22 @@ def _judge(
         if with_lengths
     ]
     total = Lengths(*np.reshape(lengths, (-1, 3)).sum(axis=0).tolist())
-    return JudgedCore(core, areas, total, _most_suspicious(carcinoma, px_mm2))
+    return JudgedCore(core, areas, total, _most_suspicious(carcinoma, px_mm2), any(suspicious))
 
 
-def _foci(found: FragmentMap) -> Mask:
-    """Connected carcinoma of which enough is sure, and whatever the clinician labelled so."""
+def _foci(found: FragmentMap) -> tuple[Mask, bool]:
+    """Connected carcinoma of which enough is sure, and whatever the clinician labelled so; and
+    whether any is more than a speck."""
     tumour = found.labels > 0
     count, labelled = cv2.connectedComponents(tumour.view(np.uint8))
     numbered = labelled.astype(np.intp)
     is_sure = found.carcinoma >= SURE_CARCINOMA
     sure_mm2 = np.bincount(numbered[is_sure], found.px_mm2[is_sure], count)
-    return np.asarray(tumour & ((sure_mm2 >= MIN_SUPPORT_MM2).take(numbered) | found.corrected))
+    whole_mm2 = np.bincount(numbered[tumour], found.px_mm2[tumour], count)
+    return (
+        tumour & ((sure_mm2 >= MIN_SUPPORT_MM2).take(numbered) | found.corrected),
+        bool(sure_mm2.max() >= SUSPICIOUS_SURE_MM2 or whole_mm2.max() >= SUSPICIOUS_MM2),
+    )
 
 
 def _most_suspicious(carcinoma: Floats, px_mm2: Floats) -> float:

@@ -104,8 +104,13 @@ def sharpened(head: LinearHead, question: Question, slope: float) -> LinearHead:
     return replace(head, weights=(head.weights * gains).astype(np.float32), bias=head.bias * gains)
 
 
-def refit(head: LinearHead, means: Floats, allowed: Mask, groups: Ints) -> LinearHead:
-    """The head for a lab's fields: its weights, its calibration and what it finds familiar."""
+def refit(
+    head: LinearHead, means: Floats, allowed: Mask, groups: Ints, added: Floats | float = 0
+) -> LinearHead:
+    """The head for a lab's fields: its weights, its calibration and what it finds familiar.
+
+    `added` is what the model adds to the head's (n, 4) logits.
+    """
     is_new = head.spread == 0
     head = replace(
         head,
@@ -115,7 +120,9 @@ def refit(head: LinearHead, means: Floats, allowed: Mask, groups: Ints) -> Linea
     for question in QUESTIONS:
         answers = question.answers(allowed)
         if (asked := answers >= 0).any():
-            head = _refit_question(head, question, means[asked], answers[asked], groups[asked])
+            before = question.logits(head.logits(means) + added)
+            own = (one[asked] for one in (means, before, answers, groups))
+            head = _refit_question(head, question, *own)
     return _with_familiar(head, means)
 
 
@@ -128,9 +135,9 @@ def lab_weights(answers: Ints, count: int) -> Floats:
 
 
 def _refit_question(
-    head: LinearHead, question: Question, means: Floats, answers: Ints, groups: Ints
+    head: LinearHead, question: Question, means: Floats, before: Floats, answers: Ints, groups: Ints
 ) -> LinearHead:
-    features, before = (means - head.centre) / head.spread, question.logits(head.logits(means))
+    features = (means - head.centre) / head.spread
     count, penalty = before.shape[1], LAB_PENALTIES[question.name]
 
     def fit(rows: Mask) -> tuple[Floats, Floats]:

@@ -81,7 +81,7 @@ class ProstateGrader(Grader[LazyStain]):
         if self.settings.ensemble_weight:
             votes = stacked(features, "ensemble")
             methods = {IMAGE_NETWORK: head.probabilities(logits), GRAPH_ENSEMBLE: votes}
-            logits = logits + self.settings.ensemble_weight * ensemble_logits(head, votes)
+        logits = logits + self._ensembles_say(features)
         probabilities = head.probabilities(logits)
         cams = head.cams(logits, *(stacked(features, n) for n in ("cells", "step", "weights")))
         is_familiar = head.is_familiar(_embeddings(features))
@@ -108,7 +108,8 @@ class ProstateGrader(Grader[LazyStain]):
 
     def refit(self, features: Sequence[Features], labels: Mask, groups: Ints) -> Head:
         self._require_refittable()
-        head = fitting.refit(self.head, stacked(features, "mean"), labels, groups)
+        means, added = stacked(features, "mean"), self._ensembles_say(features)
+        head = fitting.refit(self.head, means, labels, groups, added)
         return self.model.head | vars(head)
 
     def refit_ensemble(self, trees: Floats, labels: Mask) -> Head | None:
@@ -130,6 +131,10 @@ class ProstateGrader(Grader[LazyStain]):
         )
         encoders = self.model.encoders | {f"added {len(self._encoders)}": encoder}
         return type(self)(self.model.replace(head=self.model.head | vars(head), encoders=encoders))
+
+    def _ensembles_say(self, features: Sequence[Features]) -> Floats | float:
+        weight = self.settings.ensemble_weight
+        return weight and weight * ensemble_logits(self.head, stacked(features, "ensemble"))
 
     def _require_refittable(self) -> None:
         if not self.head.asks_twice:

@@ -10,7 +10,7 @@ from scipy.special import expit, log_softmax, logsumexp, softmax
 
 from urolens.pipeline.arrays import Floats, Ints, Mask
 from urolens.pipeline.conformal import prediction_set
-from urolens.pipeline.prostate.carcinoma import call_carcinoma
+from urolens.pipeline.prostate.carcinoma import TIE_RATIO, call_carcinoma
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,9 @@ class LinearHead:
         call = call_carcinoma(carcinoma, tuple(self.carcinoma_limits))
         if call == "unlikely":
             return [0]
-        patterns = [1 + index for index in prediction_set(probabilities[1:] / carcinoma, threshold)]
+        shares = probabilities[1:] / carcinoma
+        threshold = min(threshold, TIE_RATIO * shares.max())  # What the headline names stays in.
+        patterns = [1 + index for index in prediction_set(shares, threshold)]
         possible = patterns if call == "likely" else [0, *patterns]
         return sorted(
             (c for c in possible if probabilities[c] > 0), key=lambda c: -probabilities[c]

@@ -41,15 +41,21 @@ def summarise_slide(reviewed: Reviewed) -> Summary:
     to_review = sum((core.areas.score_changing for core in cores), np.zeros_like(areas.mapped))
     highest = max((core.areas.score for core in cores), key=severity)
 
-    reasons = coverage_doubts(reviewed) + _core_doubts(cores)
-    call = _call(reviewed, areas, is_doubted=bool(reasons))
-    reasons += _pattern_doubts(reviewed, areas)
+    reasons = coverage_doubts(reviewed)
+    is_suspicious = any(core.is_suspicious for core in cores)
+    call = _call(reviewed, areas, is_doubted=bool(reasons) or is_suspicious)
+    reasons += _core_doubts(cores) + _pattern_doubts(reviewed, areas)
     if others:
         named = " or ".join(map(str, sorted(others, key=severity)))
         reasons.append(f"Where the model is unsure, its second choice would give {named}.")
     if score and highest and max(highest) > max(score):
         reasons.append(f"A repeated level scores {highest}, with a pattern that the totals lack.")
-    finding = _finding(score, list(others), is_biopsy, needs_review=bool(to_review.any()))
+    if score:
+        finding = describe_range([score, *others]) if is_biopsy else f"highest pattern {max(score)}"
+    elif to_review.any():
+        finding = "a focus needs review" if is_suspicious else "only specks, which need review"
+    else:
+        finding = "none detected in the assessed area"
     summary = Summary(
         status="uncertain" if reasons else "graded",
         label=str(score or "benign"),
@@ -62,7 +68,9 @@ def summarise_slide(reviewed: Reviewed) -> Summary:
         not_assessed=not_assessed(reviewed),
         deciding=_deciding(reviewed, areas, to_review, others) or least_clear_fields(reviewed),
     )
-    summary.facts = _facts(summary, areas, totalled)
+    if others and is_biopsy:
+        summary.facts["Likeliest score"] = describe(score)
+    summary.facts |= _facts(summary, areas, totalled)
     if score:
         summary.numbers["pattern_4_share"] = scored_mm2["G4"] / sum(scored_mm2.values())
     if is_biopsy:
@@ -88,14 +96,6 @@ def _call(reviewed: Reviewed, areas: Areas, *, is_doubted: bool) -> CarcinomaCal
     in_doubt_mm2 = areas.scored[np.isin(reviewed.states, list(DOUBTS))].sum()
     is_familiar = in_doubt_mm2 <= areas.scored.sum() / 2 or areas.corrected.any()
     return "likely" if is_familiar else "cannot tell"
-
-
-def _finding(
-    score: Score | None, others: list[Score], is_biopsy: bool, *, needs_review: bool
-) -> str:
-    if score is None:
-        return "a focus needs review" if needs_review else "none detected in the assessed area"
-    return describe_range([score, *others]) if is_biopsy else f"highest pattern {max(score)}"
 
 
 def _core_doubts(cores: Sequence[JudgedCore]) -> list[str]:
@@ -143,9 +143,10 @@ def _deciding(
             deciding = DecidingField(index=field, why=why.format(pattern.name), pattern=pattern.key)
             found.setdefault(field, deciding)
 
+    review_count = DECIDING_PER_KIND if areas.score else DECIDING_TO_REVIEW
     kinds = (
         (areas.scored, "{}, in the result", DECIDING_PER_KIND),
-        (to_review, "{}, would change the result", DECIDING_TO_REVIEW),
+        (to_review, "{}, would change the result", review_count),
     )
     for areas_mm2, why, count in kinds:
         for index in range(len(PROSTATE.patterns) - 1, 0, -1):
@@ -157,7 +158,9 @@ def _deciding(
     for index, tied in {
         i: f for by_pattern in others.values() for i, f in by_pattern.items()
     }.items():
-        offer(tied[:DECIDING_PER_KIND], index, "May be {}, which would change the grade group")
+        offer(
+            tied[: DECIDING_PER_KIND // 2], index, "May be {}, which would change the grade group"
+        )
     return list(found.values())
 
 
@@ -191,10 +194,10 @@ def _add_cores(
         summary.numbers["grade_group"] = areas.score.grade_group
         highest = max((core.areas.score for core in cores), key=severity)
         summary.facts["Highest score in a core"] = describe(highest)
-        summary.facts["Tumour length, without gaps"] = _length(total.tumour_mm, total.core_mm)
-        summary.facts["Tumour length, with gaps"] = _length(
-            total.tumour_with_gaps_mm, total.core_mm
-        )
+        without_gaps = _length(total.tumour_mm, total.core_mm)
+        summary.facts["Tumour length, without gaps"] = without_gaps
+        if (with_gaps := _length(total.tumour_with_gaps_mm, total.core_mm)) != without_gaps:
+            summary.facts["Tumour length, with gaps"] = with_gaps
     summary.core_scores = [
         CoreScore(
             **judged.core.model_dump(),

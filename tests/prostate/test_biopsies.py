@@ -16,4 +16,4 @@ def test_a_perfect_model_gets_each_biopsy_that_its_patches_can_make_right(monkey
     summarise = biopsies._summariser(readings)
 
     assert list(biopsies._group_shares(rows, summarise, 5, rng)) == [1, 1, 1, 1, None]
-    assert biopsies._focus_shares(rows, summarise, 3, rng) == [1, 1, 1]
+    assert biopsies._focus_shares(rows, summarise, 3, rng) == [1, 1, 1, 1]

@@ -73,10 +73,13 @@ def test_the_finished_model_passes_its_own_checks(folder, examples):
 
 
 def test_a_second_run_reads_no_patch_again_and_gives_the_same_model(folder, examples, monkeypatch):
-    first = open_model("prostate", folder).fingerprint
+    def written():  # The converter numbers the ensemble's ONNX nodes anew within one process.
+        return [(folder / name).read_bytes() for name in ("head.npz", "ensemble.joblib")]
+
+    first = written()
     monkeypatch.setattr(views, "encode_fields", lambda *_: pytest.fail("it read them again"))
     train(examples, folder, OPTIONS)
-    assert open_model("prostate", folder).fingerprint == first
+    assert written() == first
 
 
 def test_benign_and_carcinoma_alone_make_a_model_that_names_every_pattern(examples, tmp_path):

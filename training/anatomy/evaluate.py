@@ -8,7 +8,6 @@ import numpy as np
 from urolens.pipeline.encoders import Encoder
 from urolens.pipeline.evaluation import Table
 from urolens.pipeline.inputs.examples import Example
-from urolens.pipeline.inputs.slides import open_slide
 from urolens.pipeline.prostate.features import encode_fields
 from urolens.training.augment import DISTORTIONS
 from urolens.training.patches import GLAND_CHANNEL, has_mask, read_mask
@@ -35,7 +34,7 @@ def dice_table(encoder: Encoder, outlined: Sequence[Example]) -> Table:
 
 def _dice_by_distortion(encoder: Encoder, example: Example) -> list[float]:
     um_per_px = encoder.manifest.um_per_px
-    with open_slide(example.path, example.um_per_px) as slide:
+    with example.open() as slide:
         whole = slide.whole(um_per_px)
     height, width = (side - side % FIELDS_ACROSS for side in whole.shape[:2])
     dice = []

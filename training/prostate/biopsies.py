@@ -40,9 +40,15 @@ def biopsy_tables(study: Study, grader: ProstateGrader, *, rounds: int, seed: in
     )
     foci = Table(
         title="False and small foci in synthetic biopsies",
-        method=f"{count} cores of each kind. {shared} A false focus is one that gets a score.",
+        method=f"{count} cores of each kind. {shared} A false focus is one that gets a score. "
+        "Cleared is “carcinoma unlikely”. Shown is `uncertain`, with the focus among the fields to "
+        "look at first.",
         role="development",
-        columns=["Tested on", "Benign: no false focus", "Benign: cleared", "0.3 mm focus: shown"],
+        columns=[
+            "Tested on",
+            *("Benign: no false focus", "Benign: cleared"),
+            *("0.3 mm focus: shown", "0.3 mm focus: not cleared"),
+        ],
         rows=[],
     )
     groups = Table(
@@ -66,18 +72,21 @@ def _focus_shares(
     rows: Rows, summarise: Callable[[Ints], Summary], count: int, rng: Generator
 ) -> list[float | None]:
     benign = [summarise(_benign_core(rows, rng)) for _ in range(count)]
-    shown = []
+    focus, small = CORE_FIELDS // 2 + np.arange(FOCUS_FIELDS), []
     for _ in range(count if rows.labels.any() else 0):
-        core, focus = _benign_core(rows, rng), CORE_FIELDS // 2 + np.arange(FOCUS_FIELDS)
+        core = _benign_core(rows, rng)
         core[focus] = _of_one_slide(rows, rows.labels > 0, FOCUS_FIELDS, rng)
-        summary = summarise(core)
-        is_offered = any(one.index in focus for one in summary.deciding)
-        shown.append(summary.carcinoma != "unlikely" and is_offered)
-    return [
-        float(np.mean([one.label == "benign" for one in benign])),
-        float(np.mean([one.carcinoma == "unlikely" for one in benign])),
-        float(np.mean(shown)) if shown else None,
-    ]
+        small.append(summarise(core))
+    outcomes = (
+        [one.label == "benign" for one in benign],
+        [one.carcinoma == "unlikely" for one in benign],
+        [
+            one.status == "uncertain" and any(field.index in focus for field in one.deciding)
+            for one in small
+        ],
+        [one.carcinoma != "unlikely" for one in small],
+    )
+    return [float(np.mean(one)) if one else None for one in outcomes]
 
 
 def _group_shares(

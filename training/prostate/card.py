@@ -9,7 +9,7 @@ from urolens.pipeline.metrics import QUADRATIC_KAPPA, TUMOUR_AUC
 from urolens.pipeline.models import Card, Model
 from urolens.pipeline.organs import PROSTATE
 from urolens.training.options import TrainingOptions
-from urolens.training.prostate.head import CARCINOMA_LIMITS, PATTERN_COVERAGE
+from urolens.training.prostate.head import CARCINOMA_LIMITS, LEAST_COVERAGE, PATTERN_COVERAGE
 from urolens.training.prostate.paper.ensemble import GRADING_SEGMENTER, NUCLEI_MODEL
 from urolens.training.prostate.recipes import RECIPES, Recipe
 from urolens.training.prostate.rows import Rows
@@ -50,6 +50,7 @@ def write_card(
             "segmenter": GRADING_SEGMENTER,
             "carcinoma_limits": list(CARCINOMA_LIMITS),
             "pattern_coverage": PATTERN_COVERAGE,
+            "least_coverage": LEAST_COVERAGE,
             "held_out_groups": reserved if recipe.is_public else len(reserved),
         },
         seed=options.seed,

@@ -11,7 +11,6 @@ from urolens.pipeline.arrays import Floats, Mask, Rgb
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.inputs.examples import Example
 from urolens.pipeline.inputs.labels import labels_for
-from urolens.pipeline.inputs.slides import open_slide
 from urolens.pipeline.models import Model
 from urolens.pipeline.organs import PROSTATE
 from urolens.pipeline.prostate.grader import FIELD_PX, UM_PER_PX
@@ -77,7 +76,7 @@ def _labelled_patches(example: Example) -> list[Patch]:
     if len(patches) < 2 or example.label == "benign" or not has_mask(example):
         return patches
     tumour = read_mask(example, TUMOUR_CHANNEL)
-    with open_slide(example.path, example.um_per_px) as slide:
+    with example.open() as slide:
         side_px = round(FIELD_PX * UM_PER_PX / slide.um_per_px)
     shares = (tumour[y:, x:][:side_px, :side_px].mean() for x, y in (p.level0_xy for p in patches))
     return [one for one, share in zip(patches, shares, strict=True) if share >= MIN_TUMOUR_SHARE]

@@ -28,7 +28,8 @@ FULL_SHARE_PATCHES = 30
 LAB_PRIOR_SHARE = 0.5
 """Short of 1, so that a lab without benign patches still teaches what cancer looks like."""
 CARCINOMA_LIMITS = (0.2, 0.8)
-PATTERN_COVERAGE = 0.95
+PATTERN_COVERAGE, LEAST_COVERAGE = 0.95, 0.8
+"""Overall, and of each pattern: the rare pattern 5 must not be all of what is missed."""
 CALIBRATION_ROWS = 5
 """A small data set keeps the head's own scale, which pulls as hard as this many rows."""
 FAMILIAR_AXES = 256
@@ -58,10 +59,19 @@ def calibrate(head: LinearHead, logits: Floats, rows: Rows) -> LinearHead:
         slope = fit_slope(own, answers[asked], weights * asked.sum(), penalty=CALIBRATION_ROWS)
         head = sharpened(head, question, slope)
         if question is PATTERN:
-            shares = softmax(slope * own, axis=1)
-            threshold = conformal_threshold(shares, answers[asked], coverage=PATTERN_COVERAGE)
+            threshold = _pattern_threshold(softmax(slope * own, axis=1), answers[asked])
             head = replace(head, conformal_threshold=np.array(threshold))
     return head
+
+
+def _pattern_threshold(shares: Floats, answers: Ints) -> float:
+    by_pattern = (
+        conformal_threshold(shares[own], answers[own], coverage=LEAST_COVERAGE)
+        for own in answers == np.unique(answers)[:, None]
+    )
+    # A pattern with too few rows to promise anything gives 0, and has no say.
+    overall = conformal_threshold(shares, answers, coverage=PATTERN_COVERAGE)
+    return min([overall, *filter(None, by_pattern)])
 
 
 def answer_weights(question: Question, rows: Rows) -> Floats:

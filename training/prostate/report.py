@@ -108,16 +108,22 @@ def scores_of(test: Test, rows: Rows, probabilities: Floats, method: str, labels
     return score(predictions, title=title, method=test.method + labels, role=test.role)
 
 
-def mean_over_tests(study: Study, probabilities: Sequence[Floats]) -> tuple[float, float]:
-    """The cancer AUC and κ of the deciding tests, each where the test's labels allow it."""
-    aucs, kappas = [], []
+def mean_over_tests(study: Study, probabilities: Sequence[Floats]) -> Floats:
+    """Of the deciding tests, each where its labels allow it: the cancer AUC, κ between the
+    patterns of carcinoma, and κ over all classes."""
+    figures = []
     for test, own in zip(study.deciding, probabilities, strict=True):
         rows = study.rows_of(test)
-        named = rows.has_class
-        aucs.append(roc_auc(rows.labels > 0, -own[:, 0]))
-        kappas.append(quadratic_kappa(rows.labels[named], own[named].argmax(axis=1), own.shape[1]))
-    auc, kappa = (_mean(np.array([v for v in one if v is not None])) for one in (aucs, kappas))
-    return auc or 0.0, kappa or 0.0
+        named, is_cancer, count = rows.has_class, rows.labels > 0, own.shape[1]
+        patterned = named & is_cancer
+        figures.append(
+            [
+                roc_auc(is_cancer, -own[:, 0]),
+                quadratic_kappa(rows.labels[patterned], 1 + own[patterned, 1:].argmax(1), count),
+                quadratic_kappa(rows.labels[named], own[named].argmax(axis=1), count),
+            ]
+        )
+    return np.asarray(np.ma.masked_invalid(np.array(figures, float)).mean(axis=0).filled(0))
 
 
 def rounded(figure: float | None) -> float | None:

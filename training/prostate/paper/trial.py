@@ -19,7 +19,7 @@ from urolens.training.prostate.study import Study, Test
 
 TRIED_WEIGHT = 0.3
 LEAST_GAIN = 0.02
-"""In AUC or κ, with no loss in the other. Less is noise, and would double a slide's time."""
+"""In either question, with no loss in the other. Less is noise, and would double a slide's time."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def try_ensemble(study: Study, work: Path, *, seed: int, labels: str) -> Ensembl
     with_glands = replace(rows, features=np.concatenate([rows.features, glands], axis=2))
     votes, gland_votes = (_votes(one, study.deciding, work, seed) for one in (rows, with_glands))
 
-    def figures(votes: Floats, weight: float) -> tuple[float, float]:
+    def figures(votes: Floats, weight: float) -> Floats:
         added, means = weight * ensemble_logits(study.final.head, votes), study.views.means
         return mean_over_tests(study, [one.probabilities(means, added) for one in study.deciding])
 
@@ -53,16 +53,18 @@ def try_ensemble(study: Study, work: Path, *, seed: int, labels: str) -> Ensembl
             study, [gland_votes[one.indices] for one in study.deciding]
         ),
     }
-    gains = np.subtract(tried["With the ensemble"], tried["The head alone"])
+    gains = (tried["With the ensemble"] - tried["The head alone"])[:2]
     joins = gains.max() >= LEAST_GAIN and gains.min() >= 0
     table = Table(
         title="Does the paper's ensemble add to the decision?",
         method=f"Means over: {'; '.join(one.title for one in study.deciding)}. Its "
-        f"log-probabilities are added at a weight of {TRIED_WEIGHT}. It joins if one figure rises "
-        f"by {LEAST_GAIN} and neither falls: here it {'does' if joins else 'does not'}.",
+        f"log-probabilities are added at a weight of {TRIED_WEIGHT}. It joins if one of the first "
+        f"two figures rises by {LEAST_GAIN} and neither falls: here it "
+        f"{'does' if joins else 'does not'}. The last also moves when an opinion only leans "
+        "further toward carcinoma.",
         role="development",
-        columns=["Opinion", "Cancer AUC", "Quadratic κ"],
-        rows=[[name, round(auc, 3), round(kappa, 3)] for name, (auc, kappa) in tried.items()],
+        columns=["Opinion", "Cancer AUC", "κ between patterns", "κ over four classes"],
+        rows=[[name, *own.round(3).tolist()] for name, own in tried.items()],
     )
     scores = [
         scores_of(one, study.rows_of(one), votes[one.indices], GRAPH_ENSEMBLE, labels)
