@@ -1,7 +1,7 @@
 """`urolens doctor --benchmark`: each shipped model's speed, and a GPU's agreement with the CPU."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
@@ -13,9 +13,12 @@ from urolens.gpus import claim_gpus
 from urolens.isolation import Worker
 from urolens.pipeline.arrays import Rgb
 from urolens.pipeline.device import DEVICE_VARIABLE, find_device
+from urolens.pipeline.encoders import Encoder
 from urolens.pipeline.errors import DeviceError
 from urolens.pipeline.examination import BATCH_FIELDS, state_of
+from urolens.pipeline.gpu.forms import in_fp32
 from urolens.pipeline.gpu.owner import RemoteGraph
+from urolens.pipeline.grader import Grader
 from urolens.pipeline.inputs.resampling import resample
 from urolens.pipeline.organs import ORGANS
 from urolens.pipeline.parallel import THREADS_VARIABLE, core_count
@@ -41,6 +44,22 @@ def benchmark() -> Iterator[str]:
             worker.stop()
 
 
+def in_form(grader: Grader[Any], form: Callable[[bytes], bytes]) -> Grader[Any]:
+    """The same model on the CPU, with another form of each graph that a card would run."""
+    encoders = {
+        role: Encoder.of(form(one.graph), one.manifest.model_copy(update={"cpu_only": True}))
+        for role, one in grader.model.encoders.items()
+        if not one.manifest.cpu_only
+    }
+    model = grader.model
+    return type(grader)(model.replace(head=model.head, encoders=model.encoders | encoders))
+
+
+def labels_and_states(grader: Grader[Any], fields: Rgb, profile: Any) -> list[tuple[int, int]]:
+    readings = grader.read(fields, profile)
+    return [(int(one.probabilities.argmax()), int(state_of(grader, one))) for one in readings]
+
+
 def _measure(organ_key: str, workers: list[Worker], on_cpu: Worker) -> Iterator[str]:
     with ThreadPoolExecutor(len(workers)) as pool:
         # This also loads the model in every worker, before any is timed.
@@ -52,10 +71,13 @@ def _measure(organ_key: str, workers: list[Worker], on_cpu: Worker) -> Iterator[
         for encoder in open_model(organ_key).encoders.values():
             if not encoder.manifest.cpu_only:
                 yield f"  {encoder.manifest.name}: {RemoteGraph(encoder.graph).describe()}"
-        labels, statuses = np.equal(found, on_cpu.call(_opinions, organ_key)).mean(axis=0)
-        yield f"  As on the CPU: {labels:.0%} of {len(found)} labels, {statuses:.0%} of statuses"
-        if min(labels, statuses) < LEAST_AGREEMENT:
-            raise DeviceError(f"The GPU disagrees with the CPU. Set {DEVICE_VARIABLE}=cpu.")
+        for name, is_exact in {"on the CPU": False, "in fp32": True}.items():
+            expected = on_cpu.call(_opinions, organ_key, is_exact=is_exact)
+            labels, statuses = np.equal(found, expected).mean(axis=0)
+            yield f"  As {name}: {labels:.0%} of {len(found)} labels, {statuses:.0%} of statuses"
+            # The CPU's own 8 bits tip some close calls, which is no fault of the card's.
+            if is_exact and min(labels, statuses) < LEAST_AGREEMENT:
+                raise DeviceError(f"The GPU gives wrong results. Set {DEVICE_VARIABLE}=cpu.")
 
 
 @cache
@@ -72,10 +94,9 @@ def _fields(organ_key: str) -> tuple[Rgb, Any]:
     return np.stack(fields), grader.profile(fields)
 
 
-def _opinions(organ_key: str) -> list[tuple[int, int]]:
+def _opinions(organ_key: str, *, is_exact: bool = False) -> list[tuple[int, int]]:
     grader = load_grader(ORGANS[organ_key])
-    readings = grader.read(*_fields(organ_key))
-    return [(int(one.probabilities.argmax()), int(state_of(grader, one))) for one in readings]
+    return labels_and_states(in_form(grader, in_fp32) if is_exact else grader, *_fields(organ_key))
 
 
 def _fields_per_s(organ_key: str) -> float:

@@ -5,17 +5,21 @@ import re
 import signal
 from functools import partial
 
-import numpy as np
 import pytest
 from PIL import Image
 
 from tests.commands import analyse, urolens
 from tests.gpu.card import own_stand_in
+from tests.gpu.rounding import agreement, real_fields
 from tests.server import wait_for
 from urolens import gpus
+from urolens.benchmark import in_form
+from urolens.catalogue import load_grader
 from urolens.isolation import Worker
 from urolens.pipeline import device
+from urolens.pipeline.gpu.forms import in_fp32
 from urolens.pipeline.gpu.owner import OWNERS_VARIABLE
+from urolens.pipeline.organs import ORGANS
 
 
 @pytest.fixture
@@ -69,20 +73,13 @@ def test_the_benchmark_gives_each_models_speed_form_and_agreement(tmp_path, card
     timed = re.findall(r"(\w+): [1-9][\d,]* fields/s on the GPU", done.stdout)
     assert timed == ["bladder", "prostate"]
     assert "DCEAC: fp16; nodes left on the CPU: none" in done.stdout
-    assert done.stdout.count("of statuses") == 2
+    assert done.stdout.count("of statuses") == 4
 
 
 @pytest.mark.gpu
 @pytest.mark.skipif(not device.find_device().is_cuda, reason="needs a CUDA device")
-@pytest.mark.parametrize(
-    ("organ", "patches", "mpp"),
-    [("bladder", "keratin/patches", 0.5), ("prostate", "gleason/panda", 0.95)],
-)
-def test_the_gpu_agrees_with_the_cpu(tmp_path, real_data, organ, patches, mpp):
-    def opinions(wanted):
-        arguments = organ, real_data / patches, f"--mpp={mpp}"
-        environment = {**os.environ, device.DEVICE_VARIABLE: wanted}
-        _, rows = analyse(*arguments, out=tmp_path / wanted, env=environment)
-        return np.array([(row["label"], row["status"]) for row in rows])
-
-    assert np.mean(opinions("cuda") == opinions("cpu"), axis=0).min() >= 0.99
+@pytest.mark.parametrize("organ", ORGANS)
+def test_a_card_gives_the_labels_and_statuses_of_fp32(real_data, organ):
+    grader = load_grader(ORGANS[organ])
+    exact, fields = in_form(grader, in_fp32), real_fields(real_data, grader, 300)
+    assert agreement(grader, exact, fields).min() >= 0.99

@@ -5,11 +5,15 @@ import onnx
 import pytest
 from onnxruntime.quantization import quantize_dynamic
 
+from tests.gpu.rounding import agreement, real_fields, rounding_as_cuda
 from tests.synthetic import draw_tissue
+from urolens.benchmark import in_form
+from urolens.catalogue import load_grader
 from urolens.pipeline.encoders import Encoder
 from urolens.pipeline.gpu import sessions
 from urolens.pipeline.gpu.forms import in_fp16, in_fp32
 from urolens.pipeline.models import ENCODERS_FOLDER, SHIPPED_MODELS
+from urolens.pipeline.organs import ORGANS
 from urolens.pipeline.runtime import Network
 
 SHIPPED = SHIPPED_MODELS / ENCODERS_FOLDER
@@ -59,6 +63,13 @@ def test_a_shipped_encoders_cuda_form_has_only_cuda_kernels_and_gives_its_output
         assert (ours.shape, ours.dtype, len(ours)) == (expected.shape, expected.dtype, 2)
         gap = np.abs(ours.astype(float) - expected).mean()
         assert gap <= 0.1 * np.abs(expected.astype(float)).mean()
+
+
+@pytest.mark.parametrize("organ", ORGANS)
+def test_fp16_keeps_the_labels_and_statuses_of_fp32(real_data, organ):
+    grader = load_grader(ORGANS[organ])
+    half, exact = (in_form(grader, form) for form in (rounding_as_cuda, in_fp32))
+    assert agreement(half, exact, real_fields(real_data, grader, 16)).tolist() == [1, 1]
 
 
 def test_a_dynamically_quantised_product_is_widened(tmp_path):
