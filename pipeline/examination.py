@@ -152,9 +152,9 @@ class Examination:
 def read_features(grader: Grader[Any], layout: Layout, runs: Iterable[list[Encoded]]) -> Readings:
     """All of a slide under a head, from the features of its fields, a run at a time."""
     buds, first, parts = BudFinder(layout), 0, []
-    for run in runs:
-        parts.append(tabulate(grader, layout, first, classify(grader, run), buds))
-        first += len(run)
+    for outcomes in map_in_order(lambda run: classify(grader, run), runs):
+        parts.append(tabulate(grader, layout, first, outcomes, buds))
+        first += len(outcomes)
     return Readings.join(parts)
 
 
