@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -11,7 +12,7 @@ from urolens.pipeline.fields import Artefact
 from urolens.pipeline.inputs.resampling import average_blocks
 from urolens.pipeline.quality.framing import find_lines, find_panels, find_surround
 from urolens.pipeline.quality.illumination import GLASS_LEVEL, Illumination, measure_illumination
-from urolens.pipeline.quality.pen import find_pen
+from urolens.pipeline.quality.pen import SHIPPED_MODEL, find_pen
 
 WORKING_PX = 1600
 """A larger image is searched at about this size, which still shows a screenshot's thin lines."""
@@ -69,7 +70,7 @@ class Artefacts:
 NO_ARTEFACTS = Artefacts(Illumination(), np.zeros((1, 1), np.uint8), 1)
 
 
-def find_artefacts(rgb: Rgb, um_per_px: float) -> Artefacts:
+def find_artefacts(rgb: Rgb, um_per_px: float, *, pen_model: Path = SHIPPED_MODEL) -> Artefacts:
     """From all of a patch, or a slide's overview, (height, width, 3)."""
     may_be_drawn_on = um_per_px <= COARSEST_DRAWN_UM_PER_PX
     block = max(
@@ -85,7 +86,7 @@ def find_artefacts(rgb: Rgb, um_per_px: float) -> Artefacts:
         covered[surround] = Artefact.SURROUND
     light = measure_illumination(rgb, um_per_px, ignored=covered > 0)
     lit = Artefacts(light, covered, um_per_px).remove(rgb)
-    pen = find_pen(lit, um_per_px)
+    pen = find_pen(lit, um_per_px, pen_model)
     if may_be_drawn_on:
         covered[find_lines(lit, um_per_px) & (covered == 0)] = Artefact.LINE
     covered[pen & np.isin(covered, (Artefact.NONE, Artefact.LINE))] = Artefact.PEN

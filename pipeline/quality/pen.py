@@ -2,19 +2,25 @@
 
 Ink tints every pixel under it, so it shows as a step in the density of the lightest pixel around.
 Green, blue, yellow and black are no stain's colours. Red, purple and brown are, and count as ink
-only in the shape of a stroke, over tissue or holding a single dye.
+only in the shape of a stroke, over tissue or holding a single dye. In a patch or a photograph, a
+small network adds the pale marks, dots and thin strokes that these rules pass over.
 """
 
 from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from urolens.pipeline.arrays import Floats, Mask, Rgb
 from urolens.pipeline.density import optical_density
+from urolens.pipeline.encoders import Encoder
 from urolens.pipeline.inputs.resampling import average_blocks
+from urolens.pipeline.models import SHIPPED_MODELS, Model
 from urolens.pipeline.quality.illumination import GLASS_LEVEL
 
+SHIPPED_MODEL = SHIPPED_MODELS / "pen"
 WORKING_UM_PER_PX = 3.0
 GAP_UM = 15.0
 """Within any square this wide, tissue has a lighter spot between its nuclei and fibres."""
@@ -25,6 +31,7 @@ TINT_STEPS = (0.03, 0.06, 0.1, 0.17, 0.27, 0.42)
 """The densities at which outlines are tried."""
 MIN_STEP = 0.25
 STRAIGHT_UM = 70.0
+MIN_STRAIGHT_PX = 12
 MIN_STRAIGHT_SHARE = 0.75
 MAX_WIDTH_SPREAD = 0.15
 MAX_SECOND_DYE = 0.02
@@ -32,8 +39,15 @@ MAX_FILM_TEXTURE = 0.11
 """Per density. Ink adds little texture to what lies under it."""
 DENSE_INK = 1.0
 
+COARSEST_LEARNED_UM_PER_PX = 4.5
+NETWORK_STRIDE_PX = 8
+SURE_LOGIT = 3.0
+"""For most of a mark. Secretions and dense stroma come close; a tumour's nests stay under 2."""
+LIKELY_LOGIT = 2.2
+"""Enough for a mark whose outline runs on as smoothly as a stroke's."""
 
-def find_pen(rgb: Rgb, um_per_px: float) -> Mask:
+
+def find_pen(rgb: Rgb, um_per_px: float, model_folder: Path = SHIPPED_MODEL) -> Mask:
     """Where an image (height, width, 3) in clean light lies under ink, up to about 32 µm/px."""
     block = max(1, round(WORKING_UM_PER_PX / um_per_px))
     small, um_per_px = average_blocks(rgb, block), block * um_per_px
@@ -45,6 +59,12 @@ def find_pen(rgb: Rgb, um_per_px: float) -> Mask:
     pen = np.zeros(small.shape[:2], bool)
     for window, blot in _blots(_is_foreign(*np.moveaxis(floor, -1, 0)), min_area_px):
         pen[window] |= blot
+    if um_per_px <= COARSEST_LEARNED_UM_PER_PX:
+        logits = _ink_logits(small, model_folder)
+        for window, blot in _blots(logits > 0, min_area_px, narrowest_px=3):
+            typical = np.median(logits[window][blot])
+            if typical > (LIKELY_LOGIT if _is_smooth(blot, MIN_STRAIGHT_PX) else SURE_LOGIT):
+                pen[window] |= blot
     for outline in _outlines(density, floor):
         for window, blot in _blots(outline, 4 * min_area_px):
             is_new = pen[window][blot].mean() < 0.95
@@ -56,6 +76,19 @@ def find_pen(rgb: Rgb, um_per_px: float) -> Mask:
     grown = cv2.dilate(cv2.morphologyEx(pen.view(np.uint8), cv2.MORPH_CLOSE, _disc(9)), _disc(5))
     smoothed = cv2.GaussianBlur(grown * 255, (7, 7), 0)
     return cv2.resize(smoothed, rgb.shape[1::-1], interpolation=cv2.INTER_LINEAR) > 127
+
+
+def _ink_logits(rgb: Rgb, model_folder: Path) -> Floats:
+    """(height, width), from an image at about WORKING_UM_PER_PX."""
+    height, width = rgb.shape[:2]
+    margins = (0, -height % NETWORK_STRIDE_PX), (0, -width % NETWORK_STRIDE_PX), (0, 0)
+    halved = _encoder(model_folder)(np.pad(rgb, margins, "symmetric")[None])["logits"][0]
+    return np.asarray(cv2.resize(halved, None, fx=2, fy=2), np.float32)[:height, :width]
+
+
+@cache
+def _encoder(model_folder: Path) -> Encoder:
+    return Model(model_folder).encoders["pen"]
 
 
 def _outlines(density: Floats, floor: Floats) -> Iterator[Mask]:
@@ -81,20 +114,28 @@ def _is_foreign(red: Floats, green: Floats, blue: Floats) -> Mask:
     return np.asarray(is_green_or_blue | is_green | is_yellow | is_black)
 
 
-def _blots(mask: Mask, min_area_px: float) -> Iterator[tuple[tuple[slice, slice], Mask]]:
+def _blots(
+    mask: Mask, min_area_px: float, narrowest_px: int = 5
+) -> Iterator[tuple[tuple[slice, slice], Mask]]:
     """Each large piece of a mask without its thin spurs, in a window with room around it."""
     if np.count_nonzero(mask) < min_area_px:
         return
-    opened = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, _disc(5))
-    _, numbers, stats, _ = cv2.connectedComponentsWithStats(opened)
-    for number in np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] >= min_area_px) + 1:
-        x, y, width, height, _ = stats[number]
-        window = np.s_[max(y - 10, 0) : y + height + 10, max(x - 10, 0) : x + width + 10]
-        yield window, numbers[window] == number
+    opened = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, _disc(narrowest_px))
+    # Labelling every pixel would take ten times as long as following the outlines.
+    for outline in cv2.findContours(opened, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        x, y, width, height = cv2.boundingRect(outline)
+        if width * height < min_area_px or cv2.contourArea(outline, oriented=True) > 0:  # A hole.
+            continue
+        left, top = max(x - 10, 0), max(y - 10, 0)
+        window = np.s_[top : y + height + 10, left : x + width + 10]
+        start = (outline[0, 0] - (left, top)).tolist()
+        area_px, filled, *_ = cv2.floodFill(opened[window].copy(), None, start, (2,), flags=8)
+        if area_px >= min_area_px:
+            yield window, filled == 2
 
 
 def _is_stroke(blot: Mask, density: Floats, floor: Floats, um_per_px: float) -> bool:
-    if _straight_share(blot, max(12, STRAIGHT_UM / um_per_px)) < MIN_STRAIGHT_SHARE:
+    if not _is_smooth(blot, max(MIN_STRAIGHT_PX, STRAIGHT_UM / um_per_px)):
         return False
     depth = np.asarray(cv2.distanceTransform(blot.view(np.uint8), cv2.DIST_L2, 5), np.float32)
     distance = cv2.distanceTransform((~blot).view(np.uint8), cv2.DIST_L2, 5)
@@ -120,18 +161,17 @@ def _is_stroke(blot: Mask, density: Floats, floor: Floats, um_per_px: float) -> 
     return bool(is_unlike_core and _width_spread(depth) < MAX_WIDTH_SPREAD)
 
 
-def _straight_share(blot: Mask, min_length_px: float) -> float:
-    """How much of an outline, holes included and the image's edge left out, runs on smoothly."""
+def _is_smooth(blot: Mask, min_length_px: float) -> bool:
+    """Whether most of an outline, holes included and the image's edge left out, runs on."""
     last = np.array(blot.shape[::-1]) - 1
-    straight = total = 0.0
-    for outline in cv2.findContours(blot.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
-        starts = cv2.approxPolyDP(outline, 2, closed=True)[:, 0]
-        ends = np.roll(starts, 1, axis=0)
-        on_edge = ((np.maximum(starts, ends) <= 1) | (np.minimum(starts, ends) >= last - 1)).any(1)
-        lengths = np.hypot(*(ends - starts)[~on_edge].T)
-        straight += lengths[lengths > min_length_px].sum()
-        total += lengths.sum()
-    return straight / total if total > 3 * min_length_px else 0
+    outlines = cv2.findContours(blot.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
+    corners = [cv2.approxPolyDP(outline, 2, closed=True)[:, 0] for outline in outlines]
+    starts = np.concatenate(corners)
+    ends = np.concatenate([part for one in corners for part in (one[1:], one[:1])])
+    on_edge = ((np.maximum(starts, ends) <= 1) | (np.minimum(starts, ends) >= last - 1)).any(1)
+    lengths = np.hypot(*(ends - starts)[~on_edge].T)
+    straight, total = lengths[lengths > min_length_px].sum(), lengths.sum()
+    return bool(total > 3 * min_length_px and straight >= MIN_STRAIGHT_SHARE * total)
 
 
 def _width_spread(depth: Floats) -> float:

@@ -20,6 +20,7 @@ REAL_PATCHES = {
     "gleason/panda": 0.95,
     "nuclei/monuseg": 0.5,
 }
+UNDER_RED_PEN = "tcga/TCGA-FC-7961-01Z-00-DX1.jpg"
 
 
 @pytest.fixture(scope="module", params=["H&E", "IHC"])
@@ -77,10 +78,23 @@ def test_dab_from_edge_to_edge_is_no_warm_cast():
 
 @pytest.mark.parametrize("strength", [0.6, 1.2])
 @pytest.mark.parametrize("colour", PENS.values(), ids=PENS)
-def test_pen_over_tissue(patch, colour, strength, request):
-    if request.node.callspec.id == "IHC-brown-0.6":
-        request.applymarker(pytest.mark.xfail(strict=True, reason="it has the colour of DAB"))
+def test_pen_over_tissue(patch, colour, strength):
     spoilt, inked = spoiling.with_pen(patch, colour, strength=strength)
+    assert_covers(find_artefacts(spoilt, 1), Artefact.PEN, inked)
+
+
+@pytest.mark.parametrize("colour", ["red", "blue", "green", "purple", "orange"])
+@pytest.mark.parametrize(
+    "mark",
+    [
+        {"path": [(0.5, 0.5), (0.5, 0.5)], "width": 0.35},
+        {"path": [(-0.1, 0.3), (0.3, -0.1)], "width": 0.45},
+        {"width": 0.08},
+    ],
+    ids=["dot", "corner", "thin"],
+)
+def test_pen_of_other_shapes(patch, colour, mark):
+    spoilt, inked = spoiling.with_pen(patch, PENS[colour], **mark)
     assert_covers(find_artefacts(spoilt, 1), Artefact.PEN, inked)
 
 
@@ -124,11 +138,16 @@ def test_a_surround_that_stray_light_has_greyed(patch, dark):
 @pytest.mark.parametrize(("folder", "um_per_px"), REAL_PATCHES.items())
 def test_real_stain_is_never_masked(real_data, folder, um_per_px):
     """Red chromogen, DAB, blood and dense nuclei are all among these."""
-    paths = sorted((real_data / folder).rglob("*.jp*g"))
+    paths = sorted(set((real_data / folder).rglob("*.jp*g")) - {real_data / UNDER_RED_PEN})
     for path in paths[:: 1 + len(paths) // 30]:
         artefacts = find_artefacts(resample(np.array(Image.open(path)), um_per_px, 1), 1)
         assert artefacts.illumination.is_clean, path.name
         assert (artefacts.covered > 0).mean() < 0.001, path.name
+
+
+def test_real_pen_from_edge_to_edge(real_data):
+    artefacts = find_artefacts(np.array(Image.open(real_data / UNDER_RED_PEN)), 0.39)
+    assert (artefacts.covered == Artefact.PEN).mean() > 0.95
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,12 @@ def held_out_sources(data: Path) -> Iterator[Source]:
     yield _cut("Keratin (slides seen)", "IHC", [one for one in keratin if one.split == "report"])
 
 
+def further_labs(data: Path) -> Iterator[Source]:
+    """Prostate with blood, secretions and inflammation, which no network here learned from."""
+    yield _cut("TCGA prostate, 20 sites", "H&E", _table(data / "tcga"))
+    yield _cut("RINGS prostate", "H&E", _table(data / "rings"))
+
+
 def learned_photographs() -> list[Rgb]:
     """Grey ones among them: training tints them."""
     grey = "brick", "grass", "gravel", "camera", "coins", "moon", "page", "text"

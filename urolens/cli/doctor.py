@@ -76,7 +76,9 @@ def _formats() -> Iterator[str]:
 
 
 def _models(settings: Settings) -> Iterator[str]:
-    shipped = [SHIPPED_MODELS / task for task in (*ORGANS, "cells", "nuclei", "quality")]
+    shipped = [
+        SHIPPED_MODELS / task for task in (*ORGANS, "anatomy", "cells", "nuclei", "pen", "quality")
+    ]
     faults = []
     for folder in shipped + sorted(settings.models_dir.glob("*/")):
         try:

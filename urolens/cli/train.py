@@ -21,7 +21,7 @@ from urolens.pipeline.models import CARD_FILE, Model
 from urolens.pipeline.organs import BLADDER, ORGANS, PROSTATE, Organ
 from urolens.settings import Settings
 
-Task = StrEnum("Task", [*ORGANS, "anatomy", "cells", "nuclei", "quality"])  # type: ignore[misc]
+Task = StrEnum("Task", [*ORGANS, "anatomy", "cells", "nuclei", "pen", "quality"])  # type: ignore[misc]
 Paths = Annotated[
     list[Path],
     typer.Argument(help="Folders of slides or patches, class folders, or tables.", exists=True),
@@ -96,6 +96,10 @@ def train(
             from urolens.training.nuclei.train import train as train_nuclei
 
             train_nuclei(_only(paths), out, options)
+        case "pen":
+            from urolens.training.pen.train import train as train_pen
+
+            train_pen(_only(paths), out, options)
         case "quality":
             from urolens.training.quality.train import train as train_quality
 
@@ -135,6 +139,10 @@ def evaluate(
         from urolens.training.nuclei.evaluate import evaluate as evaluate_nuclei
 
         evaluation = evaluate_nuclei(open_model(task, model), _only(paths))
+    elif task == "pen":
+        from urolens.training.pen.evaluate import evaluate as evaluate_pen
+
+        evaluation = evaluate_pen(open_model(task, model), _only(paths))
     else:
         from urolens.training.quality.evaluate import evaluate as evaluate_quality
 

@@ -43,6 +43,8 @@ from urolens.pipeline.grader import Grader
 from urolens.pipeline.inputs.scale import choose_scale
 from urolens.pipeline.inputs.slides import Slide
 from urolens.pipeline.organs import ORGANS
+from urolens.pipeline.quality import check_image
+from urolens.pipeline.quality.artefacts import find_artefacts
 from urolens.pipeline.review import Review
 from urolens.pipeline.summary import Summary
 from urolens.pipeline.tiling import kind_of
@@ -68,6 +70,9 @@ class _SupersededError(Exception):
 def warm_up(data_dir: Path) -> None:
     """Load the shipped models and compile their kernels before the first patch comes."""
     noise = np.random.default_rng(0).integers(256, size=(1, 256, 256, 3), dtype=np.uint8)
+    with suppress(UroLensError):  # Noise is refused, but only once the checks have run.
+        find_artefacts(noise[0], 1)
+        check_image(list(noise), 1, "H&E")
     for organ in ORGANS.values():
         with suppress(ModelError):
             with _loading_model:
