@@ -11,9 +11,12 @@ from typing import Any
 
 import cv2
 import numpy as np
+import pandas as pd
+from PIL import Image
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import Line, median_seconds
+from tests.synthetic import write_slide
 from urolens.catalogue import load_grader
 from urolens.pipeline.analysis import Result, analyse
 from urolens.pipeline.arrays import Ints, Rgb
@@ -77,18 +80,32 @@ def bladder(data: Path, _scratch: Path) -> Iterator[Line]:
         )
 
 
-def prostate(data: Path, _scratch: Path) -> Iterator[Line]:
+def prostate(data: Path, scratch: Path) -> Iterator[Line]:
     """We count tissue alone, not the glass in our tiles, and our time includes reading."""
     peer_mm2_per_s = _run_peer("resnet", core_count(), threads=core_count())["mm2_per_s"]
-    path = data / "files/prostate-4+3.tiff"
-    tissue_mm2 = analyse_slide(PROSTATE, path).fields.layout.tissue_mm2.sum()
-    mm2_per_s = tissue_mm2 / median_seconds(partial(analyse_slide, PROSTATE, path))
-    yield Line(
-        "Prostate slide, file to Gleason score",
-        f"{mm2_per_s:.2f} mm²/s",
-        f"ResNet-34: {peer_mm2_per_s:.2f} mm²/s",
-        f"{mm2_per_s / peer_mm2_per_s:.1f}×",
-    )
+    slides = {
+        "a real biopsy, nearly all tumour": data / "files/prostate-4+3.tiff",
+        "a synthetic core, mostly benign": _mostly_benign_core(data, scratch / "core.tiff"),
+    }
+    for name, path in slides.items():
+        tissue_mm2 = analyse_slide(PROSTATE, path).fields.layout.tissue_mm2.sum()
+        mm2_per_s = tissue_mm2 / median_seconds(partial(analyse_slide, PROSTATE, path))
+        yield Line(
+            f"Prostate slide, file to Gleason score ({name})",
+            f"{tissue_mm2:.1f} mm² at {mm2_per_s:.2f} mm²/s",
+            f"ResNet-34: {peer_mm2_per_s:.2f} mm²/s",
+            f"{mm2_per_s / peer_mm2_per_s:.1f}×",
+        )
+
+
+def _mostly_benign_core(data: Path, path: Path) -> Path:
+    """12 mm by 1 mm, of PANDA's patches, on glass and at the scale that PANDA is scanned at."""
+    table = pd.read_csv(data / "gleason/labels.csv").query("source == 'karolinska'")
+    files = [*table[table.label == "benign"].file[:188], *table[table.label == "G3"].file[:12]]
+    patches = np.array([Image.open(data / "gleason" / file).resize((512, 512)) for file in files])
+    core = np.vstack([np.hstack(row) for row in np.split(patches, 50)])
+    write_slide(path, np.pad(core, ((700, 700), (700, 700), (0, 0)), constant_values=245), 0.475)
+    return path
 
 
 def analyse_slide(organ: Organ, path: Path) -> Result:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 from skimage.measure import points_in_poly
 
 from tests.fieldmaps import DRAWN_UM_PER_PX, drawn_slide, field_map
@@ -93,6 +94,20 @@ def test_a_focus_of_a_third_of_a_millimetre_is_shown_for_review():
     assert (summary.status, summary.carcinoma) == ("uncertain", "cannot tell")
     assert summary.deciding[0].why == "Gleason pattern 3, would change the result"
     assert summary_of(tissue, 0 * focus).carcinoma == "unlikely"
+
+
+@pytest.mark.parametrize(("length_mm", "call"), [(0.2, "unlikely"), (0.6, "cannot tell")])
+def test_doubtful_tissue_is_always_shown_but_a_speck_of_it_leaves_carcinoma_unlikely(
+    length_mm, call
+):
+    tissue, along_mm = straight(8, 0.8)
+    doubtful = (along_mm > 3.6) & (along_mm < 3.6 + length_mm) & (Y_MM < 4.7)
+    slide = drawn_slide(tissue, 1 * doubtful, logit=3.0)
+    slide.readings.cams[:, 1] /= 4
+    slide.readings.probabilities[:] = softmax(slide.readings.cams.mean(axis=(2, 3)), axis=1)
+    summary = summarise_slide(PROSTATE, slide, Review())
+    assert (summary.label, summary.status, summary.carcinoma) == ("benign", "uncertain", call)
+    assert "would change the result" in summary.deciding[0].why
 
 
 def test_a_drawn_pattern_counts_to_its_outline():

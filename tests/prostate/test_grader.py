@@ -10,8 +10,10 @@ from tests.synthetic import draw_tissue
 from urolens.catalogue import load_grader
 from urolens.pipeline.errors import ModelError
 from urolens.pipeline.fields import State
+from urolens.pipeline.grader import Reading
 from urolens.pipeline.inputs.datasets import find_examples
 from urolens.pipeline.inputs.slides import open_slide
+from urolens.pipeline.opinion import give_opinion
 from urolens.pipeline.organs import PROSTATE
 from urolens.pipeline.prostate.ensemble import Ensemble
 from urolens.training.augment import expose, fade
@@ -53,6 +55,13 @@ def test_a_field_reads_the_same_alone_and_in_a_batch(grader):
     profile = grader.profile(list(fields))
     alone, together = grader.read(fields[1:2], profile)[0], grader.read(fields, profile)[1]
     np.testing.assert_allclose(alone.probabilities, together.probabilities, atol=1e-4)
+
+
+def test_a_patch_is_not_cleared_while_a_field_is_carcinoma_of_no_one_pattern(grader):
+    by_field = [[0.99, 0.01, 0, 0]] * 8 + [[0.4, 0.3, 0.3, 0]]
+    readings = [Reading(np.array(one), np.zeros((4, 8, 8))) for one in by_field]
+    opinion = give_opinion(PROSTATE, grader, readings, np.ones(9))
+    assert (opinion.status, opinion.carcinoma) == ("uncertain", "cannot tell")
 
 
 def test_stripes_in_the_colours_of_tissue_are_unfamiliar(grader):

@@ -10,6 +10,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.special import expit, softmax
 
 from urolens.pipeline.organs import PROSTATE
+from urolens.pipeline.prostate.carcinoma import name_patterns
 from urolens.pipeline.prostate.fitting import refit
 from urolens.pipeline.prostate.head import LinearHead
 from urolens.training.prostate.head import calibrate, fit_head
@@ -68,6 +69,20 @@ def test_a_tie_of_patterns_does_not_weaken_the_carcinoma_call():
 @pytest.mark.parametrize(("benign", "expected"), [(0.9, [0]), (0.8, [0, 2]), (0.1, [2])])
 def test_benign_is_ruled_in_and_out_by_the_carcinoma_limits(benign, expected):
     assert HEAD.candidates(np.array([benign, 0, 1 - benign, 0])) == expected
+
+
+def test_a_pattern_that_the_headline_names_is_never_ruled_out():
+    probabilities = np.array([0.04, 0.16, 0.64, 0.16])
+    assert name_patterns(probabilities) == "pattern 3, 4 or 5"
+    assert HEAD.candidates(probabilities) == [2, 1, 3]
+
+
+def test_a_rare_pattern_is_not_all_of_what_the_sets_miss():
+    labels = np.repeat([1, 2, 3], [490, 490, 20])
+    logits = 3 * np.eye(4)[np.minimum(labels, 2)] + [-5, 0, 0, 0]  # Pattern 5 looks like 4.
+    head = calibrate(HEAD, logits, rows_of(labels))
+    pattern_5 = head.probabilities(logits[-1] * np.diag(head.weights) / np.diag(HEAD.weights))
+    assert 3 in head.candidates(pattern_5 * [1, 1, 1, 1.01])
 
 
 def test_a_pattern_is_never_hot_on_a_benign_cell():
