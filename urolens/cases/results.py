@@ -13,7 +13,7 @@ from urolens.pipeline.arrays import Rgb, encode_jpeg
 from urolens.pipeline.evidence import Evidence
 from urolens.pipeline.fields import FieldMap, Layout, Readings
 
-THUMBNAIL_QUALITY = 70
+THUMBNAIL_QUALITY = 55
 TREES_BLOB = "trees"
 """A cache of its tree features, which no case file carries."""
 
