@@ -36,6 +36,8 @@ UNASSESSED_KEY = {
 }
 LEFT_OUT_KEY = ("Left out by the clinician", "#666666")
 FOCUS_TINT, STROMA_TINT = 130, 30
+POORLY_FORMED_GAIN = 2.5
+"""The anatomy network gives poorly formed glands under half of what it gives the others."""
 GREYING = 1.5
 EDGE_PX = 16
 """A field's side, where a map of fields is cut at the tissue's edge."""
@@ -182,8 +184,9 @@ def _paint_glands(reviewed: Reviewed) -> Rgba:
         mapped = labels >= 0
         painted = colours[labels[mapped]]
         if has_glands:
-            tint = np.where(labels[mapped] > 0, FOCUS_TINT, STROMA_TINT)
-            painted[:, 3] = np.maximum(epithelium[mapped], tint)
+            in_focus = np.clip(epithelium[mapped] * POORLY_FORMED_GAIN, FOCUS_TINT, 255)
+            elsewhere = np.maximum(epithelium[mapped], STROMA_TINT)
+            painted[:, 3] = np.where(labels[mapped] > 0, in_focus, elsewhere)
         left, top = (found.corner_um / found.um_per_px / stride).round().astype(int)
         picture[top:, left:][: len(labels), : labels.shape[1]][mapped] = painted
     return picture

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pptx import Presentation
+from pptx.enum.shapes import MSO_SHAPE_TYPE
 from pypdf import PdfReader
 
 from tests.reports.made_up import CAPTIONS, MODEL, add_patch, add_slide
@@ -170,6 +171,18 @@ def test_the_web_page_refers_to_nothing_outside_itself(space, store, case):
     page = lxml.html.fromstring(HTML.export(space.library, case).decode())
     assert all(link.startswith(("data:", "#")) for link in page.xpath("//@src | //@href"))
     assert len(page.xpath("//*[@data-figure]")) == 1
+
+
+@pytest.mark.parametrize("doubts", [4, 40])
+def test_a_doubtful_slide_still_opens_with_its_picture(space, store, case, doubts):
+    with store.editing(Item, add_slide(store, case, "\n".join(["0112"] * 3)).id) as item:
+        item.original.status = "uncertain"
+        item.original.reasons = ["Pattern 4 in 0.11 mm² is too scattered to count."] * doubts
+    _, lead, *_ = Presentation(io.BytesIO(DECK.export(space.library, case))).slides
+    text = " ".join(shape.text_frame.text for shape in lead.shapes if shape.has_text_frame)
+    assert any(shape.shape_type == MSO_SHAPE_TYPE.PICTURE for shape in lead.shapes)
+    assert "Clinician’s opinion" in text
+    assert ("too scattered" in text) == (doubts == 4)
 
 
 def test_nothing_overlaps_or_leaves_a_slide_and_no_word_is_lost(space, store, case):

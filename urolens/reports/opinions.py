@@ -66,6 +66,8 @@ def model_card(item: Item) -> Passage:
 def details(item: Item) -> Iterator[Block]:
     summary = item.shown_summary
     note = "Lengths and areas rest on an assumed scale." if item.has_assumed_scale else ""
+    if summary and item.is_slide and summary.facts:
+        yield Passage(title="The model’s measurements", lines=_facts(summary))
     if summary and summary.cores:
         columns = list(summary.cores[0])
         rows = [[core.get(column, "") for column in columns] for core in summary.cores]
@@ -81,7 +83,7 @@ def details(item: Item) -> Iterator[Block]:
         yield Passage(
             title="Model’s original opinion, before the corrections",
             headline=item.original.qualified_headline,
-            lines=list(_findings(item.original)),
+            lines=_doubts(item.original) + _facts(item.original),
         )
     if item.notes.strip():
         yield Passage.of("Clinician’s notes", item.notes)
@@ -94,7 +96,9 @@ def remarks(item: Item) -> str:
 
 
 def _model_lines(item: Item, summary: Summary) -> Iterator[Line]:
-    yield from _findings(summary)
+    yield from _doubts(summary)
+    if not item.is_slide:  # A slide has too many to stand beside its picture.
+        yield from _facts(summary)
     if summary.probabilities:
         ranked = sorted(summary.probabilities.items(), key=lambda entry: -entry[1])
         shares = (f"{item.organ.pattern(key).name} ({percent(share)})" for key, share in ranked)
@@ -111,8 +115,10 @@ def _model_lines(item: Item, summary: Summary) -> Iterator[Line]:
         yield Line(label="Scale", text=str(item.geometry.scale))
 
 
-def _findings(summary: Summary) -> Iterator[Line]:
-    if summary.reasons:
-        label = "Needs review" if summary.has_opinion else "Cause"
-        yield Line(label=label, text=" ".join(summary.reasons))
-    yield from (Line(label=name, text=fact) for name, fact in summary.facts.items())
+def _doubts(summary: Summary) -> list[Line]:
+    label = "Needs review" if summary.has_opinion else "Cause"
+    return [Line(label=label, text=" ".join(summary.reasons))] if summary.reasons else []
+
+
+def _facts(summary: Summary) -> list[Line]:
+    return [Line(label=name, text=fact) for name, fact in summary.facts.items()]

@@ -91,14 +91,15 @@ class _Deck:
     def add_section(self, title: str, section: Section) -> None:
         self._title, self._heading = title, section.heading
         pictures, cards = list(section.pictures), list(section.cards)
-        if cards and pictures and _suits_half(pictures[0]) and self._add_lead(pictures[0], cards):
-            pictures, cards = pictures[1:], []
-        if not pictures:
-            self._flow([*cards, *section.details])
-            return
-        self._flow(cards)
+        if pictures and _suits_half(pictures[0]):
+            if beside := _that_fit_a_column(cards):
+                self._add_lead(pictures.pop(0), beside)
+            cards = cards[len(beside) :]
+        elif pictures:
+            self._flow(cards)
+            cards = []
         self._add_pictures(pictures)
-        self._flow(section.details)
+        self._flow([*cards, *section.details])
 
     def save(self) -> bytes:
         buffer = io.BytesIO()
@@ -123,20 +124,15 @@ class _Deck:
         add_text(slide, [number], FOOTER._replace(left=898, width=22))
         return slide
 
-    def _add_lead(self, picture: Picture, cards: Sequence[Passage]) -> bool:
-        """The picture with the cards beside it, if they fit in type that can still be read."""
-        for size_pt in range(BODY_PT + 1, SMALL_PT - 1, -1):
-            heights = [height_of(card, HALF, size_pt) for card in cards]
-            if sum(heights) + GAP / 2 * (len(cards) - 1) <= BODY.height:
-                break
-        else:
-            return False
+    def _add_lead(self, picture: Picture, cards: Sequence[Passage]) -> None:
+        """The picture with the cards beside it, in the largest type in which they fit."""
+        size_pt = max(size for size in range(SMALL_PT, BODY_PT + 2) if _fit_a_column(cards, size))
         slide, top = self._new_slide(), BODY.top
         _add_captioned(slide, picture, _column(0))
-        for card, height in zip(cards, heights, strict=True):
+        for card in cards:
+            height = height_of(card, HALF, size_pt)
             add_block(slide, card, _column(1)._replace(top=top, height=height), size_pt)
             top += height + GAP / 2
-        return True
 
     def _add_pictures(self, pictures: list[Picture]) -> None:
         while pictures:
@@ -191,6 +187,15 @@ def _add_captioned(slide: Slide, picture: Picture, area: Area) -> None:
 
 def _column(number: int) -> Area:
     return BODY._replace(left=BODY.left + number * (HALF + GAP), width=HALF)
+
+
+def _fit_a_column(cards: Sequence[Passage], size_pt: float) -> bool:
+    return sum(height_of(card, HALF, size_pt) + GAP / 2 for card in cards) - GAP / 2 <= BODY.height
+
+
+def _that_fit_a_column(cards: list[Passage]) -> list[Passage]:
+    """The first ones, in the smallest type."""
+    return cards if _fit_a_column(cards, SMALL_PT) else _that_fit_a_column(cards[:-1])
 
 
 def _caption(picture: Picture) -> Paragraph:
