@@ -13,6 +13,7 @@ from benchmarks.exporting import exporting
 from benchmarks.gpu import gpu
 from benchmarks.half_precision import half_precision
 from benchmarks.learning import adapting, similar
+from benchmarks.pages import pages
 from benchmarks.precision import precision
 from benchmarks.presenting import presenting
 from benchmarks.scaling import scaling
@@ -22,7 +23,7 @@ from urolens.pipeline.device import find_device
 from urolens.pipeline.parallel import core_count
 
 _OF_ANALYSIS = nuclei, bladder, prostate, precision, half_precision, gpu
-_OF_DASHBOARD = browser, presenting, exporting, serving, storing, rescoring, cohort
+_OF_DASHBOARD = browser, pages, presenting, exporting, serving, storing, rescoring, cohort
 _OF_LEARNING = adapting, similar
 BENCHMARKS = {run.__name__: run for run in (*_OF_ANALYSIS, *_OF_DASHBOARD, *_OF_LEARNING, scaling)}
 

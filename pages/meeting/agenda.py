@@ -17,6 +17,7 @@ from urolens.pages.report.line import case_line_html
 from urolens.pages.widgets.controls import (
     CASE_PAGE,
     case_query,
+    choose_page,
     follow_case,
     move_buttons,
     show_stored,
@@ -24,14 +25,17 @@ from urolens.pages.widgets.controls import (
 from urolens.pages.widgets.pictures import thumbnail_html, thumbnail_url
 from urolens.pages.widgets.text import counted, errors_as_messages, heading, literal, small
 
+PER_PAGE = 15
 OPEN_CASE = "meeting-open-case"
 """The session's key for the one case whose views are unfolded."""
 
 
 def show_agenda(meeting: Meeting) -> None:
     _show_header(meeting)
-    with st.container(gap=None):
-        for case_id in meeting.case_ids:
+    rows = st.container(gap=None)
+    shown = choose_page(len(meeting.case_ids), per_page=PER_PAGE, key=f"agenda-page-{meeting.id}")
+    with rows:
+        for case_id in meeting.case_ids[shown]:
             _show_case(meeting, workspace.current().store.get(Case, case_id))
     _offer_cases(meeting)
 

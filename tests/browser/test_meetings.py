@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from tests.browser.steps import REAL_SLIDES, button, loaded_stage, record_messages
 from urolens.cases.records import Case, Meeting
 from urolens.cases.views import views_of
+from urolens.pages.meeting.agenda import PER_PAGE
 
 PATIENT = "Jane-Roe-4711"
 CAPTION = "<img src=x onerror=alert(1)> **浸潤** at the edge"
@@ -81,3 +82,16 @@ def test_a_meeting_of_both_organs_is_built_and_presented(new_page, server, real_
     expect(page.get_by_text(CONCLUSION)).to_be_visible()
     assert b"Board bladder" in b"".join(received)
     assert PATIENT.encode() not in b"".join(received)
+
+
+def test_a_long_meeting_is_paged_and_a_case_moves_across_pages(page, server):
+    ids = [server.store.add(Case(alias=f"Long {number}")).id for number in range(PER_PAGE + 1)]
+    meeting = server.store.add(Meeting(title="Long", case_ids=ids))
+    page.goto(f"{server.url}/meetings?meeting={meeting.id}")
+    aliases = page.locator("[class*=st-key-row-] a")
+    page.get_by_role("button", name="Page 2").click()
+    expect(aliases).to_have_text([f"Long {PER_PAGE}"])
+    page.locator(f".st-key-earlier-{ids[-1]} button:visible").click()
+    expect(aliases).to_have_text([f"Long {PER_PAGE - 1}"])
+    page.locator(f".st-key-remove-{ids[-2]} button:visible").click()
+    expect(aliases).to_have_count(PER_PAGE)

@@ -70,7 +70,7 @@ def test_a_real_prostate_patch_shows_its_trees(page, server, real_data):
     choose_files(page, real_data / "gleason" / "zurich" / "G3" / "im100.jpg")
     give_scale(page, 0.23)
     page.get_by_role("button", name="Analyse as prostate").click()
-    expect(page.locator(".ul-headline")).to_contain_text(re.compile("carcinoma", re.IGNORECASE))
+    expect(page.locator(".ul-headline")).to_have_text([re.compile("carcinoma", re.IGNORECASE)])
     (item,) = stored_items(page, server)
     expect(page.locator(".ul-headline")).to_have_text([item.original.headline])
 
