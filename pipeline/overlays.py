@@ -35,8 +35,9 @@ UNASSESSED_KEY = {
     State.PENDING: ("Not yet analysed", "#BBBBBB"),
 }
 LEFT_OUT_KEY = ("Left out by the clinician", "#666666")
-FOCUS_TINT, STROMA_TINT = 130, 30
-POORLY_FORMED_GAIN = 2.5
+STROMA_TINTS = np.array([30, 100, 130, 130])
+"""Of 255, in benign tissue and in each pattern."""
+GLAND_GAINS = np.array([1, 1, 2.5, 2.5])
 """The anatomy network gives poorly formed glands under half of what it gives the others."""
 GREYING = 1.5
 EDGE_PX = 16
@@ -184,9 +185,9 @@ def _paint_glands(reviewed: Reviewed) -> Rgba:
         mapped = labels >= 0
         painted = colours[labels[mapped]]
         if has_glands:
-            in_focus = np.clip(epithelium[mapped] * POORLY_FORMED_GAIN, FOCUS_TINT, 255)
-            elsewhere = np.maximum(epithelium[mapped], STROMA_TINT)
-            painted[:, 3] = np.where(labels[mapped] > 0, in_focus, elsewhere)
+            of_pixels = labels[mapped]
+            strength = epithelium[mapped] * GLAND_GAINS[of_pixels]
+            painted[:, 3] = strength.clip(STROMA_TINTS[of_pixels], 255)
         left, top = (found.corner_um / found.um_per_px / stride).round().astype(int)
         picture[top:, left:][: len(labels), : labels.shape[1]][mapped] = painted
     return picture

@@ -47,16 +47,15 @@ def show_case_result(case: Case, items: Sequence[Item]) -> None:
 
 
 def _card_html(report: SignOut) -> str:
-    """With the model's doubts about each slide that the clinician has not yet diagnosed."""
+    """With the model's first doubt about each slide that the clinician has not yet diagnosed."""
     unread = {row.item.id: row.item for row in report.reported if not row.own.diagnosis}
     doubts = [
-        f"{item.title}: {reason}"
+        f"{item.title}: {reasons[0]}" + " See its page for more." * (len(reasons) > 1)
         for item in unread.values()
-        if item.is_slide and item.shown_summary
-        for reason in item.shown_summary.reasons
+        if item.is_slide and item.shown_summary and (reasons := item.shown_summary.reasons)
     ]
     if len(doubts) > MOST_DOUBTS + 1:
-        doubts[MOST_DOUBTS:] = [f"And {len(doubts) - MOST_DOUBTS} more, on the slides’ own pages."]
+        doubts[MOST_DOUBTS:] = [f"And {len(doubts) - MOST_DOUBTS} more slides are uncertain."]
     return (
         f'<section class="ul-case-result"><p class="ul-label">{report.organ.name} · '
         f"{escape(authorship(report))}</p><b>{escape(headline(report))}</b>"

@@ -149,6 +149,10 @@ def test_fragments_are_joined_and_the_slide_page_follows(page, server):
     case, (item,) = made_up_case(server, f"{G34}\n{G44}\n{BENIGN}")
     rows = open_report(page, server, case)
     fill(rows.nth(0), site="Apex")
+    fill(rows.nth(2), diagnosis="3+3")
+    expect(
+        page.get_by_text("it needs each positive core’s score and tumour length")
+    ).to_be_visible()
     fill(rows.nth(1), diagnosis="4+5")
     button(rows.nth(1), "More").click()
     button(rows.nth(1), "Join to the core above").click()

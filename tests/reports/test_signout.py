@@ -103,6 +103,8 @@ def test_a_patchs_row_names_patterns_that_tie_and_assumes_no_specimen(store, cas
         item.original.probabilities = {"benign": 0.04, "G3": 0.5, "G4": 0.44, "G5": 0.02}
     assert desk.text.startswith("PROSTATE\n")
     assert "[Model, not confirmed, pattern 3 or 4: " in desk.text
+    add_patch(store, case, "G3")
+    assert headline(desk.report).endswith("highest Gleason pattern 3 or 4")
     desk.confirm()
     assert "3 or 4" not in desk.text
 

@@ -148,14 +148,19 @@ class Row:
         return True
 
     @property
-    def doubt(self) -> str:
-        """While the diagnosis is the model's: the patterns that tie, or that it is unsure."""
+    def tie(self) -> str:
+        """Such as "pattern 3 or 4", while a patch's diagnosis is the model's."""
         summary = self.item.shown_summary
-        if self.own.diagnosis or summary is None:
+        if self.own.diagnosis or not (summary and summary.probabilities):
             return ""
-        is_call = summary.carcinoma == "likely" and summary.probabilities
-        patterns = name_patterns(np.array([*summary.probabilities.values()])) if is_call else ""
-        return patterns if " or " in patterns else "uncertain" * self.is_uncertain
+        shares = np.array([*summary.probabilities.values()])
+        patterns = name_patterns(shares) if summary.carcinoma == "likely" else ""
+        return patterns if " or " in patterns else ""
+
+    @property
+    def doubt(self) -> str:
+        """In a few words, while the diagnosis is the model's."""
+        return self.tie or "uncertain" * (self.is_uncertain and not self.own.diagnosis)
 
     @property
     def is_tentative(self) -> bool:

@@ -30,14 +30,14 @@ def headline(sign_out: SignOut, totals: Totals | None = None) -> str:
     """The case in one line, by default as it stands. `authorship` goes wherever this does."""
     if totals is None and (summary := _lone_patch(sign_out)):
         return summary.headline
-    own_overall = None if totals else sign_out.own_overall
+    own_overall, tie = (None, "") if totals else (sign_out.own_overall, _highest_tie(sign_out))
     organ, totals = sign_out.organ, totals or sign_out.totals
     tumour = "carcinoma" if organ is PROSTATE else "tumour"
     out_of = many(totals.count, totals.unit)
     if totals.pattern:
         where = f" in {totals.positive} of {out_of}" if totals.count > 1 else ""
         opening = f"Possible {tumour}" if totals.is_tentative else tumour.capitalize()
-        grade = _grade(organ, totals, are_own_buds=totals.buds == sign_out.own_totals.buds)
+        grade = _grade(organ, totals, tie, are_own_buds=totals.buds == sign_out.own_totals.buds)
         line = f"{opening}{where}: {grade}" if where or organ is PROSTATE else capitalised(grade)
         overall = (own_overall,) if own_overall else totals.overall
         if len(overall) == 1 and overall[0] != totals.highest:
@@ -154,7 +154,15 @@ def _lone_patch(sign_out: SignOut) -> Summary | None:
     return rows[0].item.shown_summary if is_models else None
 
 
-def _grade(organ: Organ, totals: Totals, *, are_own_buds: bool) -> str:
+def _highest_tie(sign_out: SignOut) -> str:
+    """Of the patches with the highest pattern: a tie, unless another is surely as high."""
+    pattern = sign_out.totals.pattern
+    ties = [row.tie for row in sign_out.reported if row.values.diagnosis == pattern]
+    higher = [tie for tie in ties if tie and int(tie[-1]) > PATTERN_NUMBERS.get(pattern, 0)]
+    return max(higher, key=lambda tie: tie[-1]) if higher else min(ties, default="")
+
+
+def _grade(organ: Organ, totals: Totals, tie: str, *, are_own_buds: bool) -> str:
     if organ is BLADDER:
         noun = "bud" if are_own_buds else "candidate bud"
         buds = "" if totals.buds is None else f", {many(totals.buds, noun)} in {HOT_SPOT}"
@@ -164,7 +172,7 @@ def _grade(organ: Organ, totals: Totals, *, are_own_buds: bool) -> str:
     highest = "highest " * (totals.positive > 1)
     number, score = PATTERN_NUMBERS[totals.pattern], totals.highest
     if not score:
-        return f"{highest}Gleason pattern {number}"
+        return f"{highest}Gleason {tie or f'pattern {number}'}"
     return f"{highest}{describe(score)}" + f"; pattern {number} elsewhere" * (number > max(score))
 
 

@@ -118,7 +118,9 @@ export class Sheet {
     this.#overall.element.hidden = !overall;
     if (overall) {
       const { own, calculated, choices } = overall;
-      const hint = own && calculated ? `The cores add up to ${calculated}` : "";
+      const needs = "To be calculated, it needs each positive core’s score and tumour length.";
+      const sum = own ? `The cores add up to ${calculated}` : "";
+      const hint = calculated ? sum : needs;
       const empty = "Give another overall score…";
       this.#overall.update({ label: "Your overall score", own, choices, hint, empty });
     }
