@@ -3,12 +3,13 @@
 They show only samples that install with the product.
 """
 
+import re
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from PIL import Image
-from playwright.sync_api import Page
+from playwright.sync_api import Page, expect
 
 from benchmarks.browser import open_page
 from tests.browser.steps import settle
@@ -28,11 +29,12 @@ def main() -> None:
         page.goto(server.url)
         _save(page, "home", ".ul-footer")
 
-        _open_sample(page, "Strands and buds")
-        page.get_by_role("slider", name="Opacity").fill("0.4")
-        _save(page, "result", ".ul-cam")
+        page.get_by_role("button", name="Small, separate glands").click()
+        page.locator(".ul-gland").first.dispatch_event("click")
+        # The README's picture must show a right answer.
+        expect(page.locator(".ul-headline")).to_have_text(re.compile("likely.*: pattern 3$"))
+        _save(page, "result", ".ul-chosen")
 
-        _open_sample(page, "Small, separate glands")
         page.get_by_role("tab", name="Nuclei graph").click()
         nuclei = page.locator(".ul-plot .scatterlayer .trace").last.locator(".point")
         nuclei.first.wait_for()
@@ -40,12 +42,7 @@ def main() -> None:
         _save(page, "trees", "[class*=st-key-cluster-measures]")
 
         page.get_by_role("link", name="Performance").click()
-        _save(page, "performance", ".ul-confusion")
-
-
-def _open_sample(page: Page, title: str) -> None:
-    page.get_by_role("link", name="Home").click()
-    page.get_by_role("button", name=title).click()
+        _save(page, "performance", ".st-key-calls")
 
 
 def _save(page: Page, name: str, awaited: str) -> None:
