@@ -27,6 +27,8 @@ SUSPICIOUS_SURE_MM2, SUSPICIOUS_MM2 = 0.02, 0.2
 """A focus that does not count still keeps carcinoma open from this sure area, or this area."""
 SUSPECT_CARCINOMA, SUSPECT_MM2 = 0.7, 0.01
 """What does not count needs review from this probability and area, or from MIN_SUPPORT_MM2."""
+MOST_OUTCOMES = 200
+"""A large tumour's score is watched in steps of several fields."""
 
 
 @dataclass(frozen=True)
@@ -92,8 +94,9 @@ def other_scores(reviewed: Reviewed, areas: Areas) -> dict[Score, dict[int, list
         closest = np.flatnonzero(tied)[np.argsort(-ratio[tied], kind="stable")]
         moved = -movable[closest].cumsum(axis=0)
         moved[:, index] = -moved.sum(axis=1)
+        moved = moved[moved[:, index] >= MIN_SUPPORT_MM2][:: -(len(moved) // MOST_OUTCOMES + 1)]
         # Rounded, so that a pattern whose fields have all moved is gone.
-        for outcome in (totals + moved[moved[:, index] >= MIN_SUPPORT_MM2]).round(6):
+        for outcome in (totals + moved[::-1]).round(6):
             if (score := _score(outcome)) and severity(score)[0] != severity(areas.score)[0]:
                 found.setdefault(score, {}).setdefault(index, closest.tolist())
     return found
@@ -112,9 +115,9 @@ def _judge(
     def counted(arrays: Sequence[np.ndarray]) -> np.ndarray:
         return np.concatenate([a[m.labels >= 0] for a, m in zip(arrays, maps, strict=True)])
 
-    of_field, labels, px_mm2, carcinoma, patterns, corrected = (
+    of_field, labels, px_mm2, carcinoma, corrected = (
         counted([getattr(found, name) for found in maps])
-        for name in ("fields", "labels", "px_mm2", "carcinoma", "patterns", "corrected")
+        for name in ("fields", "labels", "px_mm2", "carcinoma", "corrected")
     )
 
     def areas_mm2(chosen: Mask) -> Floats:
@@ -124,8 +127,7 @@ def _judge(
 
     # Within the foci the commonest pattern counts, and any other of which enough is sure.
     in_foci = counted(foci)
-    is_sure = in_foci.copy()
-    is_sure[in_foci] = patterns[in_foci].max(axis=1) >= SURE_PATTERN
+    is_sure = in_foci & counted([found.patterns.max(axis=-1) >= SURE_PATTERN for found in maps])
     counts = areas_mm2(is_sure).sum(axis=0) >= MIN_SUPPORT_MM2
     counts[areas_mm2(in_foci).sum(axis=0).argmax()] = True
     scored = in_foci & (counts[labels] | corrected)

@@ -89,25 +89,21 @@ def map_fragment(reviewed: Reviewed, number: int) -> FragmentMap:
     kept = tissue & ~of_fields(is_rejected)
     kept &= allowed_pixels(review.regions, tissue.shape, corner_um, um_per_px)
 
-    logits = _blend(layout, reviewed, own, tiles & is_read[:, None, None])
-    logits = np.asarray(cv2.resize(logits, tissue.shape[::-1]), np.float32)
+    blended = _blend(layout, reviewed, own, tiles & is_read[:, None, None])
+    # A plane a logit: NumPy is many times slower across a short last axis.
+    logits = np.array([cv2.resize(plane, tissue.shape[::-1]) for plane in cv2.split(blended)])
     _pool_over_glands(logits, (epithelium >= EPITHELIUM_LEVEL) & of_fields(is_read), um_per_px)
     given = of_fields(np.where(is_relabelled, reviewed.probabilities[own].argmax(axis=1), -1), -1)
     drawn = drawn_pixels(reviewed.organ, review.regions, tissue.shape, corner_um, um_per_px)
     given = np.where(given < 0, drawn, given)
     corrected = kept & (given >= 0)
     counted = corrected | (kept & of_fields(is_read))
-    carcinoma, patterns = np.zeros(tissue.shape, np.float32), np.zeros_like(logits[..., 1:])
-    carcinoma[counted], patterns[counted] = (
-        expit(logits[counted, 0]),
-        softmax(logits[counted, 1:], 1),
-    )
-
+    carcinoma, patterns = expit(logits[0]) * counted, softmax(logits[1:], axis=0) * counted
     carcinoma[corrected] = given[corrected] > 0
-    patterns[corrected] = np.eye(4)[given[corrected], 1:]
-    tumour = carcinoma >= 0.5
-    labels = np.where(counted, 0, UNCOUNTED).astype(np.int8)
-    labels[tumour] = 1 + patterns[tumour].argmax(axis=1)
+    patterns[:, corrected] = np.eye(4)[1:, given[corrected]]
+    likeliest = np.where(patterns[0] >= patterns[1], np.int8(1), np.int8(2))
+    likeliest[patterns[2] > np.maximum(patterns[0], patterns[1])] = 3
+    labels = np.where(counted, likeliest * (carcinoma >= 0.5), np.int8(UNCOUNTED))
     px_mm2 = whole.tissue_mm2[own] / np.maximum(tiles.sum(axis=(1, 2)), 1)
     return FragmentMap(
         number=number,
@@ -119,7 +115,7 @@ def map_fragment(reviewed: Reviewed, number: int) -> FragmentMap:
         px_mm2=of_fields(px_mm2) * counted,
         epithelium=epithelium,
         carcinoma=carcinoma,
-        patterns=patterns,
+        patterns=np.moveaxis(patterns, 0, -1),
         labels=labels,
         corrected=corrected,
     )
@@ -184,8 +180,10 @@ def _by_cell(tiles: NDArray[Any]) -> Floats:
 def _pool_over_glands(logits: Floats, epithelium: Mask, um_per_px: Floats) -> None:
     """Give each gland its mean, in place. Cells that form no gland keep their own reading."""
     _, numbered = cv2.connectedComponents(epithelium.view(np.uint8), connectivity=4)
-    glands, own = np.asarray(numbered, np.intp)[epithelium], logits[epithelium]
-    sizes_px = np.bincount(glands)[glands, None]
-    sums = np.column_stack([np.bincount(glands, values)[glands] for values in own.T])
-    is_gland = sizes_px * um_per_px.prod() / 1e6 <= LARGEST_GLAND_MM2
-    logits[epithelium] = np.where(is_gland, sums / sizes_px, own)
+    pixels = np.flatnonzero(epithelium)
+    glands = numbered.take(pixels).astype(np.intp)
+    sizes_px = np.bincount(glands)
+    in_gland = (sizes_px * um_per_px.prod() / 1e6 <= LARGEST_GLAND_MM2)[glands]
+    pixels, glands = pixels[in_gland], glands[in_gland]
+    for plane in logits:
+        plane.put(pixels, np.bincount(glands, plane.take(pixels))[glands] / sizes_px[glands])
