@@ -4,6 +4,7 @@ import csv
 import math
 import os
 import shutil
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -37,8 +38,13 @@ def adapting(data: Path, scratch: Path) -> Iterator[Line]:
     contents = {name: (folder / row["file"]).read_bytes() for name, row in files.items()}
     contents["labels.csv"] = csv_bytes([row | {"file": name} for name, row in files.items()])
     upload(space, contents, organ="prostate", labelled=True)
-    elapsed_s = median_seconds(lambda: adapted(space, LabModels(space, PROSTATE)), 3)
-    yield Line(f"Adapt to {LABELS} labels, with cross-validation", f"{elapsed_s:.1f} s")
+    for work in ("and find nuclei for the ensemble", "again"):
+        started = time.process_time()
+        elapsed_s = seconds(lambda: adapted(space, LabModels(space, PROSTATE)))
+        yield Line(
+            f"Adapt to {LABELS} labels, with cross-validation, {work}",
+            f"{elapsed_s:.1f} s; {time.process_time() - started:.1f} s of processor time",
+        )
 
 
 def similar(data: Path, scratch: Path) -> Iterator[Line]:

@@ -152,6 +152,6 @@ def test_the_command_says_what_it_left_out_and_keeps_a_finished_model(tmp_path):
     assert "too few labels to tell" in done.stdout
     model = Model.open(tmp_path / "model", "bladder")
     assert "3 labels from 3 cases" in model.card.learned_from
-    assert any("name no patient" in limit for limit in model.card.limits)
+    assert any("each count as a case" in limit for limit in model.card.limits)
     assert str(tmp_path) not in model.evaluation.command
     assert "holds a finished model" in urolens(*command).stderr

@@ -22,8 +22,8 @@ from urolens.pipeline.organs import Organ
 from urolens.pipeline.summary import Summary
 
 UNNAMED_PATIENTS = (
-    "Some labels name no patient or slide, so each of those files counts as a case. If several "
-    "are from one patient, the figures flatter the adapted model."
+    "Some files each count as a case, since no group joins them to another. If several are from "
+    "one patient, the figures flatter the adapted model."
 )
 
 

@@ -55,7 +55,7 @@ class Gathered(NamedTuple):
     groups: dict[str, str]
     """By item: its case or, in a lab check, its patient."""
     has_unnamed_patients: bool
-    """A lab check gave no groups, so each of its files is one."""
+    """In a lab check no two files share a group, as when it named none."""
 
 
 def labels_of(store: Store, item: Item) -> list[Label]:
