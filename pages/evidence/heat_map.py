@@ -14,12 +14,13 @@ from urolens.pages.exports.downloads import view_download
 from urolens.pages.meeting.views import save_view_button
 from urolens.pages.widgets.components import component_beside
 from urolens.pages.widgets.pictures import data_url, picture_html
+from urolens.pages.widgets.scene import HEAT_STOPS
 from urolens.pages.widgets.summary import swatch_html
 from urolens.pages.widgets.text import errors_as_messages
 from urolens.pipeline.arrays import Floats, Rgba, encode_png
 from urolens.pipeline.masked import MASKED_KEY, draw_masked
 from urolens.pipeline.organs import Organ
-from urolens.pipeline.overlays import GREYING, HEAT_COLOURS, Overlay, colour_cams, draw_overlay
+from urolens.pipeline.overlays import GREYING, Overlay, colour_cams, draw_overlay
 from urolens.pipeline.prostate.carcinoma import describe_reading
 from urolens.pipeline.prostate.glands import Gland, list_glands
 from urolens.pipeline.review import Reviewed
@@ -94,14 +95,13 @@ def _markup(item: Item, close_up: CloseUp, mapped: Reviewed | None) -> str:
         f"<b>{len(one.polygons_um):,}</b></span></label>"
         for one, colour in outlines
     ]
-    ramp = ",".join(f"rgb({red} {green} {blue})" for red, green, blue in HEAT_COLOURS[63::48])
     return f"""
         {picture_html(item, close_up.rgb, box.width_um, layers="".join(layers))}
         <div class="ul-controls">
           <label><input type="radio" name="pattern" value="">Tissue only</label>
           {_glands_choice_html(item.organ) if mapped else ""}
           <p class="ul-label">Evidence for</p>{"".join(choices)}
-          <div class="ul-ramp" style="background:linear-gradient(90deg,#fff,{ramp})"></div>
+          <div class="ul-ramp" style="background:linear-gradient(90deg,#fff,{HEAT_STOPS})"></div>
           <p class="ul-small ul-ends"><span>None</span><span>Strongest</span></p>
           {masked_key if masked else ""}
           <p class="ul-label">Opacity</p>

@@ -1,11 +1,9 @@
 """The viewer of a slide's case page, with all that can be seen and corrected on it."""
 
-import numpy as np
-
 from urolens import workspace
 from urolens.cases.history import can_undo
 from urolens.cases.records import Item
-from urolens.figures.views import HOT_SPOT_COLOUR
+from urolens.figures.views import HOT_SPOT_COLOUR, fragment_middles_um
 from urolens.pages.meeting.views import MAX_CAPTION_LENGTH
 from urolens.pages.slide.actions import Choice, actions_on, choice_on
 from urolens.pages.widgets import scene
@@ -90,12 +88,8 @@ def _describe_result(item: Item, reviewed: Reviewed, field: int | None) -> Json:
 
 
 def _describe_fragments(reviewed: Reviewed) -> list[Json]:
-    """Each one's number and site, on its most central field: a bent core's centre is on glass."""
-    layout = reviewed.fields.layout
     sites = {number: core.site for core in reviewed.review.cores for number in core.fragments}
-    centres_um, described = layout.centres_um, []
-    for number in np.unique(layout.fragments).tolist():
-        own_um = centres_um[layout.fragments == number]
-        point_um = own_um[np.linalg.norm(own_um - own_um.mean(axis=0), axis=1).argmin()].tolist()
-        described.append({"number": number, "site": sites.get(number, ""), "point_um": point_um})
-    return described
+    return [
+        {"number": number, "site": sites.get(number, ""), "point_um": point_um.tolist()}
+        for number, point_um in fragment_middles_um(reviewed.fields.layout).items()
+    ]

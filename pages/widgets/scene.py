@@ -22,6 +22,9 @@ from urolens.server.urls import api_url
 
 Json = dict[str, Any]
 
+HEAT_STOPS = ", ".join("rgb({} {} {})".format(*colour) for colour in HEAT_COLOURS[63::48])
+"""For a CSS gradient."""
+
 
 def describe_image(item: Item, *, in_pixels: bool = False) -> Json:
     """Its tiles and scale. In pixels, the viewer's µm stand for them and no length is claimed."""
@@ -95,6 +98,5 @@ def _describe_overlay(
 
 
 def _heat_legend(item: Item, cam_class: str) -> list[tuple[str, str]]:
-    stops = ", ".join("rgb({} {} {})".format(*colour) for colour in HEAT_COLOURS[63::48])
     name = f"{item.organ.pattern(cam_class).name}: weak to strong evidence"
-    return [(name, f"linear-gradient(to right, {stops})")]
+    return [(name, f"linear-gradient(to right, {HEAT_STOPS})")]

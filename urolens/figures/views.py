@@ -9,7 +9,7 @@ from urolens.cases.records import Item, Scale, View
 from urolens.figures.canvas import Canvas
 from urolens.figures.legend import Key, with_legend
 from urolens.figures.style import INK
-from urolens.pipeline.arrays import Rgb
+from urolens.pipeline.arrays import Floats, Rgb
 from urolens.pipeline.evidence import Evidence, Nuclei, Outlines
 from urolens.pipeline.fields import Box, Layout
 from urolens.pipeline.inputs.slides import Slide
@@ -92,6 +92,16 @@ def coloured_outlines(evidence: Evidence) -> list[tuple[Outlines, str]]:
     return list(zip(evidence.outlines, cycle(OUTLINE_COLOURS)))
 
 
+def fragment_middles_um(layout: Layout) -> dict[int, Floats]:
+    """By its number, each one's most central field: a bent core's centre is on glass."""
+    centres_um, numbers = layout.centres_um, np.unique(layout.fragments).tolist()
+    pieces_um = {number: centres_um[layout.fragments == number] for number in numbers}
+    return {
+        number: own_um[np.linalg.norm(own_um - own_um.mean(axis=0), axis=1).argmin()]
+        for number, own_um in pieces_um.items()
+    }
+
+
 def _whole(slide: Slide) -> Box:
     return Box(0, 0, *size_um(slide))
 
@@ -151,12 +161,9 @@ def _draw_corrections(canvas: Canvas, reviewed: Reviewed) -> None:
 
 
 def _number_fragments(canvas: Canvas, layout: Layout) -> None:
-    """As the table of cores names them, each on the field nearest to its middle."""
-    numbers = np.unique(layout.fragments)
-    if len(numbers) > 1:
-        pieces = [layout.centres_um[layout.fragments == number] for number in numbers]
-        middles = [um[np.linalg.norm(um - um.mean(axis=0), axis=1).argmin()] for um in pieces]
-        canvas.labels(np.array(middles), [str(number) for number in numbers], FRAGMENT)
+    """As the table of cores names them."""
+    if len(middles_um := fragment_middles_um(layout)) > 1:
+        canvas.labels(np.array([*middles_um.values()]), list(map(str, middles_um)), FRAGMENT)
 
 
 def _draw_hot_spot(canvas: Canvas, reviewed: Reviewed, spot: HotSpot | None) -> None:
