@@ -67,8 +67,9 @@ def find_pen(rgb: Rgb, um_per_px: float, model_folder: Path = SHIPPED_MODEL) -> 
                 pen[window] |= blot
     for outline in _outlines(density, floor):
         for window, blot in _blots(outline, 4 * min_area_px):
-            is_new = pen[window][blot].mean() < 0.95
-            if is_new and _is_stroke(blot, density[window], floor[window], um_per_px):
+            new = blot & ~pen[window]
+            is_new = np.count_nonzero(new) > 0.05 * np.count_nonzero(blot)
+            if is_new and _is_stroke(blot, new, density[window], floor[window], um_per_px):
                 pen[window] |= blot
     if not pen.any():
         return np.zeros(rgb.shape[:2], bool)
@@ -134,12 +135,13 @@ def _blots(
             yield window, filled == 2
 
 
-def _is_stroke(blot: Mask, density: Floats, floor: Floats, um_per_px: float) -> bool:
+def _is_stroke(blot: Mask, new: Mask, density: Floats, floor: Floats, um_per_px: float) -> bool:
+    """Only the `new` part shows its colour, or a core would pass for the pen that crosses it."""
     if not _is_smooth(blot, max(MIN_STRAIGHT_PX, STRAIGHT_UM / um_per_px)):
         return False
     depth = np.asarray(cv2.distanceTransform(blot.view(np.uint8), cv2.DIST_L2, 5), np.float32)
     distance = cv2.distanceTransform((~blot).view(np.uint8), cv2.DIST_L2, 5)
-    inside, outside = (depth > 2) & (depth < 7), (distance > 2) & (distance < 7)
+    inside, outside = new & (depth > 2) & (depth < 7), (distance > 2) & (distance < 7)
     if not (inside.any() and outside.any()):
         return False
     ink = np.median(floor[inside], axis=0) - np.median(floor[outside], axis=0)
