@@ -48,9 +48,8 @@ class Examination:
         is_clean = layout is not None and layout.covered is None and not layout.is_relit
         survey = None if is_clean else survey_for(slide, tile_um)
         self._artefacts = survey.artefacts if survey else NO_ARTEFACTS
-        self._patch = None
-        if kind_of(slide) == "patch":
-            self._patch = self._artefacts.remove(slide.whole(grader.um_per_px))
+        self._as_given = slide.whole(grader.um_per_px) if kind_of(slide) == "patch" else None
+        self._patch = None if self._as_given is None else self._artefacts.remove(self._as_given)
         if layout is None:
             assert survey, "only a stored layout is known to be clean"
             with naming_what_covers(self._artefacts):
@@ -69,26 +68,37 @@ class Examination:
         else:
             self._profile = grader.profile(samples)
 
-    def pixels(self, index: int) -> Rgb:
-        """One field at the model's scale."""
+    def pixels(self, index: int, *, mirrored: bool = False) -> Rgb:
+        """One field at the model's scale, with glass or `mirrored` tissue for what is masked."""
         box, um_per_px = self.layout.box(index), self.grader.um_per_px
-        if self._patch is None:
+        if self._patch is None or self._as_given is None:
             level0_xy = (
                 round(box.x_um / self.slide.um_per_px),
                 round(box.y_um / self.slide.um_per_px),
             )
+            side_px = self.grader.field_px
             return read_clean(
-                self.slide, self._artefacts, level0_xy, self.grader.field_px, um_per_px
+                self.slide, self._artefacts, level0_xy, side_px, um_per_px, mirrored=mirrored
             )
-        width, height = np.floor_divide(self._patch.shape[1::-1], self.layout.grid)
-        column, row = self.layout.cells[index]
-        return self._patch[row * height :, column * width :][:height, :width]
+        whole_px = np.array(self._patch.shape[1::-1])
+        size_px = whole_px // self.layout.grid
+        first = self.layout.cells[index] * size_px
+        part = np.s_[first[1] : first[1] + size_px[1], first[0] : first[0] + size_px[0]]
+        if not (mirrored and self._artefacts.covers_any):
+            return self._patch[part]
+        (left, top), (right, bottom) = first / whole_px, (first + size_px) / whole_px
+        return self._artefacts.remove(
+            self._as_given[part], (left, top, right, bottom), mirrored=True
+        )
 
     def encode(self, indices: Sequence[int]) -> list[Encoded]:
         outcomes: dict[int, Encoded] = {}
         sharp: dict[int, Rgb] = {}
+        # Glass in a mask's place would read as the lumen of a benign gland. But a bud's mirror
+        # image would be counted.
+        mirrored = not self.grader.counts_buds
         for index in indices:
-            if (rgb := self._pixels_if_readable(index)) is None:
+            if (rgb := self._pixels_if_readable(index, mirrored=mirrored)) is None:
                 outcomes[index] = State.UNREADABLE
             # A patch of one field has just been checked as a whole.
             elif len(self.layout) > 1 and is_blurred(rgb, self.grader.um_per_px):
@@ -131,9 +141,9 @@ class Examination:
         assert rgb is not None, "a slide is explained a field at a time"
         return self.grader.explain(rgb, self._profile)
 
-    def _pixels_if_readable(self, index: int) -> Rgb | None:
+    def _pixels_if_readable(self, index: int, *, mirrored: bool = False) -> Rgb | None:
         try:
-            return self.pixels(index)
+            return self.pixels(index, mirrored=mirrored)
         except UnreadableError:
             return None
 

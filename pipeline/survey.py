@@ -29,12 +29,14 @@ def read_clean(
     level0_xy: tuple[int, int],
     side_px: int,
     um_per_px: float,
+    *,
+    mirrored: bool = False,
 ) -> Rgb:
-    """A square as `Slide.read` gives it, in clean light and with glass for what is covered."""
+    """A square as `Slide.read` gives it, once `Artefacts.remove` has been over it."""
     left, top = np.divide(level0_xy, slide.size_px)
     width, height = np.divide(side_px * um_per_px / slide.um_per_px, slide.size_px)
     rgb = slide.read(level0_xy, (side_px, side_px), um_per_px)
-    return artefacts.remove(rgb, (left, top, left + width, top + height))
+    return artefacts.remove(rgb, (left, top, left + width, top + height), mirrored=mirrored)
 
 
 @dataclass(frozen=True)

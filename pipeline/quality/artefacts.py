@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from urolens.pipeline.arrays import Ints, Rgb
+from urolens.pipeline.arrays import Ints, Mask, Rgb
 from urolens.pipeline.fields import Artefact
 from urolens.pipeline.inputs.resampling import average_blocks
 from urolens.pipeline.quality.framing import find_lines, find_panels, find_surround
@@ -21,6 +21,7 @@ COARSEST_DRAWN_UM_PER_PX = 4.0
 COARSEST_SEARCH_UM_PER_PX = 32.0
 FEATHER_UM = 8.0
 """Tissue fades into a blank over this distance. A hard edge would make a blurred field sharp."""
+MAX_REFLECTIONS = 4
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,18 @@ class Artefacts:
     def covers_any(self) -> bool:
         return bool(self.covered.any())
 
-    def remove(self, rgb: Rgb, window: tuple[float, float, float, float] = (0, 0, 1, 1)) -> Rgb:
+    def remove(
+        self,
+        rgb: Rgb,
+        window: tuple[float, float, float, float] = (0, 0, 1, 1),
+        *,
+        mirrored: bool = False,
+    ) -> Rgb:
         """Pixels in clean light, with glass for what is covered. Clean ones are returned as given.
 
         `window` is their left, top, right and bottom as shares of the image. A drawn line is
-        filled in from its sides, as glass there would cut glands and nests in two.
+        filled in from its sides, as glass there would cut glands and nests in two. With
+        `mirrored`, the tissue beside a mask takes the place of glass: count nothing on that.
         """
         rgb = self.illumination.correct(rgb, window)
         if not self.covers_any:
@@ -51,6 +59,8 @@ class Artefacts:
             rgb = np.asarray(cv2.inpaint(rgb, is_line.view(np.uint8), 2, cv2.INPAINT_TELEA))
         if (is_seen := is_line | (covered == Artefact.NONE)).all():
             return rgb
+        if mirrored and is_seen.any():
+            return _mirrored(rgb, is_seen)
         um_per_px = self.um_per_px * self.covered.shape[1] * (window[2] - window[0]) / rgb.shape[1]
         depth = cv2.distanceTransform(is_seen.view(np.uint8), cv2.DIST_L2, 3)
         kept = np.minimum(depth * (um_per_px / FEATHER_UM), 1, dtype=np.float32)
@@ -94,3 +104,26 @@ def find_artefacts(rgb: Rgb, um_per_px: float, *, pen_model: Path = SHIPPED_MODE
         # Ink can pass for shading, and a bright line for the light.
         light = measure_illumination(rgb, um_per_px, ignored=covered > 0)
     return Artefacts(light, covered, um_per_px)
+
+
+def _mirrored(rgb: Rgb, is_seen: Mask) -> Rgb:
+    """Each hidden pixel from as far on the other side of the mask's nearest edge."""
+    from scipy.ndimage import distance_transform_edt  # Slow to import, and rarely needed.
+
+    filled, is_filled, places = rgb.copy(), is_seen.copy(), np.indices(is_seen.shape)
+    last = np.subtract(is_seen.shape, 1)[:, None, None]
+    for _ in range(MAX_REFLECTIONS):
+        if is_filled.all():
+            break
+        nearest = distance_transform_edt(~is_filled, return_distances=False, return_indices=True)
+        # A stepped edge would scramble its reflection.
+        to_edge = np.stack(
+            [cv2.GaussianBlur(one, (0, 0), 2) for one in (nearest - places).astype(np.float32)]
+        )
+        beyond = np.rint(places + 2 * to_edge + np.sign(to_edge)).astype(int)
+        rows, columns = inside = beyond.clip(0, last)
+        is_new = ~is_filled & (inside == beyond).all(axis=0) & is_filled[rows, columns]
+        filled[is_new] = filled[rows[is_new], columns[is_new]]
+        is_filled |= is_new
+    filled[~is_filled] = np.median(rgb[is_seen], axis=0)
+    return filled

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from urolens.pipeline.arrays import Ints, Mask, Rgb
+from urolens.pipeline.arrays import Floats, Ints, Mask, Rgb
 
 DARKEST_FIELD = 90
 GREYEST_SURROUND = 0.45
@@ -39,13 +39,18 @@ def find_surround(rgb: Rgb) -> Mask:
     if field is None:
         return np.zeros(rgb.shape[:2], bool)
     depth = cv2.distanceTransform(field.view(np.uint8), cv2.DIST_L2, 5)
+    if circle := _circle(field):  # Its rim darkens the image's edge from just outside, too.
+        (y, x), radius_px = circle
+        rows, columns = np.ogrid[: len(field), : field.shape[1]]
+        depth = np.minimum(depth, radius_px - np.hypot(rows - y, columns - x))
     return np.asarray(depth <= 1 + RIM_SHARE * 2 * np.sqrt(field.sum() / np.pi))
 
 
 def field_diameter_px(rgb: Rgb) -> float | None:
     """The width of an eyepiece's round field, of which the image may show only arcs."""
     field = _field_of_view(rgb)
-    return None if field is None else _diameter_px(field)
+    circle = None if field is None else _circle(field)
+    return 2 * circle[1] if circle else None
 
 
 def _field_of_view(rgb: Rgb) -> Mask | None:
@@ -60,7 +65,7 @@ def _field_of_view(rgb: Rgb) -> Mask | None:
         return field
     # Stray light greys a surround, which is then still more even and round than any tissue.
     field = _hull(brightest > GREYEST_SURROUND * light)
-    if field is None or not _diameter_px(field):
+    if field is None or not _circle(field):
         return None
     return field if np.ptp(np.percentile(brightest[~field], (20, 70))) < 0.08 * light else None
 
@@ -78,15 +83,15 @@ def _hull(is_lit: Mask) -> Mask | None:
     return None if inside.mean() > 1 - MIN_SURROUND_SHARE or is_lit[inside].mean() < 0.6 else inside
 
 
-def _diameter_px(field: Mask) -> float | None:
-    """Of the circle that its rim follows, if there is one."""
+def _circle(field: Mask) -> tuple[Floats, float] | None:
+    """The centre, as row and column, and the radius of the one that its rim follows, if any."""
     rim = field & ~cv2.erode(field.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
     points = np.argwhere(rim).astype(float)
     terms = np.column_stack([2 * points, np.ones(len(points))])
     centre = np.linalg.lstsq(terms, (points**2).sum(axis=1))[0][:2]
     radii = np.hypot(*(points - centre).T)
     is_round = radii.std() < 0.02 * radii.mean() and radii.mean() < max(field.shape)
-    return 2 * float(radii.mean()) if is_round else None
+    return (centre, float(radii.mean())) if is_round else None
 
 
 def find_panels(rgb: Rgb) -> Mask:

@@ -128,6 +128,11 @@ def test_an_eyepieces_surround_and_the_width_of_its_field(patch, diameter):
     assert field_diameter_px(patch) is None
 
 
+def test_no_dark_rim_is_left_where_the_field_touches_the_edge(patch):
+    spoilt, _ = spoiling.through_eyepiece(np.full_like(patch, 230), diameter=0.995)
+    assert find_artefacts(spoilt, 1).remove(spoilt).min() > 220
+
+
 @pytest.mark.parametrize("dark", [(55, 38, 22), (80, 80, 85)])
 def test_a_surround_that_stray_light_has_greyed(patch, dark):
     spoilt, outside = spoiling.through_eyepiece(patch, dark=dark)

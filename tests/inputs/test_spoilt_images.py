@@ -16,6 +16,7 @@ from urolens.pipeline.inputs.slides import open_slide
 from urolens.pipeline.masked import MASKED_KEY
 from urolens.pipeline.organs import PROSTATE
 from urolens.pipeline.overlays import draw_overlay, legend
+from urolens.pipeline.quality.illumination import GLASS_LEVEL
 from urolens.pipeline.review import Review, apply_review
 
 PATCH = draw_tissue((224, 224))
@@ -85,6 +86,27 @@ def test_the_rest_is_read_and_the_mask_is_shown(examine, spoil, words):
     assert MASKED_KEY in legend(PROSTATE, "unassessed")
 
 
+@pytest.mark.parametrize("um_per_px", [1, 2], ids=["patch", "slide"])
+def test_the_prostate_model_sees_tissue_where_the_evidence_has_glass(examine, biopsy, um_per_px):
+    whole, path = (draw_tissue((224, 224)), biopsy)[um_per_px - 1], [(0, 0.5), (1, 0.5)]
+    examination = examine(
+        spoiling.with_pen(whole, PENS["green"], width=0.1, path=path)[0], um_per_px
+    )
+    (x, y), field_um = np.multiply(whole.shape[1::-1], (0.25, 0.5)), examination.layout.field_um
+    cell = np.array([x, y - 60 * (um_per_px - 1)]) * um_per_px // field_um
+    (index,) = np.flatnonzero((examination.layout.cells == cell).all(axis=1))
+    blank, mirrored = (examination.pixels(index, mirrored=one) for one in (False, True))
+    is_masked = (blank == GLASS_LEVEL).all(axis=2)
+    assert is_masked.mean() > 0.05
+    assert mirrored[is_masked].mean() == pytest.approx(mirrored[~is_masked].mean(), abs=10)
+
+
+def test_real_carcinoma_through_a_narrow_eyepiece_stays_carcinoma(examine, real_data):
+    rgb = np.array(Image.open(real_data / "gleason/zurich/G3/im66.jpg").reduce(4))
+    summary = result_of(examine(spoiling.through_eyepiece(rgb, diameter=0.7)[0])).summary
+    assert summary.carcinoma_probability > 0.5
+
+
 def test_nothing_is_cleared_when_pen_hides_much_of_it(examine):
     summary = result_of(examine(spoiling.with_pen(PATCH, PENS["blue"], width=0.45)[0])).summary
     assert summary.status == "uncertain"
@@ -107,11 +129,12 @@ def test_ink_on_the_glass_is_no_core(examine, biopsy, colour):
     assert layout.tissue_mm2.sum() == pytest.approx(clean.tissue_mm2.sum(), rel=0.02)
 
 
-def test_a_stroke_across_a_core_leaves_one_core(examine, biopsy):
-    inked, _ = spoiling.with_pen(biopsy, PENS["green"], width=0.2, path=[(0, 0.5), (1, 0.5)])
+@pytest.mark.parametrize("width", [0.1, 0.2])
+def test_a_stroke_across_a_core_leaves_one_core(examine, biopsy, width):
+    inked, _ = spoiling.with_pen(biopsy, PENS["green"], width=width, path=[(0, 0.5), (1, 0.5)])
     layout = examine(inked, 2).layout
     assert set(layout.fragments) == {1}
-    assert layout.tissue_mm2.sum() == pytest.approx(0.5 * 1.55, rel=0.1)
+    assert layout.tissue_mm2.sum() == pytest.approx(0.5 * (1.95 - 2 * width), rel=0.1)
 
 
 def test_a_resumed_slide_is_corrected_as_it_was(examine, biopsy):
