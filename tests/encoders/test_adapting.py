@@ -1,6 +1,7 @@
 """From an added encoder to a model with a heat map."""
 
 import csv
+import os
 
 import numpy as np
 
@@ -47,6 +48,26 @@ def test_the_dashboard_fits_a_head_on_it_that_outlives_it(tmp_path):
     assert column(beside_adapted, "Adapted with") == column(beside_shipped, "After")
     assert grader.head.weights[-3:].any()
     assert "Not stated: ask its makers" in grader.model.card.terms
+
+
+def test_training_fits_a_head_on_it_and_scores_the_shipped_model_on_the_same_folds(tmp_path):
+    convert(file_of(tmp_path, MAP)).encoder.write(Settings(data_dir=tmp_path).encoders_dir)
+    for seed in range(12):
+        (folder := tmp_path / "patches" / ("benign", "G4")[seed % 2]).mkdir(
+            parents=True, exist_ok=True
+        )
+        (folder / f"{seed}.png").write_bytes(encode_png(draw_tissue((112, 112), seed=seed)))
+    options = "--mpp=1", "--recipe=quick", "--encoder=a", "--out", tmp_path / "model"
+    environment = {**os.environ, "UROLENS_DATA_DIR": str(tmp_path)}
+    done = urolens("train", "prostate", tmp_path / "patches", *options, env=environment)
+    assert done.returncode == 0, done.stderr
+    grader = load_grader(PROSTATE, tmp_path / "model")
+    assert len(grader.head.weights) == len(load_grader(PROSTATE).head.weights) + 3
+    assert grader.head.weights[-3:].any()
+    assert "a weights" in [one.name for one in grader.model.card.data]
+    ours, shipped, *_ = grader.model.evaluation.scores
+    assert shipped.title.startswith("The shipped model")
+    assert np.sum(ours.confusion) == np.sum(shipped.confusion) == 12
 
 
 def test_dinov2_goes_from_the_hub_to_a_heat_map(tmp_path, real_data):
