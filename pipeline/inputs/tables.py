@@ -11,6 +11,7 @@ from urolens.pipeline.inputs.limits import MAX_TABLE_BYTES, check_limit
 from urolens.pipeline.inputs.scale import is_plausible, typed_um
 from urolens.pipeline.inputs.sheets import Sheet, possible_sheets
 
+OF_PERSON = "group", "patient", "mrn", "subject", "participant"
 HEADINGS = {
     "file": "file filename filepath path image imagename imagefile imagepath patch patchname tile "
     "imageid slide slidename slideid name",
@@ -18,7 +19,7 @@ HEADINGS = {
     "gleasongrade grade gleasonscore diagnosis groundtruth category",
     "group": " ".join(
         noun + ending
-        for noun in ("group", "patient", "subject", "case", "accession", "specimen", "slide")
+        for noun in (*OF_PERSON, "case", "accession", "specimen", "slide")
         for ending in ("", "id", "no", "nr", "num", "number", "code", "identifier", "name")
     ),
     "source": "source lab laboratory centre center hospital institution dataprovider cohort",

@@ -74,7 +74,7 @@ class Artefacts:
                 window[:2], window[2:], size_px, self.covered.shape[::-1], strict=True
             )
         )
-        return np.take(self.covered[rows.astype(int)], columns.astype(int), axis=1)
+        return np.asarray(self.covered[rows.astype(int)].take(columns.astype(int), axis=1))
 
 
 NO_ARTEFACTS = Artefacts(Illumination(), np.zeros((1, 1), np.uint8), 1)

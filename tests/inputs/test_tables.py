@@ -161,7 +161,7 @@ def test_a_file_that_a_table_cannot_pin_down(name, cause, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "heading", ["Case no", "Case No.", "Patient number", "Case #", "Subject nr"]
+    "heading", ["Case no", "Case No.", "Patient number", "Case #", "Subject nr", "MRN"]
 )
 def test_headings_that_group(heading):
     rows = read(f"file,{heading},slide,label\na.jpg,c1,s1,G3\nb.jpg,c1,s2,G3")
