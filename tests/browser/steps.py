@@ -41,6 +41,12 @@ def download(page, control):
     return started.value
 
 
+def type_into(box, text):
+    """Key by key: in Firefox, Streamlit hears nothing of Playwright's `fill`."""
+    box.select_text()
+    box.press_sequentially(text)
+
+
 def start_case(page, server, organ, *, alias=None, read_first=False):
     page.goto(f"{server.url}/upload")
     page.locator(".ul-footer").wait_for()
@@ -48,7 +54,7 @@ def start_case(page, server, organ, *, alias=None, read_first=False):
     if read_first:
         page.get_by_text("Let me read it first").click()
     if alias:
-        page.get_by_role("textbox", name="Alias").fill(alias)
+        type_into(page.get_by_role("textbox", name="Alias"), alias)
         page.keyboard.press("Enter")
     page.wait_for_timeout(300)
     settle(page)
@@ -59,7 +65,7 @@ def choose_files(page, files):
 
 
 def give_scale(page, um_per_px):
-    page.get_by_label("µm per pixel").fill(str(um_per_px))
+    type_into(page.get_by_label("µm per pixel"), str(um_per_px))
     page.get_by_role("button", name="Analyse").click()
 
 

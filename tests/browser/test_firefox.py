@@ -15,6 +15,7 @@ from tests.browser.steps import (
     loaded_stage,
     open_tab,
     start_case,
+    type_into,
 )
 from tests.server import wait_for
 from tests.synthetic import draw_tissue, write_slide
@@ -43,7 +44,7 @@ def test_a_patch_and_a_slide_go_from_upload_to_presenter_mode(page, server, kera
     give_scale(page, 0.5)
     page.get_by_role("radio", name="Infiltrative").check()
     expect(page.locator(".ul-cam:visible")).to_have_attribute("data-pattern", "infiltrative")
-    page.get_by_role("textbox", name="Notes").fill("Seen in Firefox")
+    type_into(page.get_by_role("textbox", name="Notes"), "Seen in Firefox")
     open_tab(page, "Zoom and measure")
     loaded_stage(page)
 

@@ -35,7 +35,7 @@ def test_a_click_reads_a_slides_gland_and_the_tour_reads_a_whole_field(page, ser
     expect(card).to_contain_text(re.compile(r"This gland\s*Carcinoma \(\d+%\): pattern 4"))
     click_at(stage, 0.2 / 4, 0.53)
     expect(card).to_contain_text(re.compile(r"This spot\s*Benign"))
-    expect(stage.locator(".tissue")).to_have_css("filter", "grayscale(0.75)")
+    expect(stage.locator(".tissue")).to_have_css("filter", "grayscale(0.6)")
     page.keyboard.press("n")
     expect(stage.locator(".tissue")).to_have_css("filter", "none")
     button(card, "Reject").click()
