@@ -103,7 +103,7 @@ def _mostly_benign_core(data: Path, path: Path) -> Path:
     table = pd.read_csv(data / "gleason/labels.csv").query("source == 'karolinska'")
     files = [*table[table.label == "benign"].file[:188], *table[table.label == "G3"].file[:12]]
     patches = np.array([Image.open(data / "gleason" / file).resize((512, 512)) for file in files])
-    core = np.vstack([np.hstack(row) for row in np.split(patches, 50)])
+    core = np.vstack([np.hstack([*row]) for row in np.split(patches, 50)])
     write_slide(path, np.pad(core, ((700, 700), (700, 700), (0, 0)), constant_values=245), 0.475)
     return path
 

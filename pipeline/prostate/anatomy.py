@@ -41,14 +41,13 @@ def _by_band(amount: Floats, values: Floats, limits: tuple[float, ...]) -> Float
 def _sizes_um2(mask: NDArray[np.bool_]) -> Floats:
     """That of the object under each pixel."""
     _, numbered, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=4)
-    return np.asarray(stats[numbered, cv2.CC_STAT_AREA] * mask * MAP_UM_PER_PX**2)
+    sizes_px = stats[:, cv2.CC_STAT_AREA].take(numbered.astype(np.intp))
+    return np.asarray(sizes_px * mask * MAP_UM_PER_PX**2)
 
 
 def _depths_um(mask: NDArray[np.bool_]) -> Floats:
-    return (
-        np.asarray(cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3), float)
-        * MAP_UM_PER_PX
-    )
+    depths_px = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3)
+    return np.asarray(depths_px * MAP_UM_PER_PX, float)
 
 
 def _rim(amount: Floats) -> Floats:

@@ -121,7 +121,7 @@ def refit(
         answers = question.answers(allowed)
         if (asked := answers >= 0).any():
             before = question.logits(head.logits(means) + added)
-            own = (one[asked] for one in (means, before, answers, groups))
+            own = means[asked], before[asked], answers[asked], groups[asked]
             head = _refit_question(head, question, *own)
     return _with_familiar(head, means)
 

@@ -91,7 +91,7 @@ def map_fragment(reviewed: Reviewed, number: int) -> FragmentMap:
 
     blended = _blend(layout, reviewed, own, tiles & is_read[:, None, None])
     # A plane a logit: NumPy is many times slower across a short last axis.
-    logits = np.array([cv2.resize(plane, tissue.shape[::-1]) for plane in cv2.split(blended)])
+    logits = np.array([cv2.resize(one, tissue.shape[::-1]) for one in cv2.split(blended)], "f4")
     _pool_over_glands(logits, (epithelium >= EPITHELIUM_LEVEL) & of_fields(is_read), um_per_px)
     given = of_fields(np.where(is_relabelled, reviewed.probabilities[own].argmax(axis=1), -1), -1)
     drawn = drawn_pixels(reviewed.organ, review.regions, tissue.shape, corner_um, um_per_px)

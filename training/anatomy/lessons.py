@@ -49,7 +49,7 @@ def prepare_lessons(examples: Sequence[Example], teacher: Teacher, work: Path) -
             height, width = (side - side % STRIDE_PX for side in patch.rgb.shape[:2])
             if min(height, width) >= CROP_PX:
                 slides[example.source, example.group].append(patch.rgb[:height, :width])
-    lessons = []
+    lessons: list[Lesson] = []
     for (source, _), rgbs in slides.items():
         taught = kept_arrays(work / f"taught-{digest(*rgbs)}.npz", partial(_teach, teacher, rgbs))
         lessons += map(Lesson, rgbs, taught[::2], taught[1::2], repeat(source))

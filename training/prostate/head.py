@@ -41,7 +41,7 @@ def fit_head(views: Views, rows: Rows, train: Ints, *, penalty: float) -> Linear
     crops = np.flatnonzero(np.isin(views.origins, train))
     seen = np.vstack([views.means[train], views.varied[crops]])
     origins = np.append(train, views.origins[crops])
-    head = _blank_head(seen, rows.allowed[train].any(axis=0))
+    head = _blank_head(seen, np.asarray(rows.allowed[train].any(axis=0)))
     for question in QUESTIONS:
         head = _fit_question(head, question, seen, origins, rows, penalty)
     return head

@@ -1,6 +1,5 @@
 """From labelled examples to a prostate model folder, in one command that can be resumed."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 from rich.progress import Progress
@@ -69,7 +68,7 @@ def train(examples: list[Example], out: Path, options: TrainingOptions) -> None:
     describe_model(out, write_card(study, model, evaluation, recipe, options), evaluation)
 
 
-def _image_encoders(recipe: Recipe, added: Encoder | None) -> Mapping[str, Encoder]:
+def _image_encoders(recipe: Recipe, added: Encoder | None) -> dict[str, Encoder]:
     if recipe.is_public:
         tissue = dinov2.build_encoder(dinov2.download_weights())
         return {"tissue": tissue, **Model.shipped("anatomy").encoders}

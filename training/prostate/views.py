@@ -101,7 +101,7 @@ def _encode(encoders: Sequence[Encoder], rgb: Rgb) -> Features:
 def varied_crop(rgb: Rgb, rng: Generator) -> Rgb:
     """A square of any size, turned, zoomed, restained and rescanned, sometimes partly blank."""
     size = np.array(rgb.shape[:2])
-    side_px = min(size.min(), rng.integers(SMALLEST_CROP_PX, 1.2 * FIELD_PX))
+    side_px = min(size.min(), rng.integers(SMALLEST_CROP_PX, int(1.2 * FIELD_PX)))
     top, left = rng.integers(size - side_px, endpoint=True)
     zoomed_px = min(FIELD_PX, round(side_px * np.exp(rng.uniform(-MAX_LOG_ZOOM, MAX_LOG_ZOOM))))
     part = np.rot90(rgb[top : top + side_px, left : left + side_px], int(rng.integers(4)))
