@@ -68,3 +68,15 @@ def test_evaluate_repeats_the_bladder_agreement(tmp_path, real_data):
     done = urolens("evaluate", "bladder", real_data / "keratin", "--split=report", "--out", out)
     assert "Accuracy" in done.stdout
     assert json.loads(out.read_text("utf-8"))["scores"][0]["overall"]["Accuracy"]["value"] >= 0.75
+
+
+@pytest.mark.parametrize(("organ", "folder"), [("bladder", "keratin"), ("prostate", "tcga")])
+def test_evaluate_claims_nothing_of_the_past_of_a_users_table(tmp_path, real_data, organ, folder):
+    lines = [
+        f"{real_data / folder / row['file']},{row['label']},{row['um_per_px']}"
+        for row in read_rows(real_data / folder / "labels.csv")[:2]
+    ]
+    (tmp_path / "own.csv").write_text("\n".join(["file,label,um_per_px", *lines]), "utf-8")
+    urolens("evaluate", organ, tmp_path / "own.csv", "--out", tmp_path / "out.json")
+    evaluation = json.loads((tmp_path / "out.json").read_text("utf-8"))
+    assert {one["role"] for one in evaluation["scores"] + evaluation["tables"]} == {"given"}

@@ -26,7 +26,7 @@ def evaluate(model: Model, examples: Sequence[Example]) -> list[Table]:
     shuffled = (examples[index] for index in np.random.default_rng(0).permutation(len(examples)))
     patches = (patch.rgb for one in shuffled for patch in cut_patches(one, FIELD_PX, UM_PER_PX))
     rgbs = list(islice(patches, MAX_PATCHES))
-    stability = label_stability(grader, examples, role="development")
+    stability = label_stability(grader, examples, role="given")
     return [_faithfulness_table(grader, rgbs), stability, _parity_table(model, rgbs)]
 
 
@@ -39,7 +39,7 @@ def _faithfulness_table(grader: ProstateGrader, rgbs: Sequence[Rgb]) -> Table:
         by_heat, by_chance = moves_on_hiding(grader, rgb, reading, reading.cams[called], paint, rng)
         changes[names[called]].append((by_heat[called], by_chance[called]))
     method = "The paint is the patch's median colour, and the probability is the opinion's."
-    return faithfulness_table(changes, method=method, role="development")
+    return faithfulness_table(changes, method=method, role="given")
 
 
 def _parity_table(model: Model, rgbs: Sequence[Rgb]) -> Table:
@@ -52,7 +52,7 @@ def _parity_table(model: Model, rgbs: Sequence[Rgb]) -> Table:
     return Table(
         title="The ensemble in ONNX and in joblib",
         method="The probabilities of the stack and of each base learner, from the same features.",
-        role="report",
+        role="given",
         columns=["Patches", "Largest difference"],
         rows=[[len(features), parity(model.folder, features)]],
     )

@@ -193,7 +193,8 @@ def _evaluate_organ(organ: Organ, examples: list[Example], folder: Path | None) 
     if not evaluation.scores:
         raise UroLensError(f"No patch could be graded. {outcomes[0].summary.reasons[0]}")
     usable = [one for one, got in zip(examples, outcomes, strict=True) if got.summary.has_opinion]
-    evaluation.tables += own_checks(grader.model, usable)
+    checks = own_checks(grader.model, usable)
+    evaluation.tables += [table.model_copy(update={"role": "given"}) for table in checks]
     return evaluation
 
 
