@@ -28,7 +28,8 @@ def table(tmp_path):
 
 def test_training_writes_a_model_that_agrees_with_keras(table, tmp_path, monkeypatch):
     networks, build = [], network.build_network
-    monkeypatch.setattr(network, "build_network", lambda: networks.append(build()) or networks[-1])
+    target = "urolens.training.nuclei.train.build_network"
+    monkeypatch.setattr(target, lambda: networks.append(build()) or networks[-1])
     train(table, tmp_path / "model", TrainingOptions("Tiny", "1", recipe="smoke"))
 
     model, batch = Model.open(tmp_path / "model"), draw_tissue((112, 48), 0.5)[None]
