@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.steps import REAL_SLIDES, button, loaded_stage, record_messages
+from tests.browser.steps import REAL_SLIDES, button, loaded_stage, record_messages, settle
 from urolens.cases.records import Case, Meeting
 from urolens.cases.views import views_of
 from urolens.pages.meeting.agenda import PER_PAGE
@@ -34,7 +34,8 @@ def test_a_meeting_of_both_organs_is_built_and_presented(new_page, server, real_
     page.keyboard.press("Escape")
     button(page, "Create meeting").click()
     page.locator(f".st-key-earlier-{prostate.case_id} button:visible").click()
-    expect(page.locator(f".st-key-earlier-{prostate.case_id} button:visible")).to_be_disabled()
+    expect(page.locator("[class*=st-key-row-] a")).to_have_text(["Board prostate", "Board bladder"])
+    settle(page)
     assert server.store.newest(Meeting)[0].case_ids == [prostate.case_id, bladder.case_id]
 
     overview, first_field, *others = views(prostate)
