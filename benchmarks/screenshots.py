@@ -12,7 +12,7 @@ from PIL import Image
 from playwright.sync_api import Page, expect
 
 from benchmarks.browser import open_page
-from tests.browser.steps import settle
+from tests.browser.steps import click_at, settle
 from tests.server import Server
 
 IMAGES = Path(__file__).resolve().parent.parent / "docs" / "images"
@@ -30,7 +30,8 @@ def main() -> None:
         _save(page, "home", ".ul-footer")
 
         page.get_by_role("button", name="Small, separate glands").click()
-        page.locator(".ul-gland").first.dispatch_event("click")
+        page.locator(".ul-gland").first.wait_for()
+        click_at(page.locator(".ul-picture"), 0.58, 0.58)
         # The README's picture must show a right answer.
         expect(page.locator(".ul-headline")).to_have_text(re.compile("likely.*: pattern 3$"))
         _save(page, "result", ".ul-chosen")
