@@ -7,15 +7,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from urolens.pipeline.arrays import Mask, Rgb
-from urolens.pipeline.bladder.objects import TUMOUR, Mapped, TumourMap, find_tumour
+from urolens.pipeline.bladder.objects import (
+    PIXEL_UM2,
+    TUMOUR,
+    Mapped,
+    Objects,
+    TumourMap,
+    find_tumour,
+)
 from urolens.pipeline.encoders import Encoder
 from urolens.pipeline.fields import State
 
 STRIDE_PX = 16
 NOISE_LEVEL, FAINT_LEVEL, SURE_LEVEL = 25, 64, 190
 """Probabilities, of 255. An object that is nowhere sure does not look like cells."""
-SMALL_UM2, SURE_OF_SMALL_LEVEL = 2000.0, 243
-"""Pigment and blush are far commoner in stroma than in training, and one speck decides a field."""
+SMALL_UM2, SURE_OF_SMALL_LEVEL, SURE_OF_SLIVER_LEVEL = 2000.0, 230, 243
+"""Pigment and blush are far commoner in stroma than in training, and one speck decides a field.
+At the field's edge the network sees only half of a speck, and is more easily misled."""
 MAX_INK_SHARE, MAX_DIFFUSE_SHARE = 0.08, 0.05
 MAX_FAINT_PX = 100
 """About three cells."""
@@ -28,23 +36,18 @@ def map_cells(fields: Rgb, network: Encoder) -> list[Mapped]:
     """Each field of a stack (count, height, width, 3), at `UM_PER_PX`."""
     height, width = fields.shape[1:3]
     padding = ((0, 0), (0, -height % STRIDE_PX), (0, -width % STRIDE_PX), (0, 0))
-    padded = np.pad(fields, padding, mode="symmetric")
-    coloured = [row for row, rgb in enumerate(fields) if not is_plain(rgb)]
     found = [outline_cells(np.zeros((height, width), np.uint8))] * len(fields)
-    for row, maps in zip(
-        coloured, network(padded[coloured])["maps"] if coloured else [], strict=True
-    ):
-        if maps.max() >= TUMOUR:
-            found[row] = _judge(maps, height, width)
+    if coloured := [row for row, rgb in enumerate(fields) if not is_plain(rgb)]:
+        padded = np.pad(fields[coloured], padding, mode="symmetric")
+        for row, maps in zip(coloured, network(padded)["maps"], strict=True):
+            if maps.max() >= TUMOUR:
+                found[row] = _judge(maps, height, width)
     return found
 
 
-def outline_cells(levels: TumourMap, small_level: int = SURE_LEVEL) -> Mapped:
-    """The map is kept only about its objects, where it tells whether they are parts of one nest."""
-    tumour = find_tumour(levels, SURE_LEVEL)
-    tumour = tumour.only((tumour.areas_um2 > SMALL_UM2) | tumour.reach(levels >= small_level))
-    is_near = cv2.dilate(tumour.mask.view(np.uint8), SURROUNDINGS)
-    return Mapped(levels * (levels > NOISE_LEVEL) * is_near, tumour)
+def outline_cells(levels: TumourMap) -> Mapped:
+    """For a map that holds nothing but tumour, as a drawn one does."""
+    return _about(find_tumour(levels, SURE_LEVEL), levels)
 
 
 def is_plain(rgb: Rgb) -> bool:
@@ -61,7 +64,10 @@ def _judge(maps: NDArray[np.uint8], height: int, width: int) -> Mapped:
     """A field from its half-size maps, doubted where what was set aside outweighs its tumour."""
     doubled = cv2.resize(maps, None, fx=2, fy=2)[:height, :width]
     levels, ink, diffuse = (np.asarray(one, np.uint8) for one in cv2.split(doubled))
-    mapped = outline_cells(levels, SURE_OF_SMALL_LEVEL)
+    found = find_tumour(levels, SURE_LEVEL)
+    is_sure = found.reach(levels >= SURE_OF_SLIVER_LEVEL) | (found.areas_um2 > SMALL_UM2)
+    is_sure |= found.reach(levels >= SURE_OF_SMALL_LEVEL) & ~found.is_cut
+    mapped = _about(found.only(is_sure), levels)
     tumour = mapped.tumour.mask
     tumour_px = np.count_nonzero(tumour)
 
@@ -74,6 +80,13 @@ def _judge(maps: NDArray[np.uint8], height: int, width: int) -> Mapped:
     if outweighs(diffuse >= TUMOUR, MAX_DIFFUSE_SHARE * diffuse.size):
         return replace(mapped, doubt=State.DIFFUSE_STAIN)
     is_apart = cv2.dilate(tumour.view(np.uint8), HALO) == 0
-    if outweighs((levels >= TUMOUR) & is_apart, MAX_FAINT_PX):
+    may_hold_bud = found.areas_um2[~is_sure & ~found.is_cut].sum() > tumour_px * PIXEL_UM2
+    if may_hold_bud or outweighs((levels >= TUMOUR) & is_apart, MAX_FAINT_PX):
         return replace(mapped, doubt=State.FAINT_STAIN)
     return mapped
+
+
+def _about(tumour: Objects, levels: TumourMap) -> Mapped:
+    """The map is kept only about its objects, where it tells whether they are parts of one nest."""
+    is_near = cv2.dilate(tumour.mask.view(np.uint8), SURROUNDINGS)
+    return Mapped(levels * (levels > NOISE_LEVEL) * is_near, tumour)
