@@ -19,6 +19,8 @@ MARGIN_PX = 2
 
 def resample(rgb: Rgb, from_um_per_px: float, to_um_per_px: float) -> Rgb:
     """The image (height, width, 3) at another scale, with its top left corner kept."""
+    if from_um_per_px == to_um_per_px:
+        return rgb.copy()
     height, width = rgb.shape[:2]
     step = to_um_per_px / from_um_per_px
     return sample(

@@ -6,7 +6,7 @@ area. That is QuPath's origin too: it crops a slide to OpenSlide's bounds.
 
 import math
 from contextlib import ExitStack
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from typing import Self
 
@@ -21,11 +21,15 @@ from urolens.pipeline.inputs.limits import MAX_PICTURE_PIXELS, MAX_SLIDE_PIXELS,
 from urolens.pipeline.inputs.opening import open_pyramid
 from urolens.pipeline.inputs.resampling import SLACK, sample, scaled_size
 from urolens.pipeline.inputs.scale import PixelSize, ScaleOrigin, choose_scale
+from urolens.pipeline.parallel import map_in_order
 
-BLOCK_PX = 2048
+BLOCK_PX = 1024
 """The side, on its level, of the blocks in which a whole slide is read."""
 DAMAGE_UM = 256
 """How closely `survey` narrows down what is unreadable."""
+
+Square = tuple[int, int, int]
+"""Its top, left and side."""
 
 
 def open_slide(
@@ -128,20 +132,24 @@ class Slide:
         rgb = np.full((height, width, 3), WHITE, np.uint8)
         unreadable = np.zeros((height, width), bool)
         side = 2 ** max(0, round(math.log2(BLOCK_PX * self._level_for(step).downsample / step)))
-        blocks = list(product(range(0, height, side), range(0, width, side), [side]))
-        for top, left, side in blocks:  # A damaged block adds its quarters to the list.
+
+        def fill(place: Square) -> list[Square]:
+            """Returns the quarters of a damaged block, to be tried in turn."""
+            top, left, side = place
             block = np.s_[top : top + side, left : left + side]
             rows, columns = unreadable[block].shape
-            if not (rows and columns):
-                continue
             corner = level0_xy[0] + left * step, level0_xy[1] + top * step
             try:
                 rgb[block] = self.read(corner, (columns, rows), um_per_px)
             except UnreadableError:
                 if (half := side // 2) and side * um_per_px > DAMAGE_UM:
-                    blocks += product((top, top + half), (left, left + half), [half])
-                else:
-                    unreadable[block] = True
+                    return _squares(top, left, top + rows, left + columns, half)
+                unreadable[block] = True
+            return []
+
+        blocks = _squares(0, 0, height, width, side)
+        while blocks:
+            blocks = list(chain.from_iterable(map_in_order(fill, blocks)))
         return rgb, unreadable
 
     def close(self) -> None:
@@ -166,6 +174,10 @@ class Slide:
         with decoding("part of the image"):
             rgb = sample(level.read, level.size_px, (x, y), size_px, step / level.downsample)
         return self._correct_colour(rgb) if self._correct_colour else rgb
+
+
+def _squares(top: int, left: int, bottom: int, right: int, side: int) -> list[Square]:
+    return list(product(range(top, bottom, side), range(left, right, side), [side]))
 
 
 def _within(start: float, count: int, step: float, limit: int) -> tuple[int, int]:
