@@ -25,8 +25,8 @@ SMALL_UM2, SURE_OF_SMALL_LEVEL, SURE_OF_SLIVER_LEVEL = 2000.0, 230, 243
 """Pigment and blush are far commoner in stroma than in training, and one speck decides a field.
 At the field's edge the network sees only half of a speck, and is more easily misled."""
 MAX_INK_SHARE, MAX_DIFFUSE_SHARE = 0.08, 0.05
-MAX_FAINT_PX = 100
-"""About three cells."""
+MAX_SPECK_PX, MAX_FAINT_PX = 30, 100
+"""About one cell, and three."""
 HALO, SURROUNDINGS = np.ones((7, 7), np.uint8), np.ones((17, 17), np.uint8)
 LEAST_WARMTH, DARKEST_NUCLEUS = 12, 45
 """In levels of 255, with the field's own white at 255."""
@@ -41,7 +41,7 @@ def map_cells(fields: Rgb, network: Encoder) -> list[Mapped]:
         padded = np.pad(fields[coloured], padding, mode="symmetric")
         for row, maps in zip(coloured, network(padded)["maps"], strict=True):
             if maps.max() >= TUMOUR:
-                found[row] = _judge(maps, height, width)
+                found[row] = _judge(fields[row], maps)
     return found
 
 
@@ -60,9 +60,9 @@ def is_plain(rgb: Rgb) -> bool:
     return bool(warmth.max() < LEAST_WARMTH and red.min() > DARKEST_NUCLEUS)
 
 
-def _judge(maps: NDArray[np.uint8], height: int, width: int) -> Mapped:
+def _judge(rgb: Rgb, maps: NDArray[np.uint8]) -> Mapped:
     """A field from its half-size maps, doubted where what was set aside outweighs its tumour."""
-    doubled = cv2.resize(maps, None, fx=2, fy=2)[:height, :width]
+    doubled = cv2.resize(maps, None, fx=2, fy=2)[: rgb.shape[0], : rgb.shape[1]]
     levels, ink, diffuse = (np.asarray(one, np.uint8) for one in cv2.split(doubled))
     found = find_tumour(levels, SURE_LEVEL)
     is_sure = found.reach(levels >= SURE_OF_SLIVER_LEVEL) | (found.areas_um2 > SMALL_UM2)
@@ -75,15 +75,23 @@ def _judge(maps: NDArray[np.uint8], height: int, width: int) -> Mapped:
         return bool(np.count_nonzero(mask) > max(tumour_px, least_px))
 
     is_inked = 2 * np.count_nonzero(tumour & (ink >= FAINT_LEVEL)) > tumour_px
-    if is_inked or outweighs(ink >= TUMOUR, MAX_INK_SHARE * ink.size):
+    is_ink = ink >= TUMOUR
+    if is_inked or outweighs(is_ink, MAX_INK_SHARE * ink.size):
         return replace(mapped, doubt=State.INK)
     if outweighs(diffuse >= TUMOUR, MAX_DIFFUSE_SHARE * diffuse.size):
         return replace(mapped, doubt=State.DIFFUSE_STAIN)
+    # A flat brown speck is dirt, or else a cell so densely stained that its nucleus is hidden.
+    if outweighs(is_ink, MAX_SPECK_PX) and outweighs(_is_warm(rgb[is_ink]), MAX_SPECK_PX):
+        return replace(mapped, doubt=State.INK)
     is_apart = cv2.dilate(tumour.view(np.uint8), HALO) == 0
     may_hold_bud = found.areas_um2[~is_sure & ~found.is_cut].sum() > tumour_px * PIXEL_UM2
     if may_hold_bud or outweighs((levels >= TUMOUR) & is_apart, MAX_FAINT_PX):
         return replace(mapped, doubt=State.FAINT_STAIN)
     return mapped
+
+
+def _is_warm(pixels: Rgb) -> Mask:
+    return np.asarray(pixels[:, 0].astype(int) - pixels[:, 1:].min(axis=1) >= LEAST_WARMTH)
 
 
 def _about(tumour: Objects, levels: TumourMap) -> Mapped:

@@ -22,14 +22,23 @@ def stained(tumour, *, colour=DAB, strength=1.6, counterstain=0.9, seed=0):
     random = np.random.default_rng(seed)
     seeds = random.random(tumour.shape) < 0.015
     stromal = cv2.dilate(seeds.astype(np.uint8), np.ones((2, 3), np.uint8)) * ~(tumour > 0)
-    own = np.zeros(tumour.shape, np.uint8)
-    for centre in np.argwhere(own[::7, ::7] == 0) * 7:
-        cv2.circle(own, (centre + random.integers(1, 4, 2))[::-1].tolist(), 1, 1, cv2.FILLED)
+    own = _nuclei(tumour > 0, random)
     grain = random.lognormal(0, 0.15, tumour.shape)
     haematoxylin = counterstain * (stromal + 0.6 * own * (tumour > 0) + 0.15 * grain)
     chromogen = strength * tumour * (1 - 0.7 * own) * grain
     density = haematoxylin[..., None] * COUNTERSTAIN + chromogen[..., None] * colour
     return (GLASS * np.exp(-cv2.GaussianBlur(density, (0, 0), 0.5))).round().astype(np.uint8)
+
+
+def _nuclei(tumour, random):
+    """Each 8 µm across and ringed by cytoplasm, as far as the outline allows."""
+    nuclei = np.zeros(tumour.shape, np.uint8)
+    room = cv2.erode(tumour.astype(np.uint8), np.ones((4, 4), np.uint8))
+    for row, column in random.permutation(np.argwhere(room)).tolist():
+        if room[row, column]:
+            cv2.circle(nuclei, (column, row), 2, 1, cv2.FILLED)
+            cv2.circle(room, (column, row), 5, 0, cv2.FILLED)
+    return nuclei
 
 
 def scattered_buds(step_um, size_px=(128, 128)):

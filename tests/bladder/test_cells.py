@@ -55,6 +55,13 @@ def test_black_grit_is_no_bud():
     assert not read(rgb).tumour.any()
 
 
+def test_flat_brown_specks_are_no_buds_and_clear_nothing():
+    rgb = stained(NOTHING)
+    rgb[BUDS] = (110, 75, 45)
+    reading = read(rgb)
+    assert (reading.tumour.any(), reading.doubt) == (False, State.INK)
+
+
 def test_only_counterstain_and_glass_go_without_the_network():
     assert is_plain(stained(NOTHING))
     assert is_plain(in_light(stained(NOTHING), LAMPS["warm"]))

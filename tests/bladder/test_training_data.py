@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.bladder.drawn import BUDS, NEST, NOTHING, scattered_buds, stained
+from tests.bladder.drawn import BUDS, NEST, NOTHING, discs, scattered_buds, stained
 from tests.synthetic import draw_tissue, write_slide
 from urolens.pipeline.inputs.datasets import find_examples
 from urolens.pipeline.inputs.examples import Example
@@ -23,6 +23,11 @@ def shapes_of(*masks):
 def test_measured_shape_tells_the_patterns_apart():
     shapes = shapes_of(NOTHING, NEST, ~NOTHING, BUDS, scattered_buds(32))
     assert nearest_pattern(shapes).tolist() == [0, 1, 1, 2, 2]
+
+
+def test_the_rim_of_a_nest_beyond_the_edge_is_large():
+    (large, small, *_), *_ = shapes_of(discs((128, -48, 120)))
+    assert large > 2 * small
 
 
 def test_clusters_are_named_from_their_members_shapes():

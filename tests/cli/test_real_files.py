@@ -67,7 +67,7 @@ def test_evaluate_repeats_the_bladder_agreement(tmp_path, real_data):
     out = tmp_path / "evaluation.json"
     done = urolens("evaluate", "bladder", real_data / "keratin", "--split=report", "--out", out)
     assert "Accuracy" in done.stdout
-    assert json.loads(out.read_text("utf-8"))["scores"][0]["overall"]["Accuracy"]["value"] >= 0.75
+    assert json.loads(out.read_text("utf-8"))["scores"][0]["overall"]["Accuracy"]["value"] >= 0.95
 
 
 @pytest.mark.parametrize(("organ", "folder"), [("bladder", "keratin"), ("prostate", "tcga")])

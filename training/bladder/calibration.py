@@ -17,7 +17,7 @@ from urolens.pipeline.bladder.evidence import measure_tumour
 from urolens.pipeline.bladder.grader import FIELD_PX, Settings
 from urolens.pipeline.bladder.head import ClusterHead, assign
 from urolens.pipeline.bladder.objects import UM_PER_PX, find_islands
-from urolens.pipeline.bladder.refitting import COVERAGE, MIN_CALIBRATION_FIELDS, fit_temperature
+from urolens.pipeline.bladder.refitting import MIN_CALIBRATION_FIELDS, fit_temperature
 from urolens.pipeline.conformal import conformal_threshold
 from urolens.pipeline.evaluation import MapPoint
 from urolens.pipeline.models import Model, write_model
@@ -29,6 +29,8 @@ from urolens.training.bladder.network import Dceac
 from urolens.training.bladder.stress import stressed
 from urolens.training.patches import Patch
 
+COVERAGE = 0.98
+"""Over distorted copies too, so that at most 2% of such patches are confident and wrong."""
 MAX_CALIBRATION_PATCHES = 300
 HIGHEST_SET_THRESHOLD = 0.15
 """A class this likely is never ruled out. It is the threshold where there are too few labels."""

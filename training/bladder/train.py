@@ -9,13 +9,14 @@ from rich.progress import Progress
 
 from urolens.pipeline.bladder.grader import FIELD_PX, BladderGrader, Settings
 from urolens.pipeline.bladder.objects import LARGEST_BUD_UM2, SMALLEST_BUD_UM2, UM_PER_PX
-from urolens.pipeline.bladder.refitting import COVERAGE, MIN_CALIBRATION_FIELDS
+from urolens.pipeline.bladder.refitting import MIN_CALIBRATION_FIELDS
 from urolens.pipeline.errors import UroLensError
 from urolens.pipeline.evaluation import Evaluation, Role, Scores
 from urolens.pipeline.inputs.examples import Example
 from urolens.pipeline.metrics import ACCURACY, score
 from urolens.pipeline.models import Card, describe_model
 from urolens.training.bladder.calibration import (
+    COVERAGE,
     HIGHEST_SET_THRESHOLD,
     draw_map,
     fit_head,
