@@ -27,7 +27,7 @@ At the field's edge the network sees only half of a speck, and is more easily mi
 MAX_INK_SHARE, MAX_DIFFUSE_SHARE = 0.08, 0.05
 MAX_SPECK_PX, MAX_FAINT_PX = 30, 100
 """About one cell, and three."""
-HALO, SURROUNDINGS = np.ones((7, 7), np.uint8), np.ones((17, 17), np.uint8)
+HALO = np.ones((7, 7), np.uint8)
 LEAST_WARMTH, DARKEST_NUCLEUS = 12, 45
 """In levels of 255, with the field's own white at 255."""
 
@@ -47,7 +47,7 @@ def map_cells(fields: Rgb, network: Encoder) -> list[Mapped]:
 
 def outline_cells(levels: TumourMap) -> Mapped:
     """For a map that holds nothing but tumour, as a drawn one does."""
-    return _about(find_tumour(levels, SURE_LEVEL), levels)
+    return _mapped(find_tumour(levels, SURE_LEVEL), levels)
 
 
 def is_plain(rgb: Rgb) -> bool:
@@ -67,7 +67,7 @@ def _judge(rgb: Rgb, maps: NDArray[np.uint8]) -> Mapped:
     found = find_tumour(levels, SURE_LEVEL)
     is_sure = found.reach(levels >= SURE_OF_SLIVER_LEVEL) | (found.areas_um2 > SMALL_UM2)
     is_sure |= found.reach(levels >= SURE_OF_SMALL_LEVEL) & ~found.is_cut
-    mapped = _about(found.only(is_sure), levels)
+    mapped = _mapped(found.only(is_sure), levels)
     tumour = mapped.tumour.mask
     tumour_px = np.count_nonzero(tumour)
 
@@ -94,7 +94,5 @@ def _is_warm(pixels: Rgb) -> Mask:
     return np.asarray(pixels[:, 0].astype(int) - pixels[:, 1:].min(axis=1) >= LEAST_WARMTH)
 
 
-def _about(tumour: Objects, levels: TumourMap) -> Mapped:
-    """The map is kept only about its objects, where it tells whether they are parts of one nest."""
-    is_near = cv2.dilate(tumour.mask.view(np.uint8), SURROUNDINGS)
-    return Mapped(levels * (levels > NOISE_LEVEL) * is_near, tumour)
+def _mapped(tumour: Objects, levels: TumourMap) -> Mapped:
+    return Mapped(levels * (levels > NOISE_LEVEL), tumour)

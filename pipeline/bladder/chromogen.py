@@ -12,6 +12,7 @@ from typing import Literal, TypeAlias
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from urolens.pipeline.arrays import Floats, Rgb
 from urolens.pipeline.bladder.objects import (
@@ -28,6 +29,8 @@ Chromogen: TypeAlias = Literal["DAB", "red"]
 
 CLEARLY_STAINED = 157
 """An object that nowhere reaches this level of the map is pigment or background."""
+WHOLE_OBJECT_UM2 = 2000.0
+"""An object that the field's edge cuts counts in full only if this much of it shows."""
 MAX_PATCHINESS = 0.5
 HAZE_LEVEL, MAX_HAZE_SHARE = 10, 0.02
 HALO = np.ones((5, 5), np.uint8)
@@ -165,6 +168,14 @@ def map_stain(fields: Rgb, profile: StainProfile) -> list[Mapped]:
             Mapped(stain, tumour, State.DIFFUSE_STAIN if _is_hazy(stain, tumour) else doubt)
         )
     return found
+
+
+def stain_input(mapped: Mapped) -> NDArray[np.uint8]:
+    """What a DCEAC on the chromogen reads, (height, width, 2): the map, and its objects."""
+    tumour = mapped.tumour
+    shown = (tumour.areas_um2 / WHOLE_OBJECT_UM2).clip(max=1)
+    weights = np.where(tumour.is_cut, shown**2, tumour.areas_um2 > 0).astype(np.float32)
+    return np.dstack([mapped.levels, (255 * weights).astype(np.uint8).take(tumour.of_pixel)])
 
 
 def _is_hazy(stain: TumourMap, tumour: Objects) -> bool:

@@ -8,10 +8,10 @@ from pydantic import BaseModel
 
 from urolens.pipeline.arrays import Floats, Ints, Mask, Rgb
 from urolens.pipeline.bladder.cells import map_cells
-from urolens.pipeline.bladder.chromogen import StainProfile, map_stain, measure_stain
+from urolens.pipeline.bladder.chromogen import StainProfile, map_stain, measure_stain, stain_input
 from urolens.pipeline.bladder.evidence import describe_tumour
 from urolens.pipeline.bladder.head import ClusterHead
-from urolens.pipeline.bladder.objects import Mapped
+from urolens.pipeline.bladder.objects import PIXEL_UM2, Mapped
 from urolens.pipeline.bladder.refitting import refit_head
 from urolens.pipeline.conformal import prediction_set
 from urolens.pipeline.evidence import Evidence, Placement
@@ -24,6 +24,7 @@ FIELD_PX = 128
 CAM_KNEE = 10.0
 """A lone bud carries a whole field's evidence. Above this a CAM is shown by its logarithm."""
 NEIGHBOURS = 5
+ONE_CELL_UM2, MOST_NON_TUMOUR = 120.0, 0.6
 
 
 class Settings(BaseModel):
@@ -73,6 +74,8 @@ class BladderGrader(Grader[StainProfile | None]):
             doubt = State.UNFAMILIAR if novelty[row] > self.head.novelty_distance else None
             doubt = State(int(found["doubt"])) if found["doubt"] else doubt
             tumour = np.unpackbits(found["tumour"], axis=1, count=int(found["width_px"]))
+            if self._cells and np.count_nonzero(tumour) * PIXEL_UM2 >= ONE_CELL_UM2:
+                probabilities[row] = _never_cleared(probabilities[row])
             # The specks of a haze would draw the hot spot away from the tumour.
             counted = None if doubt == State.DIFFUSE_STAIN else tumour.view(bool)
             readings.append(Reading(probabilities[row], cams[row], doubt, tumour=counted))
@@ -106,7 +109,9 @@ class BladderGrader(Grader[StainProfile | None]):
 
     def _embed(self, fields: Rgb, maps: Sequence[Mapped]) -> list[Features]:
         if self._dceac.manifest.input != "rgb":
-            fields = np.stack([mapped.network_input for mapped in maps])
+            fields = np.stack(
+                [one.network_input if self._cells else stain_input(one) for one in maps]
+            )
         # Much of a slide has no tumour at all, and one such field answers for the others.
         kinds = np.where(fields.any(axis=(1, 2, 3)), np.arange(len(fields)), -1)
         _, distinct, of_field = np.unique(kinds, return_index=True, return_inverse=True)
@@ -120,3 +125,11 @@ class BladderGrader(Grader[StainProfile | None]):
         weights = 1 / (distances[nearest] + 1e-3) ** 2
         x, y = np.average(np.array(self.settings.map_xy)[nearest], axis=0, weights=weights)
         return Placement((float(x), float(y)), nearest)
+
+
+def _never_cleared(probabilities: Floats) -> Floats:
+    """Tumour cells too few, or too near the edge, to show a pattern still leave tumour open."""
+    if probabilities[0] <= MOST_NON_TUMOUR:
+        return probabilities
+    patterns = probabilities[1:] / probabilities[1:].sum()
+    return np.append(MOST_NON_TUMOUR, (1 - MOST_NON_TUMOUR) * patterns)

@@ -28,8 +28,10 @@ MIN_NEST_WIDTH_UM = 42.0
 """About three cells abreast."""
 MAX_HOLE_UM2 = 1200.0
 """Nuclei, the insides of cells with a stained membrane and small lumina belong to their object."""
-WHOLE_OBJECT_UM2 = 2000.0
-"""An object that the field's edge cuts counts in full only if this much of it shows."""
+RIM_UM2, RIM_DEPTH = (300.0, 2000.0), 0.8
+"""A cut object is a rim under the first area, and under the second if it is shallow: if its area is
+less than this share of the square of its cut. Half a disc gives 0.4, and a strand more than 1."""
+SURROUNDINGS = np.ones((17, 17), np.uint8)
 WIDTH_STEPS_PX = (3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 25, 29, 35, 41)
 GAP_CLOSER = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (3, 3))
 
@@ -67,10 +69,15 @@ class Objects:
         return Objects(self.of_pixel, self.areas_um2 * is_kept, self.is_cut)
 
     @property
-    def weights(self) -> Floats:
-        """For each part: 1, or less for a sliver at the field's edge."""
-        shown = (self.areas_um2 / WHOLE_OBJECT_UM2).clip(max=1)
-        return np.where(self.is_cut, shown**2, self.areas_um2 > 0).astype(np.float32)
+    def cuts_um(self) -> Floats:
+        """For each part, how much of the field's edge it lies on."""
+        edges = np.concatenate([self.of_pixel[[0, -1]], self.of_pixel[:, [0, -1]]], axis=None)
+        return np.bincount(edges, minlength=len(self.areas_um2)) * UM_PER_PX
+
+    def without_rims(self) -> "Objects":
+        """Too little of a rim shows to tell a nest from a bud."""
+        least_um2 = (RIM_DEPTH * self.cuts_um**2).clip(*RIM_UM2)
+        return self.only(~self.is_cut | (self.areas_um2 >= least_um2))
 
 
 @dataclass(frozen=True)
@@ -83,9 +90,14 @@ class Mapped:
 
     @property
     def network_input(self) -> NDArray[np.uint8]:
-        """What DCEAC reads, (height, width, 2): the map, and the objects that were found in it."""
-        shown = (255 * self.tumour.weights).astype(np.uint8)
-        return np.asarray(cv2.merge([self.levels, shown.take(self.tumour.of_pixel)]))
+        """What DCEAC reads, (height, width, 2): the map about the objects, and the objects.
+
+        There the map tells whether they are parts of one nest.
+        """
+        if not self.tumour.areas_um2.any():
+            return np.zeros((*self.levels.shape, 2), np.uint8)
+        shown = self.tumour.without_rims().mask.view(np.uint8)
+        return np.asarray(cv2.merge([self.levels * cv2.dilate(shown, SURROUNDINGS), 255 * shown]))
 
 
 @dataclass(frozen=True)

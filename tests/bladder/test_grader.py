@@ -53,6 +53,11 @@ def test_the_size_of_the_field_changes_no_pattern(grader, size_px):
         assert pattern(grader, stained(discs(*circles, size_px=size_px))) == CLASSES[expected]
 
 
+def test_the_rim_of_a_nest_at_the_edge_is_neither_cleared_nor_surely_infiltrative(grader):
+    reading = read(grader, stained(discs((128, -46, 120))))
+    assert grader.candidates(reading.probabilities) not in ([0], [2])
+
+
 def test_the_cam_and_the_outline_lie_on_the_bud(grader):
     reading = read(grader, stained(discs((200, 56, 22))))
     cam = reading.cams[CLASSES.index("infiltrative")]

@@ -49,7 +49,7 @@ def test_an_object_cut_by_the_edge_is_no_bud():
     mask = discs((0, 100, 24), (200, 256, 24), (120, 60, 24))
     assert bud_centres_um(mask) == pytest.approx(np.array([[120, 60]]))
     shown = Mapped(as_map(mask), Objects.of(mask)).network_input[..., 1]
-    assert shown[50, 0] < 10
+    assert shown[50, 0] == 0
     assert shown[30, 60] == 255
 
 

@@ -25,9 +25,10 @@ def test_measured_shape_tells_the_patterns_apart():
     assert nearest_pattern(shapes).tolist() == [0, 1, 1, 2, 2]
 
 
-def test_the_rim_of_a_nest_beyond_the_edge_is_large():
-    (large, small, *_), *_ = shapes_of(discs((128, -48, 120)))
-    assert large > 2 * small
+def test_a_cut_strand_shows_a_pattern_and_the_rim_of_a_nest_none():
+    strand = NOTHING.copy()
+    strand[:24, 60:68] = True
+    assert nearest_pattern(shapes_of(strand, discs((128, -40, 120)))).tolist() == [2, 0]
 
 
 def test_clusters_are_named_from_their_members_shapes():

@@ -30,6 +30,14 @@ def draw_tumour(side_px: int, random: np.random.Generator) -> tuple[Mask, Mask]:
     return canvas == 1, canvas > 0
 
 
+def draw_lone_buds(side_px: int, random: np.random.Generator) -> Mask:
+    """A few smooth ovals of one to four cells."""
+    canvas = np.zeros((side_px, side_px), np.uint8)
+    for _ in range(random.integers(2, 10)):
+        _add_apart(canvas, _oval(canvas, random.uniform(11, 24), random))
+    return canvas > 0
+
+
 def _draw_nests(canvas: Canvas, random: np.random.Generator) -> None:
     for _ in range(random.integers(1, 9)):
         _add_apart(canvas, _oval(canvas, random.uniform(45, 150), random))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from urolens.pipeline.arrays import Floats
 from urolens.pipeline.bladder.cells import outline_cells
 from urolens.pipeline.bladder.grader import FIELD_PX
-from urolens.pipeline.bladder.objects import TumourMap
+from urolens.pipeline.bladder.objects import SURROUNDINGS, TumourMap
 from urolens.training.augment import log_uniform, smooth_noise
 from urolens.training.bladder.data import Tile
 from urolens.training.bladder.drawing import draw_tumour
@@ -56,7 +56,9 @@ def make_fields(tiles: Sequence[Tile], recipe: Recipe, seed: int) -> list[Fields
 
 def _real_scene(tile: Tile, random: Generator) -> tuple[TumourMap, Floats]:
     """A turned and zoomed tile's map and bulk."""
-    levels = _square(tile.mapped.levels, random.uniform(0, 360), log_uniform(random, *ZOOMS))
+    # What was not taken for cells stays out, as it does in a field.
+    kept = tile.mapped.levels * cv2.dilate(tile.mask.view(np.uint8), SURROUNDINGS)
+    levels = _square(kept, random.uniform(0, 360), log_uniform(random, *ZOOMS))
     return levels, bulk_um(outline_cells(levels).tumour.mask)
 
 
@@ -77,7 +79,7 @@ def _crops(scenes: Sequence[tuple[TumourMap, Floats]], side_px: int, random: Gen
         window = np.s_[top : top + side_px, left : left + side_px]
         images.append(outline_cells(levels[window]).network_input)
         # What the map does not show at all, the network cannot be asked to see.
-        is_shown = cv2.dilate(levels[window], np.ones((9, 9), np.uint8)) > 0
+        is_shown = cv2.dilate(images[-1][..., 0], np.ones((9, 9), np.uint8)) > 0
         shapes.append(describe_shape(bulk[window] * is_shown))
     return Fields(np.stack(images), np.stack(shapes))
 

@@ -12,7 +12,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.special import expit
 
 from urolens.pipeline.arrays import Floats, Ints, Mask
-from urolens.pipeline.bladder.objects import PIXEL_UM2, UM_PER_PX, Objects, local_width_um
+from urolens.pipeline.bladder.objects import PIXEL_UM2, Objects, local_width_um
 from urolens.training.bladder.data import Tile
 
 TYPICAL_NEST_UM2, LARGEST_OBJECT_UM2 = 8000.0, 30000.0
@@ -22,9 +22,8 @@ BUD_BULK_UM, NEST_BULK_UM, SHEET_BULK_UM = 12.0, 42.0, 70.0
 SOFTNESS = 0.2
 MINOR_WEIGHT = 0.4
 """Buds against strands, and sheets against nests, matter less than small against large."""
-HALF_PRESENCE_UM2 = 160.0
-SLIVER_EXPONENT = 1.5
-"""A rim of tumour at the edge, too thin to show a pattern, must not decide a field."""
+HALF_PRESENCE_UM2 = 80.0
+"""So that the smallest bud just counts."""
 PATTERN_SHAPES = np.array([[0, 0, 0, 0], [1, 0, 0, 0], [0, 1, 0, 0]])
 """No stained cells; large nests and bands; small islands and strands."""
 AREA_THRESHOLDS = (0.002, 0.07)
@@ -37,24 +36,18 @@ def bulk_um(mask: Mask) -> Floats:
     """At each pixel of a tumour mask, how massive its object is there."""
     objects = Objects.of(mask)
     scale = (objects.areas_um2.clip(max=LARGEST_OBJECT_UM2) / TYPICAL_NEST_UM2) ** AREA_EXPONENT
-    # A sliver is part of something that is about as wide as its cut.
-    edges = (objects.of_pixel[[0, -1]], objects.of_pixel[:, [0, -1]])
-    cuts_um = np.bincount(np.concatenate(edges, axis=None), minlength=len(scale)) * UM_PER_PX
-    least_um = cuts_um * (objects.weights < 1) * (objects.areas_um2 > 0)
-    bulk = np.maximum(local_width_um(mask) * scale[objects.of_pixel], least_um[objects.of_pixel])
-    return np.asarray(bulk, np.float32)
+    return np.asarray(local_width_um(mask) * scale[objects.of_pixel], np.float32)
 
 
 def describe_shape(bulk: Floats) -> Floats:
     """(large, small, sheets, buds) of a field: of length 0 if empty, near 1 from a few cells."""
-    mask = bulk > 0
+    mask = Objects.of(bulk > 0).without_rims().mask
     above_bud, large, sheet = (
         expit(np.log(bulk[mask] / limit_um) / SOFTNESS)
         for limit_um in (BUD_BULK_UM, NEST_BULK_UM, SHEET_BULK_UM)
     )
     kinds = np.stack([large, 1 - large, MINOR_WEIGHT * sheet, MINOR_WEIGHT * (1 - above_bud)])
-    objects = Objects.of(mask)
-    areas_um2 = kinds @ (objects.weights**SLIVER_EXPONENT)[objects.of_pixel[mask]] * PIXEL_UM2
+    areas_um2 = kinds.sum(axis=1) * PIXEL_UM2
     return np.asarray(areas_um2 / (np.linalg.norm(areas_um2) + HALF_PRESENCE_UM2), np.float32)
 
 

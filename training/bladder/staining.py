@@ -85,7 +85,7 @@ def draw_cells(tumour: Mask, strength: float, random: Generator) -> Floats:
         return np.asarray(np.exp(spread * smooth_noise(tumour.shape, grain_px, random)))
 
     cytoplasm = random.uniform(0.08, 0.5) if random.random() < 0.35 else random.uniform(0.5, 1)
-    chromogen = (cytoplasm + (1 - cytoplasm) * membranes) * (1 - random.uniform(0.45, 1) * nuclei)
+    chromogen = (cytoplasm + (1 - cytoplasm) * membranes) * (1 - random.uniform(0.2, 1) * nuclei)
     chromogen *= np.exp(random.uniform(0.05, 0.7) * by_cell) * noise(14, 0.5) * noise(1.5, 0.25)
     if random.random() < 0.25:  # Keratin is often strongest at a nest's edge.
         depth = cv2.GaussianBlur(tumour.astype(np.float32), (0, 0), 4)

@@ -13,7 +13,7 @@ from urolens.pipeline.bladder.cells import outline_cells
 from urolens.pipeline.bladder.objects import LARGEST_BUD_UM2, Objects
 from urolens.training.augment import log_uniform, relight, rescan, smooth_noise
 from urolens.training.bladder import artefacts
-from urolens.training.bladder.drawing import draw_tumour
+from urolens.training.bladder.drawing import draw_lone_buds, draw_tumour
 from urolens.training.bladder.staining import GLASS, Style, compose, draw_cells, random_style
 from urolens.training.cells.sources import Label, Source
 
@@ -22,17 +22,19 @@ CENTRES = {Label.TUMOUR: 0.3, Label.BACKGROUND: 0.57, Label.DIFFUSE: 0.05, Label
 """How often a scene is cut about each kind of pixel."""
 DRAWN_SHARE = 0.62
 """Of the scenes that are cut about background, those that get drawn tumour."""
+LONE_BUDS_SHARE = 0.2
+"""Or a few round brown specks would be known as dirt by their number and outline alone."""
 PLENTY = 5000
 COVERS = {
     artefacts.pen: 0.13,
     artefacts.outline: 0.13,
-    artefacts.dirt: 0.13,
+    artefacts.dirt: 0.09,
     artefacts.furniture: 0.06,
     artefacts.surround: 0.03,
 }
 """How often each is put on a scene with tumour. On one without, it is twice that."""
 FAINTEST_TUMOUR = 0.2
-PLAIN_WEIGHT, MIMIC_WEIGHT, SMALL_WEIGHT = 85, 255, 220
+PLAIN_WEIGHT, MIMIC_WEIGHT, SMALL_WEIGHT = 75, 200, 255
 
 
 def make_scene(sources: Sequence[Source], random: Generator) -> tuple[Rgb, NDArray[np.uint8]]:
@@ -95,6 +97,8 @@ def _add_tumour(
 ) -> None:
     """Drawn outlines, filled with drawn cells or with the real ones of another image."""
     cells, whole = draw_tumour(SCENE_PX, random)
+    if random.random() < LONE_BUDS_SHARE:
+        cells = whole = draw_lone_buds(SCENE_PX, random)
     if random.random() < 0.7:
         texture = draw_cells(cells, strength, random)
     else:
@@ -102,7 +106,7 @@ def _add_tumour(
         texture, own = donor.crop(Label.TUMOUR, SCENE_PX, random)
         texture[..., 1] *= strength / donor.strength
         cells = whole = outline_cells((cells & (own == Label.TUMOUR)) * np.uint8(255)).tumour.mask
-    softness = random.uniform(0.35, 0.9)
+    softness = random.uniform(0.25, 0.9)
     cover, cleared = (
         cv2.GaussianBlur(mask.astype(np.float32), (0, 0), softness)[..., None]
         for mask in (cells, whole)
