@@ -54,7 +54,7 @@ def is_plain(rgb: Rgb) -> bool:
     """Whether a field holds nothing but counterstain and glass, and so needs no network."""
     small = cv2.resize(rgb, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     red, green, blue = (
-        cv2.convertScaleAbs(one, alpha=255 / max(one.max(), 1)) for one in cv2.split(small)
+        cv2.convertScaleAbs(one, alpha=255 / max(int(one.max()), 1)) for one in cv2.split(small)
     )
     warmth = cv2.subtract(red, cv2.min(green, blue))
     return bool(warmth.max() < LEAST_WARMTH and red.min() > DARKEST_NUCLEUS)

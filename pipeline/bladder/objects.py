@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 from numpy.typing import NDArray
 from scipy.ndimage import find_objects
 
@@ -170,7 +171,7 @@ def local_width_um(mask: Mask) -> Floats:
     return width_px * UM_PER_PX
 
 
-def _bud_centre_um(outline: Ints, field_shape: tuple[int, ...]) -> Floats | None:
+def _bud_centre_um(outline: MatLike, field_shape: tuple[int, ...]) -> Floats | None:
     """The centre of an outlined object, if it is small, whole and compact."""
     left, top, width, height = cv2.boundingRect(outline)
     is_cut = min(left, top, field_shape[1] - left - width, field_shape[0] - top - height) == 0
