@@ -32,8 +32,9 @@ class Reading:
     """One of `fields.DOUBTS`: why the field needs review whatever its probabilities."""
     readers: dict[str, Floats] = field(default_factory=dict)
     """Where several methods give an opinion: each one's probabilities, by its display name."""
-    tumour: Mask | None = None
-    """(h, w) at the grader's scale: the objects among which buds are counted."""
+    tumour: NDArray[np.uint8] | None = None
+    """(h, w) at the grader's scale: 1 on the objects among which buds are counted, and
+    `budding.HALF` on those that count only if they go on in the next field."""
     anatomy: NDArray[np.uint8] | None = None
     """(2, h, w) spanning the field: how much of each pixel is epithelium, and lumen, of 255."""
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from scipy.ndimage import binary_dilation
 from scipy.spatial import KDTree
 from skimage.morphology import disk
@@ -14,6 +15,7 @@ from urolens.pipeline.bladder.objects import (
     LARGEST_BUD_UM2,
     SMALLEST_BUD_UM2,
     UM_PER_PX,
+    Objects,
     bud_centres_um,
 )
 from urolens.pipeline.fields import Layout
@@ -32,6 +34,7 @@ HOT_SPOT_RADIUS_UM = 500.0
 HOT_SPOT_MM2 = math.pi * HOT_SPOT_RADIUS_UM**2 / 1e6
 SEARCH_STEP_UM = 50.0
 CANDIDATE_CENTRES = 2000
+HALF = np.uint8(2)
 MARGIN_PX = 24
 """No part of a bud lies further than this from its centre."""
 
@@ -48,14 +51,14 @@ class BudFinder:
         self._completed_by = defaultdict(list)
         for index, last in enumerate(self._last.tolist()):
             self._completed_by[last].append(index)
-        self._masks: dict[int, Mask] = {}
+        self._masks: dict[int, NDArray[np.uint8]] = {}
 
     def first_needed(self, start: int) -> int:
         """The field from which to read again, to find the buds that `start` and later complete."""
         needed = self._around[self._last >= start]
         return int(needed[needed >= 0].min(initial=start))
 
-    def add(self, index: int, tumour: Mask | None) -> Floats:
+    def add(self, index: int, tumour: NDArray[np.uint8] | None) -> Floats:
         """Take the next field's tumour, if it is known. Returns the buds (n, 2) now complete."""
         if tumour is not None:
             self._masks[index] = tumour
@@ -80,11 +83,21 @@ class BudFinder:
             )
             for line, rows in zip(self._around[index].tolist(), parts, strict=True)
         )
-        window = np.vstack(list(lines))
+        window = _without_lone_halves(np.vstack(list(lines)))
         # Rounded, so that the fields on both sides agree whose bud one on their border is.
         centres_um = (bud_centres_um(window) - MARGIN_PX * UM_PER_PX).round(3)
         is_own = (centres_um >= 0) & (centres_um < np.multiply(own.shape[::-1], UM_PER_PX))
         return np.asarray(centres_um[is_own.all(axis=1)] + self._layout.box(index)[:2])
+
+
+def _without_lone_halves(window: NDArray[np.uint8]) -> Mask:
+    """Of the objects that are nowhere sure, only those that cross the middle field's border."""
+    middle = np.s_[MARGIN_PX:-MARGIN_PX, MARGIN_PX:-MARGIN_PX]
+    if not (window[middle] == HALF).any():
+        return window > 0
+    objects, is_beyond = Objects.of(window > 0), np.ones(window.shape, bool)
+    is_beyond[middle] = False
+    return objects.only(objects.reach(is_beyond | (window == 1))).mask
 
 
 def summarise_slide(reviewed: Reviewed) -> Summary:

@@ -68,6 +68,8 @@ def _judge(rgb: Rgb, maps: NDArray[np.uint8]) -> Mapped:
     is_sure = found.reach(levels >= SURE_OF_SLIVER_LEVEL) | (found.areas_um2 > SMALL_UM2)
     is_sure |= found.reach(levels >= SURE_OF_SMALL_LEVEL) & ~found.is_cut
     mapped = _mapped(found.only(is_sure), levels)
+    if (is_half := found.is_cut & ~is_sure & (found.areas_um2 > 0)).any():
+        mapped = replace(mapped, halves=found.only(is_half).mask)
     tumour = mapped.tumour.mask
     tumour_px = np.count_nonzero(tumour)
 

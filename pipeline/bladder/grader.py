@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from urolens.pipeline.arrays import Floats, Ints, Mask, Rgb
+from urolens.pipeline.bladder.budding import HALF
 from urolens.pipeline.bladder.cells import map_cells
 from urolens.pipeline.bladder.chromogen import StainProfile, map_stain, measure_stain, stain_input
 from urolens.pipeline.bladder.evidence import describe_tumour
@@ -58,6 +59,9 @@ class BladderGrader(Grader[StainProfile | None]):
             found
             | {
                 "tumour": np.packbits(mapped.tumour.mask, axis=1),
+                "halves": np.packbits(
+                    np.zeros(fields.shape[1:3], bool) if mapped.halves is None else mapped.halves, 1
+                ),
                 "width_px": np.array(fields.shape[2]),
                 "doubt": np.array(mapped.doubt or 0, np.uint8),
             }
@@ -77,7 +81,8 @@ class BladderGrader(Grader[StainProfile | None]):
             if self._cells and np.count_nonzero(tumour) * PIXEL_UM2 >= ONE_CELL_UM2:
                 probabilities[row] = _never_cleared(probabilities[row])
             # The specks of a haze would draw the hot spot away from the tumour.
-            counted = None if doubt == State.DIFFUSE_STAIN else tumour.view(bool)
+            halves = np.unpackbits(found.get("halves", found["tumour"]), 1, len(tumour.T))
+            counted = None if doubt == State.DIFFUSE_STAIN else tumour | HALF * (halves > tumour)
             readings.append(Reading(probabilities[row], cams[row], doubt, tumour=counted))
         return readings
 

@@ -88,6 +88,8 @@ class Mapped:
     levels: TumourMap
     tumour: Objects
     doubt: State | None = None
+    halves: Mask | None = None
+    """What the edge cuts and is not surely cells. It counts if it goes on in the next field."""
 
     @property
     def network_input(self) -> NDArray[np.uint8]:

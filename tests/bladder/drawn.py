@@ -34,6 +34,7 @@ def _nuclei(tumour, random):
     """Each 8 µm across and ringed by cytoplasm, as far as the outline allows."""
     nuclei = np.zeros(tumour.shape, np.uint8)
     room = cv2.erode(tumour.astype(np.uint8), np.ones((4, 4), np.uint8))
+    room[:3] = room[-3:] = room[:, :3] = room[:, -3:] = 0
     for row, column in random.permutation(np.argwhere(room)).tolist():
         if room[row, column]:
             cv2.circle(nuclei, (column, row), 2, 1, cv2.FILLED)

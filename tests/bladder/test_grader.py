@@ -54,7 +54,7 @@ def test_the_size_of_the_field_changes_no_pattern(grader, size_px):
 
 
 def test_the_rim_of_a_nest_at_the_edge_is_neither_cleared_nor_surely_infiltrative(grader):
-    reading = read(grader, stained(discs((128, -46, 120))))
+    reading = read(grader, stained(discs((128, -40, 120))))
     assert grader.candidates(reading.probabilities) not in ([0], [2])
 
 

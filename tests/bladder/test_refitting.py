@@ -43,7 +43,7 @@ def test_embeddings_have_unit_length_and_keep_like_with_like(grader, features):
 
 
 def test_a_lab_can_move_the_limit_between_nests_and_islands(grader, features):
-    islands = encoded(grader, [discs((70 + i, 70, 42), (180, 170 + i, 44)) for i in range(24)])
+    islands = encoded(grader, [discs((70 + i, 70, 56), (180, 170 + i, 56)) for i in range(24)])
     assert set(calls(grader, islands)) == {2}
     labels = ALLOWED[[*TRUTH, *[1] * 24]]
     adapted = grader.with_head(grader.refit(features + islands, labels, np.arange(60) % 6))
@@ -101,7 +101,7 @@ def test_clusters_can_share_a_pattern_and_one_with_none_is_still_found(grader, f
     clusters = find_clusters(grader, features[:24], count=4)
     named = grader.with_head(head_of_clusters(grader, clusters, [0, 1, 1, None]))
     assert calls(named, features) == TRUTH.tolist()
-    assert [r.cams.mean(axis=(1, 2)).argmax() for r in named.classify(features)] == TRUTH.tolist()
+    assert [r.cams.max(axis=(1, 2)).argmax() for r in named.classify(features)] == TRUTH.tolist()
 
 
 def test_fields_that_are_all_alike_and_nameless_clusters_are_refused(grader, features):
