@@ -71,7 +71,7 @@ def _judge(rgb: Rgb, maps: NDArray[np.uint8]) -> Mapped:
     if (is_half := found.is_cut & ~is_sure & (found.areas_um2 > 0)).any():
         mapped = replace(mapped, halves=found.only(is_half).mask)
     tumour = mapped.tumour.mask
-    tumour_px = np.count_nonzero(tumour)
+    tumour_px = int(np.count_nonzero(tumour))
 
     def outweighs(mask: Mask, least_px: float) -> bool:
         return bool(np.count_nonzero(mask) > max(tumour_px, least_px))

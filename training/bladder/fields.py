@@ -57,7 +57,7 @@ def make_fields(tiles: Sequence[Tile], recipe: Recipe, seed: int) -> list[Fields
 def _real_scene(tile: Tile, random: Generator) -> tuple[TumourMap, Floats]:
     """A turned and zoomed tile's map and bulk."""
     # What was not taken for cells stays out, as it does in a field.
-    kept = tile.mapped.levels * cv2.dilate(tile.mask.view(np.uint8), SURROUNDINGS)
+    kept = tile.mapped.levels * (cv2.dilate(tile.mask.view(np.uint8), SURROUNDINGS) > 0)
     levels = _square(kept, random.uniform(0, 360), log_uniform(random, *ZOOMS))
     return levels, bulk_um(outline_cells(levels).tumour.mask)
 
