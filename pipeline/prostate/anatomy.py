@@ -47,7 +47,7 @@ def _sizes_um2(mask: NDArray[np.bool_]) -> Floats:
 
 def _depths_um(mask: NDArray[np.bool_]) -> Floats:
     depths_px = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3)
-    return np.asarray(depths_px * MAP_UM_PER_PX, float)
+    return depths_px.astype(float) * MAP_UM_PER_PX  # Without an edge, it is float32's largest.
 
 
 def _rim(amount: Floats) -> Floats:
