@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from urolens.pipeline.encoders import DataCredit, Encoder
 from urolens.pipeline.errors import UnreadableError
+from urolens.pipeline.evaluation import Role
 
 
 @dataclass(frozen=True)
@@ -27,16 +28,23 @@ class TrainingOptions:
     """Who made the labels, as a phrase."""
     limits: list[str] = field(default_factory=list)
     """What the data cannot show, for the card."""
+    report_guided_choices: bool = False
+    """The `report` rows were looked at before a change, so their figures are development ones."""
     command: str = ""
     """The command that repeats this run, for the evaluation file."""
     encoder: Encoder | None = None
     """For prostate: one that the user added, to read the fields beside the shipped ones."""
+
+    @property
+    def report_role(self) -> Role:
+        return "development" if self.report_guided_choices else "report"
 
 
 class _About(BaseModel, extra="forbid"):
     learned_from: str = ""
     labelled_by: str = ""
     limits: list[str] = []
+    report_guided_choices: bool = False
     data: list[DataCredit] = []
 
 

@@ -38,7 +38,7 @@ class Study:
     def compare_methods(self, labelled_by: str) -> list[Table]:
         runs = {name: list(map(self._score, seeds)) for name, seeds in self._guesses().items()}
         method = (
-            f"{len(self.report)} held-out patches, against {labelled_by}; means over the seeds. "
+            f"{len(self.report)} unseen patches, against {labelled_by}; means over the seeds. "
             "The four methods share the tumour-cell map and the shape loss. Clusters are named "
             "from measured shape, never matched to labels. The shape rule is the measurement that "
             "guides training, on the same map, with no clustering."

@@ -78,7 +78,7 @@ def train(
     model = write_dceac(out, network, fit_head(network, fields, develop, seed), settings)
 
     splits: list[tuple[str, Role, Sequence[Patch], str]] = [
-        ("Held-out patches", "report", report, "None of their pixels was trained on."),
+        ("Unseen patches", options.report_role, report, "None of their pixels was trained on."),
         ("Development patches", "development", develop, "Their labels served for calibration."),
     ]
     evaluation.scores = [
@@ -94,6 +94,8 @@ def train(
     if report:
         card.performance = _headline(evaluation.scores[0], report, recipe, labelled_by)
         evaluation.tables += evaluate(model, held_out)
+    for table in evaluation.tables:
+        table.role = options.report_role
     evaluation.tables += PUBLISHED_TABLES
     describe_model(out, card, evaluation)
     shutil.rmtree(checkpoints.folder)
@@ -134,7 +136,7 @@ def _headline(scores: Scores, report: Sequence[Patch], recipe: Recipe, labelled_
     by_shape, by_area = ((rule(tiles) == labels).mean() for rule in (shape_rule, area_rule))
     taught = ", and the network learned from that rule" if recipe.shape_weight else ""
     return (
-        f"Agreement with {labelled_by}: {scores.overall[ACCURACY]} on {len(report)} held-out "
+        f"Agreement with {labelled_by}: {scores.overall[ACCURACY]} on {len(report)} unseen "
         f"patches{of_infiltrative}. A rule on the tumour's measured shape reaches "
         f"{by_shape:.2f}{taught}. Two thresholds on its area reach {by_area:.2f}."
     )

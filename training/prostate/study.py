@@ -9,6 +9,7 @@ import numpy as np
 from urolens.pipeline.arrays import Floats, Ints
 from urolens.pipeline.evaluation import Role
 from urolens.pipeline.prostate.head import LinearHead
+from urolens.training.options import TrainingOptions
 from urolens.training.prostate.data import Dataset
 from urolens.training.prostate.head import calibrate, fit_head
 from urolens.training.prostate.recipes import Recipe
@@ -69,13 +70,13 @@ class Study:
         return self.dataset.rows.take(test.indices)
 
 
-def run_study(dataset: Dataset, views: Views, recipe: Recipe, seed: int) -> Study:
+def run_study(dataset: Dataset, views: Views, recipe: Recipe, options: TrainingOptions) -> Study:
     rows, usable, means = dataset.rows, np.flatnonzero(~dataset.reserved), views.means
     labs = leave_labs_out(rows, usable)[:MAX_LABS_LEFT_OUT]
     splits = [
         Split(usable, np.flatnonzero(dataset.reserved)),
         *labs,
-        *group_folds(rows, usable, recipe.folds, seed),
+        *group_folds(rows, usable, recipe.folds, options.seed),
     ]
     plain = [Trial(one, fit_head(views, rows, one.train, penalty=recipe.penalty)) for one in splits]
     sound = [one for one in plain[1:] if len(one.split.train) >= MIN_LEARNED_SHARE * len(usable)]
@@ -97,7 +98,8 @@ def run_study(dataset: Dataset, views: Views, recipe: Recipe, seed: int) -> Stud
         "development",
         trials[len(labs) :],
     )
-    return Study(dataset, views, final, left_out, folds, _reserved_tests(dataset, final))
+    reserved = _reserved_tests(dataset, final, options.report_role)
+    return Study(dataset, views, final, left_out, folds, reserved)
 
 
 def _calibrated(trial: Trial, others: Sequence[Trial], means: Floats, rows: Rows) -> LinearHead:
@@ -109,11 +111,11 @@ def _calibrated(trial: Trial, others: Sequence[Trial], means: Floats, rows: Rows
     return calibrate(trial.head, np.vstack(logits), rows.take(np.concatenate(unjudged)))
 
 
-def _reserved_tests(dataset: Dataset, final: Trial) -> list[Test]:
+def _reserved_tests(dataset: Dataset, final: Trial, report_role: Role) -> list[Test]:
     reported = np.flatnonzero(dataset.reported)
     spared = np.flatnonzero(dataset.reserved & ~dataset.reported)
     kinds: list[tuple[str, str, Role, Ints]] = [
-        ("{}, report split", "patients that guided no choice.", "report", reported),
+        ("{}, report split", "patients that it never learned from.", report_role, reported),
         ("{}, benign slides", "slides that it never learned from.", "development", spared),
     ]
     return [

@@ -40,7 +40,7 @@ def train(examples: list[Example], out: Path, options: TrainingOptions) -> None:
             progress=progress,
             seed=seed,
         )
-    study = run_study(dataset, views, recipe, seed)
+    study = run_study(dataset, views, recipe, options)
     labels = f" Labels: {options.labelled_by}." if options.labelled_by else ""
     if ensemble := try_ensemble(study, work, seed=seed, labels=labels):
         ensemble_settings, ensemble_encoders = export_ensemble(ensemble.fitted, out)
