@@ -104,7 +104,7 @@ def _drops_s(
 
 def _overlay_changes_s(page: Page) -> Iterator[float]:
     for _ in range(REPEATS):
-        choice = page.locator("[name=pattern]:not(:checked)").first
+        choice = page.locator("[name=pattern]:not(:checked):not([value=''])").first
         pattern = choice.get_attribute("value")
         _arm(page, "click", f"!document.querySelector('[data-pattern={pattern}]').hidden")
         choice.click()

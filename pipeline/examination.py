@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from urolens.pipeline.arrays import Floats, Ints, Rgb
 from urolens.pipeline.bladder.budding import BudFinder
@@ -116,7 +117,8 @@ class Examination:
         # On a small slide, full batches would leave cores idle while the last one is read.
         size = min(BATCH_FIELDS, math.ceil(len(every) / (BATCHES_PER_CORE * core_count())))
         batches = (every[first : first + size] for first in every[start::size])
-        return map_in_order(self.encode, batches)
+        with threadpool_limits(1, "blas"):  # Its idle threads spin, and take a fifth of the cores.
+            yield from map_in_order(self.encode, batches)
 
     def read_all(self, start: int = 0) -> Iterator[Readings]:
         """The same runs, each under the head."""

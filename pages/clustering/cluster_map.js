@@ -67,12 +67,14 @@ export default function ({ data: { points, legend }, parentElement, setTriggerVa
   }
 
   picture.onload = () => picture.classList.remove("ul-loading");
-  map.onpointermove = (event) => show(nearest(points, plane.getBoundingClientRect(), event));
-  map.onpointerleave = () => show(undefined);
-  map.onclick = (event) => {
-    const point = nearest(points, plane.getBoundingClientRect(), event);
-    if (point) setTriggerValue("opened", point.picture);
+  /** @type {Point | undefined} A click's own position is rounded, and may be nearer another dot. */
+  let pointed;
+  map.onpointermove = map.onpointerdown = (event) => {
+    pointed = nearest(points, plane.getBoundingClientRect(), event);
+    show(pointed);
   };
+  map.onpointerleave = () => show(undefined);
+  map.onclick = () => pointed && setTriggerValue("opened", pointed.picture);
   const whole = element("div", "ul-clusters", element("div", "ul-legend", ...keys), map);
   parentElement.querySelector(".ul-clusters")?.remove();
   parentElement.append(whole);

@@ -1,11 +1,15 @@
 """What a clinician does in the dashboard, for tests and benchmarks."""
 
+from contextlib import suppress
+
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 REAL_SLIDES = {
     "bladder": "keratin/slides/pancreas-ck7-red.tiff",
     "prostate": "files/prostate-4+3.tiff",
 }
+REOPENINGS = 5
 LAGGING = """lagMs => {
   window.sendAtOnce ??= WebSocket.prototype.send;
   WebSocket.prototype.send = function (message) {
@@ -71,10 +75,13 @@ def give_scale(page, um_per_px):
 
 def select(page, label, option):
     box = page.get_by_role("combobox", name=label)
+    choice = page.get_by_role("option", name=option, exact=True)
     box.scroll_into_view_if_needed()
-    page.wait_for_timeout(200)  # Scrolling closes a list that has just opened.
-    box.click()
-    page.get_by_role("option", name=option, exact=True).click()
+    for _ in range(REOPENINGS):  # Scrolling, or an expander's unfolding, closes an open list.
+        box.click()
+        with suppress(PlaywrightTimeout):
+            return choice.click(timeout=2000)
+    return choice.click()
 
 
 def case_menu(page, action):

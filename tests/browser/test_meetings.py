@@ -80,6 +80,7 @@ def test_a_meeting_of_both_organs_is_built_and_presented(new_page, server, real_
     assert not server.store.get(Case, prostate.case_id).conclusions
 
     button(page, "End presentation").click()
+    expect(page.locator(".pane")).to_have_count(0)
     expect(page.get_by_text(CONCLUSION)).to_be_visible()
     assert b"Board bladder" in b"".join(received)
     assert PATIENT.encode() not in b"".join(received)

@@ -49,6 +49,7 @@ def test_a_real_bladder_patch_shows_its_heat_map_and_neighbours(page, server, re
     start_case(page, server, "Bladder")
     choose_files(page, real_data / "keratin" / row["file"])
     give_scale(page, row["um_per_px"])
+    page.locator(".ul-cam:visible").wait_for()
     item = server.finished(stored_items(page, server)[0].id)
     expect(page.locator(".ul-headline")).to_have_text(item.original.headline)
 
