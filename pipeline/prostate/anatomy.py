@@ -48,7 +48,7 @@ def _sizes_um2(mask: NDArray[np.bool_]) -> Floats:
 def _depths_um(mask: NDArray[np.bool_]) -> Floats:
     depths_px = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3)
     # Without an edge, the depth is float32's largest.
-    return np.asarray(depths_px, float) * MAP_UM_PER_PX
+    return np.asarray(depths_px.astype(float) * MAP_UM_PER_PX)
 
 
 def _rim(amount: Floats) -> Floats:
