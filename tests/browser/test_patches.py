@@ -36,6 +36,12 @@ def stored_items(page, server):
     return server.store.items(parse_qs(urlsplit(page.url).query)["case"][0])
 
 
+def analysed_items(page, server):
+    """Once the scale has arrived: an item that still waits for it counts as finished too."""
+    wait_for(lambda: not any(item.needs_scale for item in stored_items(page, server)))
+    return [server.finished(item.id) for item in stored_items(page, server)]
+
+
 def test_a_sample_is_one_click_from_home(page, server):
     page.goto(server.url)
     page.get_by_role("button", name="Large nests").click()
@@ -49,8 +55,7 @@ def test_a_real_bladder_patch_shows_its_heat_map_and_neighbours(page, server, re
     start_case(page, server, "Bladder")
     choose_files(page, real_data / "keratin" / row["file"])
     give_scale(page, row["um_per_px"])
-    page.locator(".ul-cam:visible").wait_for()
-    item = server.finished(stored_items(page, server)[0].id)
+    (item,) = analysed_items(page, server)
     expect(page.locator(".ul-headline")).to_have_text(item.original.headline)
 
     page.get_by_role("radio", name="Infiltrative").check()
@@ -133,7 +138,7 @@ def test_reading_first_gives_nothing_away_until_the_opinion_is_recorded(page, se
     choose_files(page, [picture("Large nests"), picture("Strands and buds", "other.png")])
     give_scale(page, 1)
     expect(page.get_by_text("Awaits your reading: 2")).to_be_visible()
-    gallery, item = page.url, server.finished(stored_items(page, server)[0].id)
+    gallery, item = page.url, analysed_items(page, server)[0]
     for url in (f"{server.url}/cases", gallery, f"{gallery}&item={item.id}"):
         page.goto(url)
         expect(page.locator(".ul-footer")).to_be_visible()
@@ -183,7 +188,7 @@ def test_a_labs_patches_are_scored_and_its_errors_shown(page, server, tmp_path):
     page.locator("input[webkitdirectory]").set_input_files(tmp_path)
     give_scale(page, 1)
     expect(page.get_by_text("Why some got no opinion")).to_be_visible()
-    items = [server.finished(item.id) for item in stored_items(page, server)]
+    items = analysed_items(page, server)
     (called,) = {item.original.label for item in items if item.original.has_opinion}
     labels, classes = ("mild", "non-tumour"), BLADDER.classes
     counts = [str(int(row in labels and one == called)) for row in classes for one in classes]
