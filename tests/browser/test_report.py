@@ -74,6 +74,8 @@ def fill(row, **values):
 
 
 def pasted(page):
+    # An earlier "Copied" may still be showing.
+    page.locator(".flash.done").evaluate_all("flashes => flashes.forEach((one) => one.remove())")
     button(page, "Copy report").click()
     expect(page.locator(".flash.done")).to_contain_text("Copied")
     lab_system = page.context.new_page()

@@ -76,7 +76,7 @@ def test_the_evidence_keeps_its_settings_across_tabs_and_saves_them(page, server
     open_tab(page, "Nuclei graph")
     tally = page.get_by_text(re.compile(r"\d+ nuclei in \d+ clusters"))
     before = tally.inner_text()
-    page.get_by_text("Between clusters", exact=True).first.click()
+    page.get_by_text("Between clusters", exact=True).and_(page.locator(":not(svg *)")).first.click()
     page.get_by_role("slider", name="Edge cut").press("End")
     expect(tally).not_to_have_text(before)
 
