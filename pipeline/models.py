@@ -193,6 +193,19 @@ def write_model(
     return Model(folder)
 
 
+def write_with_head(folder: Path, start: Model, head: Head, settings: BaseModel) -> Model:
+    """A new model with the classes, geometry and encoders of `start`."""
+    return write_model(
+        folder,
+        classes=start.manifest.classes,
+        um_per_px=start.manifest.um_per_px,
+        field_px=start.manifest.field_px,
+        encoders=start.encoders,
+        head=head,
+        settings=settings,
+    )
+
+
 def describe_model(folder: Path, card: Card, evaluation: Evaluation) -> None:
     """Write a model's card and evaluation. The card comes last: it marks the folder as whole."""
     _write(folder / EVALUATION_FILE, evaluation.model_dump_json().encode())

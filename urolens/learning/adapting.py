@@ -17,7 +17,7 @@ from urolens.pipeline.evaluation import Evaluation
 from urolens.pipeline.gain import Gain, measure_gain
 from urolens.pipeline.grader import Grader
 from urolens.pipeline.inputs.labels import CARCINOMA
-from urolens.pipeline.models import Card, Model, describe_model, write_model
+from urolens.pipeline.models import Card, Model, describe_model, write_with_head
 from urolens.pipeline.organs import Organ
 from urolens.pipeline.summary import Summary
 
@@ -72,16 +72,8 @@ def adapt(
     if about.has_unnamed_patients:
         for table in gain.tables:
             table.method += f" {UNNAMED_PATIENTS}"
-    start = grader.model
-    write_model(
-        folder,
-        classes=start.manifest.classes,
-        um_per_px=grader.um_per_px,
-        field_px=grader.field_px,
-        encoders=start.encoders,
-        head=head,
-        settings=RootModel[dict[str, JsonValue]](start.manifest.settings),
-    )
+    settings = RootModel[dict[str, JsonValue]](grader.model.manifest.settings)
+    write_with_head(folder, grader.model, head, settings)
     card = _card(grader, labelled, gain, about)
     if refitted:
         card.recipe["labels for the ensemble"] = len(trees)

@@ -9,7 +9,7 @@ from urolens.pipeline.bladder.clustering import Clusters, head_of_clusters
 from urolens.pipeline.bladder.grader import BladderGrader
 from urolens.pipeline.encoders import DataCredit
 from urolens.pipeline.evaluation import Evaluation
-from urolens.pipeline.models import Card, Model, describe_model, write_model
+from urolens.pipeline.models import Card, Model, describe_model, write_with_head
 from urolens.pipeline.organs import BLADDER
 
 
@@ -24,16 +24,9 @@ def write_named_model(
     """The folder holds no image and names no case."""
     start = grader.model
     patterns = [BLADDER.classes.index(key) if key else None for key in naming.patterns]
-    write_model(
-        folder,
-        classes=start.manifest.classes,
-        um_per_px=grader.um_per_px,
-        field_px=grader.field_px,
-        encoders=start.encoders,
-        head=head_of_clusters(grader, clusters, patterns),
-        # The map is that of the other model's evaluation, and this one has none.
-        settings=grader.settings.model_copy(update={"map_embeddings": [], "map_xy": []}),
-    )
+    # The map is that of the other model's evaluation, and this one has none.
+    settings = grader.settings.model_copy(update={"map_embeddings": [], "map_xy": []})
+    write_with_head(folder, start, head_of_clusters(grader, clusters, patterns), settings)
     card = _card(start, clusters, naming, version, cases)
     describe_model(folder, card, Evaluation(command="Cluster your slides, in the dashboard"))
     return Model.open(folder)
